@@ -1,0 +1,10 @@
+from .core.errors import CertificationError as CertificationError
+from .core.errors import CheckFailedError as CheckFailedError
+from .core.errors import InputError as InputError
+from .core.errors import KernlimError as KernlimError
+from .core.errors import LimitError as LimitError
+from .core.errors import OutsideMethodError as OutsideMethodError
+from .core.errors import SingularError as SingularError
+from .numerics.certified.values import Value as Value
+from .numerics.certified.values import Values as Values
+from .proofs_check.runner import verify as verify

@@ -1,0 +1,1 @@
+"""Errors, exact numbers, the problem and its conventions."""

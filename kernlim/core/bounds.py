@@ -1,0 +1,62 @@
+"""The stated limits on input and on work."""
+
+import sys
+from dataclasses import dataclass
+from numbers import Integral
+
+from kernlim.core.errors import InputError, LimitError, shorten
+
+DEFAULT_DIGITS = 30
+MAX_DIGITS = 10_000
+MAX_EXPONENT = 10_000
+MAX_NUMBER_LENGTH = 100_000
+MAX_FORMULA_LENGTH = 1_000
+MAX_ROWS = 2_000_000
+MAX_SECONDS = 3_600
+
+
+def check_digits(digits: object) -> int:
+    if not isinstance(digits, Integral) or int(digits) < 1:
+        raise InputError(f"digits must be a whole number of at least 1, not {shorten(digits)}.")
+    if int(digits) > MAX_DIGITS:
+        raise LimitError(f"digits is past the limit of {MAX_DIGITS:,}.")
+    return int(digits)
+
+
+@dataclass(frozen=True)
+class Work:
+    """A rough estimate, made from sizes alone, of what a computation needs on one core."""
+
+    seconds: float
+    memory: float = 0.0
+
+    def __add__(self, other: "Work") -> "Work":
+        return Work(self.seconds + other.seconds, self.memory + other.memory)
+
+    @property
+    def allowed(self) -> bool:
+        return self.seconds <= MAX_SECONDS and (
+            self.memory < 2**27 or self.memory <= _machine_memory() / 2
+        )
+
+    def require(self, unlimited: bool = False) -> None:
+        if not (unlimited or self.allowed):
+            raise LimitError(
+                f"This would take about {self.seconds / 3600:.2g} hours and "
+                f"{self.memory / 1e9:.2g} GB, past the limit of one hour and half the memory "
+                f"({_machine_memory() / 2e9:.2g} GB). Give --unlimited (in Python, "
+                "unlimited=True) to run it anyway."
+            )
+
+
+def _machine_memory() -> float:
+    import psutil
+
+    total = float(psutil.virtual_memory().total)
+    if sys.platform != "win32":
+        import resource
+
+        cap = resource.getrlimit(resource.RLIMIT_AS)[0]
+        if cap != resource.RLIM_INFINITY:
+            return min(total, cap)
+    return total
