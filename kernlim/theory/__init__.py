@@ -1,0 +1,1 @@
+"""The symbolic layer: kernels, monomials and what is derived from them."""

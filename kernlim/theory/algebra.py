@@ -1,0 +1,161 @@
+"""Evaluate a SymPy expression in another arithmetic: balls, rationals, series."""
+
+import functools
+import operator
+from collections.abc import Callable, Mapping
+from typing import Any, Protocol
+
+import numpy as np
+import sympy
+from flint import arb, fmpq, fmpz
+
+from kernlim.core.errors import InputError, shorten
+
+# The functions that a formula may use, each with its enclosure.
+FUNCTIONS: dict[Any, Callable[..., arb]] = {
+    sympy.exp: arb.exp,
+    sympy.log: arb.log,
+    sympy.sin: arb.sin,
+    sympy.cos: arb.cos,
+    sympy.tan: arb.tan,
+    sympy.sinc: arb.sinc,
+    sympy.asin: arb.asin,
+    sympy.acos: arb.acos,
+    sympy.atan: arb.atan,
+    sympy.sinh: arb.sinh,
+    sympy.cosh: arb.cosh,
+    sympy.tanh: arb.tanh,
+    sympy.sech: arb.sech,
+    sympy.asinh: arb.asinh,
+    sympy.atanh: arb.atanh,
+    sympy.cot: arb.cot,
+    sympy.coth: arb.coth,
+    sympy.erf: arb.erf,
+    sympy.erfc: arb.erfc,
+    sympy.gamma: arb.gamma,
+    sympy.besselj: lambda order, x: x.bessel_j(order),
+    sympy.bessely: lambda order, x: x.bessel_y(order),
+    sympy.besseli: lambda order, x: x.bessel_i(order),
+    sympy.besselk: lambda order, x: x.bessel_k(order),
+    sympy.Abs: abs,
+    sympy.Max: lambda *balls: functools.reduce(arb.max, balls),
+    sympy.Min: lambda *balls: functools.reduce(arb.min, balls),
+}
+CONSTANTS: dict[Any, Callable[[], arb]] = {
+    sympy.pi: arb.pi,
+    sympy.E: arb.const_e,
+    sympy.EulerGamma: arb.const_euler,
+}
+
+
+class Algebra(Protocol):
+    """What an arithmetic must supply, beyond `+` and `*` on its own values."""
+
+    def constant(self, number: sympy.Expr) -> Any:
+        """A rational, or one of `CONSTANTS`."""
+
+    def power(self, base: Any, exponent: fmpq) -> Any: ...
+
+    def call(self, function: Any, *arguments: Any) -> Any:
+        """One of `FUNCTIONS`, or `sympy.Pow` with an exponent that is not rational."""
+
+
+def evaluate(expression: sympy.Expr, variables: Mapping[sympy.Expr, Any], algebra: Algebra) -> Any:
+    """The value of `expression`, with each distinct subexpression computed once."""
+    known = dict(variables)
+
+    def value(node: sympy.Expr) -> Any:
+        if node not in known:
+            known[node] = compute(node)
+        return known[node]
+
+    def compute(node: sympy.Expr) -> Any:
+        if node.is_Rational or node in CONSTANTS:
+            return algebra.constant(node)
+        if node.is_Add or node.is_Mul:
+            combine = operator.add if node.is_Add else operator.mul
+            return functools.reduce(combine, map(value, node.args))
+        if node.is_Pow and node.exp.is_Rational:
+            return algebra.power(value(node.base), from_sympy(node.exp))
+        if node.is_Pow or node.func in FUNCTIONS:
+            return algebra.call(node.func, *map(value, node.args))
+        raise InputError(f"The kernel holds {shorten(node)}, which has no finite real value here.")
+
+    return value(expression)
+
+
+def from_sympy(number: sympy.Expr) -> fmpq:
+    return fmpq(int(number.p), int(number.q))
+
+
+def to_sympy(number: fmpq | fmpz | int) -> sympy.Expr:
+    return sympy.Rational(int(number.numerator), int(number.denominator))
+
+
+def _each(function: Callable[..., Any], *arguments: Any) -> Any:
+    return np.frompyfunc(function, len(arguments), 1)(*arguments)
+
+
+class Balls:
+    """Enclosures at the working precision, of single balls or of object arrays of them.
+
+    A value that is undefined, not real, or not yet bounded at this precision is not finite.
+    """
+
+    def constant(self, number: sympy.Expr) -> arb:
+        return arb(from_sympy(number)) if number.is_Rational else CONSTANTS[number]()
+
+    def power(self, base: Any, exponent: fmpq) -> Any:
+        if exponent == fmpq(-1, 2):
+            return _each(arb.rsqrt, base)
+        if exponent.q == 2:
+            return self.power(_each(arb.sqrt, base), 2 * exponent)
+        if exponent.q != 1:
+            return self.call(sympy.Pow, base, arb(exponent))
+        if exponent < 0:
+            return arb(1) / self.power(base, -exponent)
+        if exponent <= 1:
+            return base if exponent == 1 else arb(1)
+        # By squaring, since Arb's own power of a ball around 0 is not finite.
+        half = self.power(base, fmpq(exponent.p // 2))
+        return half * half * base if exponent.p % 2 else half * half
+
+    def call(self, function: Any, *arguments: Any) -> Any:
+        return _each(operator.pow if function is sympy.Pow else FUNCTIONS[function], *arguments)
+
+
+class NotRationalError(ArithmeticError):
+    """The value may be irrational."""
+
+
+class Rationals:
+    """Exact values, of single rationals or of object arrays of them."""
+
+    def constant(self, number: sympy.Expr) -> fmpq:
+        if not number.is_Rational:
+            raise NotRationalError
+        return from_sympy(number)
+
+    def power(self, base: Any, exponent: fmpq) -> Any:
+        def root(x: fmpq) -> fmpq:
+            degree = int(exponent.q)
+            if x < 0 or degree > 64:
+                raise NotRationalError
+            candidate = fmpq(x.p.root(degree), x.q.root(degree))
+            if candidate**degree != x:
+                raise NotRationalError
+            return candidate
+
+        return (base if exponent.q == 1 else _each(root, base)) ** int(exponent.p)
+
+    def call(self, function: Any, *arguments: Any) -> Any:
+        exact: dict[Any, Callable[..., Any]] = {sympy.Abs: abs, sympy.Max: max, sympy.Min: min}
+        if function in exact:
+            return _each(exact[function], *arguments)
+        if len(arguments) == 1 and np.all(arguments[0] == 0) and function(0).is_Rational:
+            return arguments[0] + from_sympy(function(0))
+        raise NotRationalError
+
+
+BALLS = Balls()
+RATIONALS = Rationals()

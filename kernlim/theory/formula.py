@@ -1,0 +1,200 @@
+"""Turn a user's formula into a SymPy expression, and back. The text is parsed, never executed."""
+
+import ast
+import re
+import warnings
+from typing import Any
+
+import sympy
+from flint import arb, fmpz
+from sympy.printing.str import StrPrinter
+
+from kernlim.core.bounds import MAX_EXPONENT, MAX_FORMULA_LENGTH
+from kernlim.core.context import working_precision
+from kernlim.core.errors import InputError, LimitError, shorten, suggest
+from kernlim.core.exact import read_number, write_number
+from kernlim.theory.algebra import BALLS, CONSTANTS, FUNCTIONS, evaluate, from_sympy, to_sympy
+
+MAX_POWER = 200
+MAX_NESTING = 20
+
+r = sympy.Symbol("r", nonnegative=True)
+dot = sympy.Symbol("dot", real=True)
+
+_COORDINATE = re.compile(r"[xz][1-9][0-9]{0,5}")
+_NAMES = {"r": r, "dot": dot, "e": sympy.E} | {str(c).lower(): c for c in CONSTANTS}
+_CALLS = {f.__name__.lower(): f for f in [*FUNCTIONS, sympy.sqrt]} | {"ln": sympy.log}
+_BESSEL = (sympy.besselj, sympy.bessely, sympy.besseli, sympy.besselk)
+
+
+def coordinates(letter: str, dim: int) -> tuple[sympy.Symbol, ...]:
+    """The symbols x1, x2, … or z1, z2, …"""
+    return tuple(sympy.Symbol(f"{letter}{axis + 1}", real=True) for axis in range(dim))
+
+
+def variable(name: str) -> sympy.Symbol | None:
+    """The kernel's variable of this name, if there is one."""
+    if _COORDINATE.fullmatch(name):
+        return sympy.Symbol(name, real=True)
+    return {"r": r, "dot": dot}.get(name)
+
+
+def parse_formula(text: str) -> sympy.Expr:
+    """Read arithmetic on `r`, `dot` and coordinates. Decimals mean the number written.
+
+    >>> parse_formula("exp(-0.1*r^2)")
+    exp(-r**2/10)
+    """
+    if len(text) > MAX_FORMULA_LENGTH:
+        raise LimitError(f"The formula is past the limit of {MAX_FORMULA_LENGTH:,} characters.")
+    source = " ".join(text.replace("^", "**").replace("−", "-").lower().split())
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            tree = ast.parse(source, mode="eval")
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        raise InputError(
+            f"The formula {shorten(text)} is not well formed. Check its brackets, and write "
+            "each product with *, as in exp(-2*r**2)."
+        ) from None
+    return _build(tree.body, source, depth=0)
+
+
+def _build(node: ast.expr, source: str, depth: int) -> sympy.Expr:
+    if depth > MAX_NESTING:
+        raise LimitError(f"The formula is nested past the limit of {MAX_NESTING} levels.")
+
+    def part(child: ast.expr) -> sympy.Expr:
+        return _build(child, source, depth + 1)
+
+    text = ast.get_source_segment(source, node)
+    match node:
+        case ast.Constant(value=int() | float()):
+            return to_sympy(read_number(text, "A number in the formula"))
+        case ast.Name(id=name):
+            if (symbol := _NAMES.get(name, variable(name))) is None:
+                raise InputError(
+                    f"The formula has the unknown name {shorten(name)}. "
+                    "Its variables are r, dot, and the coordinates x1, x2, … and z1, z2, …"
+                )
+            return symbol
+        case ast.UnaryOp(op=ast.USub() | ast.UAdd()):
+            return -part(node.operand) if isinstance(node.op, ast.USub) else part(node.operand)
+        case ast.BinOp(op=ast.Pow()):
+            return _checked(_power(part(node.left), part(node.right)), text)
+        case ast.BinOp(op=ast.Add() | ast.Sub()):
+            terms = _chain(node, ast.Add, ast.Sub)
+            return sympy.Add(*(-part(term) if minus else part(term) for term, minus in terms))
+        case ast.BinOp(op=ast.Mult() | ast.Div()):
+            factors = _chain(node, ast.Mult, ast.Div)
+            product = sympy.Mul(*(1 / part(f) if divide else part(f) for f, divide in factors))
+            return _checked(product, text)
+        case ast.Call(func=ast.Name(id=name), keywords=[]):
+            return _checked(_call(name, [part(argument) for argument in node.args]), text)
+    raise InputError(
+        f"The formula cannot hold {shorten(text)}: only numbers, variables, + - * / ** "
+        "and functions such as exp(r)."
+    )
+
+
+def _chain(node: ast.expr, direct: type, inverse: type) -> list[tuple[ast.expr, bool]]:
+    """The operands of a - b + c or a / b * c, so that a long sum does not count as nesting."""
+    operands = []
+    while isinstance(node, ast.BinOp) and isinstance(node.op, (direct, inverse)):
+        operands.append((node.right, isinstance(node.op, inverse)))
+        node = node.left
+    return [(node, False), *reversed(operands)]
+
+
+def _power(base: sympy.Expr, exponent: sympy.Expr) -> sympy.Expr:
+    if base == sympy.E:
+        return _call("exp", [exponent])
+    if base.is_number and exponent.is_number:
+        _check_size(sympy.Pow(base, exponent, evaluate=False))
+    elif _largest_rational(exponent) * _degree(base) > MAX_POWER:
+        raise _power_error()
+    # SymPy multiplies out the powers of a base's numbers at once.
+    bits = sum(from_sympy(q).height_bits() - 1 for q in base.atoms(sympy.Rational) if q)
+    if bits * _largest_rational(exponent) > 8 * MAX_EXPONENT:
+        raise _power_error()
+    return base**exponent
+
+
+def _call(name: str, arguments: list[sympy.Expr]) -> sympy.Expr:
+    if name not in _CALLS:
+        raise InputError(
+            f"The formula has the unknown function {shorten(name)}. {suggest(name, list(_CALLS))}"
+        )
+    function = _CALLS[name]
+    if function in _BESSEL:
+        if len(arguments) != 2 or not arguments[0].is_Rational:
+            raise InputError(f"{name} takes a rational order and an argument: {name}(0, r).")
+        if abs(arguments[0]) > MAX_POWER:
+            raise LimitError(f"The order of {name} is past the limit of {MAX_POWER}.")
+    elif function in (sympy.Max, sympy.Min):
+        if not 2 <= len(arguments) <= 8:
+            raise InputError(f"{name} takes from two to eight arguments.")
+    elif len(arguments) != 1:
+        raise InputError(f"{name} takes one argument, not {len(arguments)}.")
+    argument = arguments[-1]
+    # SymPy turns exp(a·log b) into a power.
+    if function is sympy.exp and any(
+        term.has(sympy.log) and abs(term.as_coeff_Mul()[0]) > MAX_POWER
+        for term in sympy.Add.make_args(argument)
+    ):
+        raise _power_error()
+    if all(a.is_number for a in arguments):
+        _check_size(function(*arguments, evaluate=False))
+    try:
+        return function(*arguments)
+    except ValueError:
+        raise InputError(f"The arguments of {name} in the formula are not real.") from None
+
+
+def _largest_rational(expression: sympy.Expr) -> Any:
+    return max((abs(q) for q in expression.atoms(sympy.Rational)), default=1)
+
+
+def _degree(expression: sympy.Expr) -> Any:
+    """The product of the exponents on the deepest path of nested powers."""
+    if expression.is_Pow:
+        return max(1, _largest_rational(expression.exp)) * _degree(expression.base)
+    return max(map(_degree, expression.args), default=1)
+
+
+def _power_error() -> LimitError:
+    return LimitError(f"The formula's powers, multiplied out, are past the limit of {MAX_POWER}.")
+
+
+def _check_size(constant: sympy.Expr) -> None:
+    """Bound a constant in balls, before SymPy tries to expand it."""
+    with working_precision(256):
+        size = abs(evaluate(constant, {}, BALLS))
+        limit = arb(fmpz(10) ** (MAX_EXPONENT + 1))
+        if not size < limit or 0 < size < 1 / limit:
+            raise LimitError(
+                "A constant in the formula is undefined, is not real, or has a decimal exponent "
+                f"past the limit of ±{MAX_EXPONENT:,}."
+            )
+
+
+def _checked(expression: sympy.Expr, text: str | None) -> sympy.Expr:
+    if expression.has(sympy.zoo, sympy.nan, sympy.oo, -sympy.oo, sympy.I):
+        raise InputError(f"In the formula, {shorten(text)} has no finite real value.")
+    if expression.is_Rational:
+        read_number(expression, "A constant in the formula")
+    return expression
+
+
+class _Printer(StrPrinter):  # type: ignore[misc]
+    def _print_Integer(self, number: sympy.Expr) -> str:
+        return write_number(from_sympy(number))
+
+    def _print_Rational(self, number: sympy.Expr) -> str:
+        return f"{write_number(from_sympy(number.numerator * sympy.S.One))}/" + write_number(
+            from_sympy(number.denominator * sympy.S.One)
+        )
+
+
+def write_formula(expression: sympy.Expr) -> str:
+    """Text that `parse_formula` reads as the same expression."""
+    return str(_Printer().doprint(expression))

@@ -1,0 +1,144 @@
+"""The kernels. Each is one SymPy expression, from which every evaluator is made."""
+
+import functools
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+import sympy
+from flint import fmpq
+from sympy import exp, sqrt
+
+from kernlim.core.errors import InputError, InputTypeError, shorten, suggest
+from kernlim.theory.formula import coordinates, dot, parse_formula, r, variable, write_formula
+
+# The squared distance, which is exact where r is irrational.
+r2 = sympy.Symbol("r2", nonnegative=True)
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """κ at σ = 1, in `r`, `dot` and the coordinates `x1…`, `z1…`.
+
+    `definite` is True if κ is known to be strictly positive definite on distinct points in
+    every dimension, False if it is known to be indefinite, and None if neither is known.
+    `width_factors` convert other spellings: σ² = factor/γ, or σ² = factor/ε².
+    """
+
+    name: str
+    expression: sympy.Expr
+    definite: bool | None = None
+    width_factors: Mapping[str, fmpq] = field(default_factory=dict, compare=False)
+
+    @functools.cached_property
+    def in_r2(self) -> sympy.Expr:
+        """The expression with √r2 for r."""
+        return self.expression.subs(r, sqrt(r2))
+
+    @property
+    def radial(self) -> bool:
+        return all(symbol == r for symbol in self.variables)
+
+    @functools.cached_property
+    def variables(self) -> frozenset[sympy.Symbol]:
+        return frozenset(s for s in self.expression.free_symbols if variable(s.name) == s)
+
+    @property
+    def parameters(self) -> frozenset[sympy.Symbol]:
+        return frozenset(self.expression.free_symbols - self.variables)
+
+    def check_dim(self, dim: int) -> None:
+        for symbol in sorted(self.variables - {r, dot}, key=str):
+            if int(symbol.name[1:]) > dim:
+                raise InputError(f"The kernel uses {symbol}, but the points have dimension {dim}.")
+
+    def in_coordinates(self, dim: int) -> sympy.Expr:
+        """κ(x, z) in the coordinates alone."""
+        self.check_dim(dim)
+        pairs = list(zip(coordinates("x", dim), coordinates("z", dim), strict=True))
+        return self.in_r2.xreplace(
+            {r2: sum((x - z) ** 2 for x, z in pairs), dot: sum(x * z for x, z in pairs)}
+        )
+
+
+_QUADRIC = {"epsilon": fmpq(1)}
+
+KERNELS = {
+    kernel.name: kernel
+    for kernel in [
+        Kernel("gaussian", exp(-(r**2) / 2), True, {"gamma": fmpq(1, 2), "epsilon": fmpq(1, 2)}),
+        Kernel("inverse_quadratic", 1 / (1 + r**2), True, _QUADRIC),
+        Kernel("inverse_multiquadric", 1 / sqrt(1 + r**2), True, _QUADRIC),
+        Kernel("multiquadric", sqrt(1 + r**2), False, _QUADRIC),
+        Kernel("matern12", exp(-r), True),
+        Kernel("matern32", (1 + sqrt(3) * r) * exp(-sqrt(3) * r), True),
+        Kernel("matern52", (1 + sqrt(5) * r + 5 * r**2 / 3) * exp(-sqrt(5) * r), True),
+        Kernel("exponential_dot", exp(dot), True),
+    ]
+}
+
+
+def read_kernel(kernel: object, *, parameters: bool = False) -> Kernel:
+    """A kernel from its name, a formula or a SymPy expression.
+
+    With `parameters`, a SymPy expression may hold symbols of its own. Without them,
+    `read_kernel(kernel.name)` gives the kernel back.
+
+    >>> read_kernel("Inverse quadratic").expression
+    1/(r**2 + 1)
+    """
+    if isinstance(kernel, Kernel):
+        return kernel if parameters or not kernel.parameters else read_kernel(kernel.expression)
+    if isinstance(kernel, str):
+        return _from_text(kernel)
+    if not isinstance(kernel, sympy.Expr):
+        raise InputTypeError(
+            f"The kernel must be a name, a formula or a SymPy expression, not {shorten(kernel)}."
+        )
+    expression = kernel.xreplace(
+        {symbol: variable(symbol.name) or symbol for symbol in kernel.atoms(sympy.Symbol)}
+        | {number: sympy.Rational(number) for number in kernel.atoms(sympy.Float)}
+    )
+    candidate = Kernel(write_formula(expression), expression)
+    if not candidate.parameters:
+        return _from_text(candidate.name)
+    if not parameters:
+        names = ", ".join(sorted(map(str, candidate.parameters)))
+        raise InputError(f"The kernel has the free symbols {names}; give them values with subs.")
+    return candidate
+
+
+@functools.lru_cache(maxsize=256)
+def _from_text(text: str) -> Kernel:
+    name = re.sub(r"[ _-]+", "_", text.strip().lower())
+    if name in KERNELS:
+        return KERNELS[name]
+    if re.fullmatch(r"\w{3,}", text.strip()) and name[0].isalpha() and name != "dot":
+        raise InputError(f"Unknown kernel {shorten(text)}. {suggest(name, list(KERNELS))}")
+    expression = parse_formula(text)
+    for named in KERNELS.values():
+        if named.expression == expression:
+            return named
+    kernel = Kernel(" ".join(text.split()), expression)
+    return replace(kernel, definite=True) if _is_definite(expression) else kernel
+
+
+def _is_definite(expression: sympy.Expr) -> bool:
+    """Whether standard closure rules prove strict positive definiteness.
+
+    Sums and products keep it (Schur). Exponentials of −r, −r² and `dot` have it at any width,
+    and (a + br²)^(−c) is completely monotone in r² (Schoenberg).
+    """
+    if expression.is_Add or expression.is_Mul:
+        constants, others = sympy.sift(expression.args, lambda a: bool(a.is_number), binary=True)
+        if others and all(c.is_positive for c in constants) and all(map(_is_definite, others)):
+            return True
+    if expression.func is exp:
+        rate, shape = expression.exp.as_independent(r, dot, as_Add=False)
+        if rate.is_number:
+            return bool(rate.is_negative if shape in (r, r**2) else shape == dot and rate > 0)
+    if expression.is_Pow and expression.exp.is_number and expression.exp.is_negative:
+        offset, rest = expression.base.as_independent(r, as_Add=True)
+        rate, shape = rest.as_independent(r, as_Add=False)
+        return shape == r**2 and all(c.is_number and c.is_positive for c in (offset, rate))
+    return False
