@@ -1,0 +1,248 @@
+"""Enclosures as results: correctly rounded text, float64 and mpmath numbers.
+
+This is the only module that turns a ball into something without a radius.
+"""
+
+import decimal
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any, Self
+
+import numpy as np
+from flint import arb, fmpq, fmpz
+from numpy.typing import NDArray
+
+from kernlim.core.context import working_precision
+from kernlim.core.errors import CertificationError, LimitError
+from kernlim.core.exact import to_float, to_fraction, write_number
+
+# A ball, or a value that is known exactly.
+Number = arb | fmpq
+
+_GUARD_DIGITS = 10
+_MAX_UNSCALED_BITS = 4096
+_MAX_FRACTION_SCALE = 1_000_000
+
+
+def bits_for(digits: int) -> int:
+    """The relative accuracy that usually decides both the text and the float64."""
+    return math.ceil(max(digits, 17) * math.log2(10)) + 16
+
+
+def dyadic(exact: arb) -> fmpq:
+    """The value of a ball of radius 0, such as a midpoint or an endpoint."""
+    mantissa, exponent = exact.man_exp()
+    return fmpq(mantissa) * fmpq(2) ** int(exponent)
+
+
+def _rounded(number: fmpq, digits: int, mode: str, scale: int = 0) -> str:
+    """number·10^scale in scientific notation. Decimal division is correctly rounded."""
+    if number == 0:
+        return "0"
+    context = decimal.Context(digits, mode, decimal.MIN_EMIN, decimal.MAX_EMAX, traps=[])
+    quotient = context.divide(decimal.Decimal(str(number.p)), decimal.Decimal(str(number.q)))
+    mantissa, exponent = f"{quotient:.{digits - 1}e}".split("e")
+    power = fmpz(int(exponent) + scale)
+    return f"{mantissa}e{'+' if power >= 0 else ''}{power}"
+
+
+@dataclass(frozen=True, repr=False)
+class Value:
+    """One real number, proved to lie between `lower`·10^`scale` and `upper`·10^`scale`.
+
+    `text` is the number correctly rounded (ties to even) to `digits` significant digits, and
+    `float64` is the correctly rounded float. Each is None if the enclosure does not decide it.
+    `certified` is False only for the mpmath engine, whose bounds are estimates.
+    """
+
+    lower: fmpq
+    upper: fmpq
+    scale: int
+    digits: int
+    text: str | None
+    float64: float | None
+    certified: bool = True
+
+    @classmethod
+    def of(cls, number: Number, digits: int) -> Self:
+        """Round an exact value or a finite ball.
+
+        >>> print(Value.of(fmpq(2, 3), digits=5))
+        6.6667e-1
+        """
+        if isinstance(number, fmpq):
+            return cls._between(number, number, 0, digits)
+        # Short endpoints are cheaper, and suffice unless the value is very near a tie.
+        short = bits_for(digits) + 64
+        value = cls._of_ball(number, digits, short)
+        if value.decided or number.bits() <= short or number.contains(0):
+            return value
+        return cls._of_ball(number, digits, number.bits() + 64)
+
+    @classmethod
+    def _of_ball(cls, ball: arb, digits: int, bits: int) -> Self:
+        with working_precision(bits):
+            mantissa, exponent = ball.abs_upper().man_exp()
+        magnitude, scale = int(exponent) + mantissa.bit_length(), 0
+        with working_precision(bits + 2 * magnitude.bit_length()):
+            if abs(magnitude) > _MAX_UNSCALED_BITS:
+                # As a fraction, a number such as exp(−1e20) would not fit in memory.
+                scale = int(dyadic((magnitude * arb(2).log() / arb(10).log()).mid()).floor())
+                ball = ball * (-scale * arb(10).log()).exp()
+            return cls._between(dyadic(ball.lower()), dyadic(ball.upper()), scale, digits)
+
+    @classmethod
+    def _between(cls, lower: fmpq, upper: fmpq, scale: int, digits: int) -> Self:
+        # Rounding is monotone, so what both ends round to is what everything between does.
+        texts = {_rounded(end, digits, decimal.ROUND_HALF_EVEN, scale) for end in (lower, upper)}
+        floats = {_to_float(end, scale) for end in (lower, upper)}
+        text = texts.pop() if len(texts) == 1 else None
+        nearest = floats.pop() if len(floats) == 1 else None
+        return cls(lower, upper, scale, digits, text, 0.0 if nearest == 0 <= upper else nearest)
+
+    @property
+    def resolved(self) -> bool:
+        """Whether the digits are known. If not, only the enclosure is."""
+        return self.text is not None
+
+    @property
+    def decided(self) -> bool:
+        return self.text is not None and self.float64 is not None
+
+    @property
+    def exact(self) -> Fraction | None:
+        """The value itself, where it is known exactly."""
+        return self.enclosure[0] if self.certified and self.lower == self.upper else None
+
+    @property
+    def enclosure(self) -> tuple[Fraction, Fraction]:
+        """Exact lower and upper bounds."""
+        if not self.certified:
+            raise CertificationError("The mpmath engine proves no enclosure; use engine='arb'.")
+        if abs(self.scale) > _MAX_FRACTION_SCALE:
+            raise LimitError("This exponent is too large for a fraction; use enclosure_text.")
+        unit = fmpq(10) ** self.scale
+        return to_fraction(self.lower * unit), to_fraction(self.upper * unit)
+
+    @property
+    def enclosure_text(self) -> tuple[str, str]:
+        """Decimal bounds, rounded outwards. An exact decimal is written in full."""
+        if self.lower == self.upper and not self.scale:
+            text = write_number(self.lower)
+            if "/" not in text:
+                return text, text
+        return self._outwards(max(self.digits, 17) + _GUARD_DIGITS)
+
+    def _outwards(self, digits: int) -> tuple[str, str]:
+        return (
+            _rounded(self.lower, digits, decimal.ROUND_FLOOR, self.scale),
+            _rounded(self.upper, digits, decimal.ROUND_CEILING, self.scale),
+        )
+
+    def ball(self) -> arb:
+        """The enclosure as a python-flint ball."""
+        with working_precision(bits_for(self.digits) + 64 + 2 * self.scale.bit_length()):
+            ball = arb(self.lower).union(arb(self.upper))
+            return ball * (self.scale * arb(10).log()).exp() if self.scale else ball
+
+    def to_mpmath(self, *, midpoints: bool = False) -> Any:
+        """An `mpf` with at least `digits` digits, whatever mpmath's precision is set to.
+
+        An unresolved value raises, unless `midpoints` accepts the middle of its enclosure.
+        """
+        import mpmath
+
+        if not (self.resolved or midpoints):
+            raise CertificationError(f"The value is {self}. Give midpoints=True for its middle.")
+        if self.lower == self.upper and not self.scale and self.lower.q & (self.lower.q - 1) == 0:
+            mantissa, exponent = self.lower.p, fmpz(1 - self.lower.q.bit_length())
+        else:
+            mantissa, exponent = self.ball().mid().man_exp()
+        return mpmath.mp.make_mpf(mpmath.libmp.from_man_exp(int(mantissa), int(exponent)))
+
+    def to_numpy(self) -> np.float64:
+        return np.float64(float(self))
+
+    def __float__(self) -> float:
+        if self.float64 is None:
+            raise CertificationError(f"The float64 nearest to {self} is not decided.")
+        return self.float64
+
+    def __str__(self) -> str:
+        if self.text is not None:
+            return self.text
+        around_zero = self.lower <= 0 <= self.upper
+        return "unresolved in [{}, {}]".format(
+            *self._outwards(3 if around_zero else self.digits + _GUARD_DIGITS)
+        )
+
+    def __repr__(self) -> str:
+        return str(self)
+
+
+def _to_float(number: fmpq, scale: int) -> float:
+    if scale == 0 or number == 0:
+        return to_float(number)
+    # A scaled ball reaches far outside float64's range, though one end of it might not.
+    if scale < 0:
+        return 0.0 if number > 0 else -0.0
+    return to_float(number * fmpz(10) ** min(scale, number.q.bit_length() + 400))
+
+
+class Values:
+    """A vector or matrix of `Value`s, indexed like a NumPy array."""
+
+    def __init__(self, values: Sequence[Value], shape: tuple[int, ...] | None = None) -> None:
+        self._array = np.fromiter(values, object, len(values)).reshape(shape or len(values))
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(self._array.shape)
+
+    @property
+    def flat(self) -> list[Value]:
+        return list(self._array.flat)
+
+    @property
+    def resolved(self) -> bool:
+        return all(value.resolved for value in self.flat)
+
+    @property
+    def enclosure(self) -> list[Any]:
+        """Each value's exact bounds, in nested lists."""
+        return self.map(lambda value: value.enclosure)
+
+    def map(self, function: Callable[[Value], Any]) -> list[Any]:
+        """Apply `function` to each value, and return nested lists of the same shape."""
+        return [item.map(function) if isinstance(item, Values) else function(item) for item in self]
+
+    def to_mpmath(self, *, midpoints: bool = False) -> Any:
+        """An `mpmath.matrix`; a vector becomes one column. See `Value.to_mpmath`."""
+        import mpmath
+
+        return mpmath.matrix(self.map(lambda value: value.to_mpmath(midpoints=midpoints)))
+
+    def to_numpy(self) -> NDArray[np.float64]:
+        """Each value as the correctly rounded float64."""
+        return np.array(self.map(float), dtype=np.float64)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        return self.to_numpy().astype(dtype or np.float64)
+
+    def __len__(self) -> int:
+        return len(self._array)
+
+    def __iter__(self) -> Iterator[Any]:
+        return (self[index] for index in range(len(self)))
+
+    def __getitem__(self, index: Any) -> Any:
+        item = self._array[index]
+        return item if isinstance(item, Value) else Values(list(item.flat), item.shape)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Values) and (self.shape, self.flat) == (other.shape, other.flat)
+
+    def __repr__(self) -> str:
+        return np.array2string(self._array, separator=", ", max_line_width=100)
