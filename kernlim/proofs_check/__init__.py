@@ -1,0 +1,1 @@
+"""The claims, their checks, and the runner."""

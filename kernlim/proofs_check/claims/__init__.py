@@ -1,0 +1,1 @@
+"""Every module here is imported by the registry, and registers its claims."""

@@ -1,0 +1,1 @@
+"""Files in and out: tables, reference files, notes and reports."""
