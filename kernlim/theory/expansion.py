@@ -1,0 +1,178 @@
+"""The matrix M in κ(x, z) = Σ M_IJ x^I z^J, and the test of validity."""
+
+import functools
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import sympy
+from flint import fmpq_mpoly_ctx
+from sympy.polys.matrices import DomainMatrix
+
+from kernlim.core.bounds import Work
+from kernlim.core.errors import InputError, OutsideMethodError, shorten
+from kernlim.theory.algebra import to_sympy
+from kernlim.theory.formula import coordinates, dot
+from kernlim.theory.kernels import Kernel, read_kernel
+from kernlim.theory.monomials import Monomial, count_monomials, monomials
+from kernlim.theory.series import KernelSeries, kernel_series
+from kernlim.theory.taylor import sign
+
+# How far a kernel's series is searched for odd powers of r, at the least.
+_PROBE_ORDER = 18
+
+
+def monomial_expression(monomial: Monomial) -> sympy.Expr:
+    powers = zip(coordinates("x", len(monomial)), monomial, strict=True)
+    return sympy.Mul(*(x**power for x, power in powers))
+
+
+def polynomial_expression(basis: Sequence[Monomial], coefficients: Iterable[Any]) -> sympy.Expr:
+    """Σ q_I x^I, in x1, x2, …"""
+    pairs = zip(basis, coefficients, strict=True)
+    return sympy.Add(*(q * monomial_expression(monomial) for monomial, q in pairs))
+
+
+@dataclass(frozen=True)
+class Validity:
+    """Whether M is positive definite up to `degree`; None where a sign cannot be decided.
+
+    On failure, `witness` is a polynomial whose coefficients v have vᵀMv = `value` ≤ 0.
+    `conditions` are the pivots of unknown sign: M is positive definite just if all are positive.
+    """
+
+    valid: bool | None
+    degree: int
+    witness: sympy.Expr | None = None
+    value: sympy.Expr | None = None
+    conditions: tuple[sympy.Expr, ...] = ()
+
+    def __bool__(self) -> bool:
+        return self.valid is True
+
+    def __str__(self) -> str:
+        if self.valid:
+            return f"valid up to degree {self.degree}"
+        if self.valid is None:
+            positive = " and ".join(f"{condition} > 0" for condition in self.conditions)
+            return f"valid up to degree {self.degree} if {positive}"
+        return f"not valid: the coefficients v of {self.witness} have vᵀMv = {self.value}"
+
+
+@dataclass(frozen=True)
+class Expansion:
+    """The leading block of M: `matrix`[i, j] multiplies x^`monomials`[i] · z^`monomials`[j]."""
+
+    kernel: Kernel
+    dim: int
+    degree: int
+    monomials: tuple[Monomial, ...]
+    matrix: sympy.ImmutableMatrix
+
+    @property
+    def basis(self) -> list[sympy.Expr]:
+        return [monomial_expression(monomial) for monomial in self.monomials]
+
+    def validity(self) -> Validity:
+        """Decide whether every leading block is positive definite, by exact elimination."""
+        exact = DomainMatrix.from_Matrix(self.matrix, extension=True).to_field()
+        field, rows = exact.domain, exact.to_sparse().to_dod()
+        conditions: list[sympy.Expr] = []
+        for i in range(len(self.monomials)):
+            row = rows.get(i, {})
+            pivot = field.to_sympy(row.get(i, field.zero))
+            pivot = pivot if pivot.is_Rational else sympy.factor(pivot)
+            positive = sign(pivot)
+            if positive is None:
+                conditions += [pivot] * (pivot not in conditions)
+            elif positive <= 0:
+                lower = exact[:i, :i].lu_solve(-exact[:i, i : i + 1]).to_Matrix() if i else []
+                witness = polynomial_expression(self.monomials[: i + 1], [*lower, 1])
+                return Validity(False, self.degree, witness, pivot)
+            later = [(j, entry) for j, entry in row.items() if j > i and entry]
+            for j, entry in later:
+                ratio, target = entry / row[i], rows[j]
+                for k, other in later:
+                    if k >= j:
+                        target[k] = target.get(k, field.zero) - ratio * other
+        return Validity(None if conditions else True, self.degree, conditions=tuple(conditions))
+
+    def __repr__(self) -> str:
+        return f"M on {self.basis}:\n{sympy.pretty(self.matrix, wrap_line=False)}"
+
+    def _repr_latex_(self) -> str:
+        return f"$M = {sympy.latex(self.matrix)}$"
+
+
+def read_count(value: object, name: str, least: int) -> int:
+    if not isinstance(value, Integral) or int(value) < least:
+        raise InputError(
+            f"{name} must be a whole number of at least {least}, not {shorten(value)}."
+        )
+    return int(value)
+
+
+def expansion(
+    kernel: object = "gaussian",
+    dim: int = 1,
+    degree: int = 2,
+    *,
+    partial: bool = False,
+    unlimited: bool = False,
+) -> Expansion:
+    """The matrix M of an analytic kernel, for the monomials up to `degree`.
+
+    A SymPy kernel may hold symbols of its own. With `partial`, a kernel with odd powers of r
+    is accepted too, if they all come after the terms that this block needs.
+
+    >>> expansion("gaussian", dim=1, degree=2).matrix
+    Matrix([
+    [   1, 0, -1/2],
+    [   0, 1,    0],
+    [-1/2, 0,  3/4]])
+    """
+    found = read_kernel(kernel, parameters=True)
+    dim, degree = read_count(dim, "dim", 1), read_count(degree, "degree", 0)
+    found.check_dim(dim)
+    size = count_monomials(min(dim, 10**6), min(degree, 100)) + degree
+    size = min(size, 10**9)
+    Work(1e-7 * size**3 + 1e-6 * size * dim, 200.0 * size * (size + dim)).require(unlimited)
+    probe = _PROBE_ORDER if found.radial and not partial else 0
+    series = kernel_series(found, max(2 * degree, probe))
+    if series.rough <= (2 * degree if partial else float("1e300")):
+        raise OutsideMethodError(
+            f"The kernel {shorten(found.name)} is not analytic: its series holds "
+            f"{series.term(series.rough)}, which is no polynomial in the "  # type: ignore[arg-type]
+            "coordinates, so it has no matrix M. `kernlim limit` (in Python, flat_limit) still "
+            "gives its limits."
+        )
+    return _expansion(found, dim, degree)
+
+
+@functools.lru_cache(maxsize=64)
+def _expansion(kernel: Kernel, dim: int, degree: int) -> Expansion:
+    basis = tuple(monomials(dim, degree))
+    matrix = _coefficients(kernel_series(kernel, 2 * degree), basis)
+    return Expansion(kernel, dim, degree, basis, matrix)
+
+
+def _coefficients(series: KernelSeries, basis: Sequence[Monomial]) -> sympy.ImmutableMatrix:
+    dim, degree = len(basis[0]), sum(basis[-1])
+    symbols = coordinates("x", dim) + coordinates("z", dim)
+    generators = fmpq_mpoly_ctx.get([symbol.name for symbol in symbols]).gens()
+    pairs = list(zip(generators[:dim], generators[dim:], strict=True))
+    values: dict[sympy.Symbol, Any] = dict(zip(symbols, generators, strict=True))
+    values[dot] = sum(x * z for x, z in pairs)
+    squared: Any = sum((x - z) ** 2 for x, z in pairs)
+    position = {monomial: index for index, monomial in enumerate(basis)}
+    entries: dict[tuple[int, int], sympy.Expr] = {}
+    for summand in (each for k, term in series.terms.items() if k <= 2 * degree for each in term):
+        product = squared ** (summand.distance // 2)
+        for symbol, power in summand.powers:
+            product *= values[symbol] ** power
+        for powers, count in product.terms():
+            i, j = position.get(powers[:dim]), position.get(powers[dim:])
+            if i is not None and j is not None:
+                entries[i, j] = entries.get((i, j), 0) + summand.coefficient * to_sympy(count)
+    return sympy.ImmutableMatrix(sympy.SparseMatrix(len(basis), len(basis), entries))
