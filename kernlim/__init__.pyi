@@ -5,6 +5,7 @@ from .core.errors import KernlimError as KernlimError
 from .core.errors import LimitError as LimitError
 from .core.errors import OutsideMethodError as OutsideMethodError
 from .core.errors import SingularError as SingularError
+from .numerics.certified.tikhonov import Tikhonov as Tikhonov
 from .numerics.certified.values import Value as Value
 from .numerics.certified.values import Values as Values
 from .proofs_check.runner import verify as verify

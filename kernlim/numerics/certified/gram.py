@@ -1,6 +1,7 @@
 """Kernel matrices in balls or rationals, from exact squared distances and dot products."""
 
 import functools
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -19,7 +20,7 @@ from kernlim.theory.algebra import BALLS, RATIONALS, NotRationalError, evaluate,
 from kernlim.theory.formula import dot
 from kernlim.theory.kernels import Kernel, r2
 
-Entries = NDArray[np.object_]
+Entries = NDArray[Any]
 
 _to_balls = np.frompyfunc(arb, 1, 1)
 
@@ -158,7 +159,7 @@ class Gram:
         return value
 
     def _symmetric(self, matrix: Entries) -> Entries:
-        for i, j in zip(*np.tril_indices(len(matrix), -1), strict=True):
+        for i, j in itertools.combinations(range(len(matrix)), 2):
             if not matrix[i, j].overlaps(matrix[j, i]):
                 raise InputError(
                     f"The kernel {shorten(self.kernel.name)} is not symmetric: swapping the points "

@@ -38,6 +38,7 @@ def certify(
     unlimited: bool = False,
     exactly: Callable[[list[int]], Mapping[int, Number]] = lambda indices: {},
     well_posed: bool = False,
+    extra_bits: int = EXTRA_BITS,
 ) -> Certified:
     """Call `enclose(bits)` at rising working precisions, from `start`, and round its results.
 
@@ -57,7 +58,7 @@ def certify(
         attempts += 1
         numbers = _attempt(enclose, bits)
         if numbers is None:
-            if not well_posed and bits >= 2 * (first_finite or start) + EXTRA_BITS:
+            if not well_posed and bits >= 2 * (first_finite or start) + extra_bits:
                 raise CertificationError(
                     f"No bound could be proved with {bits:,} bits. The problem may be singular."
                 )
@@ -82,7 +83,7 @@ def certify(
         known = [deficit for deficit in deficits.values() if deficit is not None]
         following = bits + max(known, default=0) + 32
         if len(known) < len(deficits):
-            following = min(max(following, 2 * bits), 2 * first_finite + EXTRA_BITS)
+            following = min(max(following, 2 * bits), 2 * first_finite + extra_bits)
         if not known or attempts > 40:
             patience = max(CHASE_SECONDS, CHASE_FACTOR * work(first_finite).seconds)
             cost = work(following)

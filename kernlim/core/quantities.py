@@ -1,0 +1,57 @@
+"""The quantities that can be asked of a problem, and what each one presupposes."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from kernlim.core.errors import InputError, shorten, suggest
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """`shape` says what indexes it: nothing, the test points, the rows, or pairs of rows."""
+
+    name: str
+    shape: Literal["scalar", "at", "rows", "ranks", "matrix"]
+    needs_targets: bool = False
+    needs_definite: bool = False
+    needs_invertible: bool = False
+    allows_bias: bool = True
+
+    def dimensions(self, n: int, test_points: int) -> tuple[int, ...]:
+        shapes = {"scalar": (), "at": (test_points,), "rows": (n,), "ranks": (n,), "matrix": (n, n)}
+        return shapes[self.shape]
+
+
+QUANTITIES = {
+    quantity.name: quantity
+    for quantity in [
+        Quantity("predict", "at", needs_targets=True),
+        Quantity("variance", "at", needs_definite=True, allows_bias=False),
+        Quantity("coefficients", "rows", needs_targets=True, needs_invertible=True),
+        Quantity("bias", "scalar", needs_targets=True),
+        Quantity("norm", "scalar", needs_targets=True, needs_definite=True),
+        Quantity("objective", "scalar", needs_targets=True, needs_definite=True),
+        Quantity("leave_one_out", "rows", needs_targets=True),
+        Quantity(
+            "log_likelihood",
+            "scalar",
+            needs_targets=True,
+            needs_definite=True,
+            needs_invertible=True,
+            allows_bias=False,
+        ),
+        Quantity("inverse", "matrix", needs_invertible=True),
+        Quantity("det", "scalar", needs_invertible=True),
+        Quantity("logdet", "scalar", needs_invertible=True),
+        Quantity("logdet_sign", "scalar", needs_invertible=True),
+        Quantity("eigenvalues", "ranks", needs_invertible=True),
+        Quantity("condition", "scalar", needs_invertible=True),
+    ]
+}
+
+
+def read_quantity(name: str) -> Quantity:
+    key = str(name).lower().replace("-", "_")
+    if key not in QUANTITIES:
+        raise InputError(f"Unknown quantity {shorten(name)}. {suggest(key, list(QUANTITIES))}")
+    return QUANTITIES[key]

@@ -1,0 +1,101 @@
+"""Square loss in Arb: certify a formula by the planner's route, and settle zeros and ties."""
+
+import contextlib
+import functools
+from collections.abc import Sequence
+
+import numpy as np
+from flint import fmpq
+
+from kernlim.core.context import working_precision
+from kernlim.core.data import Point, name_rows
+from kernlim.core.errors import SingularError
+from kernlim.core.problem import Problem
+from kernlim.numerics.certified.formulas import FORMULAS
+from kernlim.numerics.certified.routes.base import Request, Route
+from kernlim.numerics.certified.routes.planner import Answer, Planner
+from kernlim.numerics.certified.routes.rational import Rational
+from kernlim.numerics.certified.symmetry import Labels, balanced_level
+from kernlim.numerics.certified.system import System
+from kernlim.numerics.certified.values import Number
+from kernlim.theory.algebra import NotRationalError
+
+_MAX_SYMMETRY_POINTS = 2000
+
+
+class ArbEngine:
+    """`rows` are the user's row numbers of the problem's points, for messages."""
+
+    def __init__(self, problem: Problem, rows: Sequence[int], unlimited: bool) -> None:
+        self.system, self.rows = System(problem), rows
+        self.planner = Planner(self.system, unlimited)
+
+    def compute(self, name: str, at: Sequence[Point], digits: int) -> Answer:
+        needs, formula = FORMULAS[name]
+
+        def evaluate(route: Route) -> list[Number]:
+            return list(np.asarray(formula(route, at), object).flat)
+
+        def exactly(indices: list[int]) -> dict[int, Number]:
+            proved: dict[int, Number] = dict(self._by_symmetry(name, at, indices))
+            if len(proved) < len(indices) and self._rational is not None:
+                with contextlib.suppress(NotRationalError, ZeroDivisionError):
+                    with working_precision(64):
+                        numbers = evaluate(self._rational)
+                    proved |= {i: numbers[i] for i in indices if isinstance(numbers[i], fmpq)}
+            return proved
+
+        request = Request(frozenset(needs), at)
+        return self.planner.run(request, evaluate, digits, exactly, self._refuse_if_singular)
+
+    @functools.cached_property
+    def _rational(self) -> Rational | None:
+        return Rational.attempt(self.system)
+
+    @functools.cached_property
+    def _dependent_rows(self) -> list[int]:
+        if self.system.kernel.definite or self._rational is None:
+            return []
+        return [self.rows[i] for i in self._rational.dependent_rows()]
+
+    def _refuse_if_singular(self) -> None:
+        if rows := self._dependent_rows:
+            cause = "is zero" if len(rows) == 1 else "are linearly dependent"
+            raise SingularError(
+                f"The kernel matrix is singular: its row{'s' * (len(rows) > 1)} "
+                f"{name_rows(rows)} {cause}. Give a ridge, or another one, or drop a row."
+            )
+
+    @functools.cached_property
+    def _labels(self) -> Labels:
+        # The ridge sets the diagonal apart from other entries of the same kernel value.
+        return 2 * self.system.gram.labels() + np.eye(self.system.n, dtype=np.intp)
+
+    def _by_symmetry(self, name: str, at: Sequence[Point], indices: list[int]) -> dict[int, fmpq]:
+        problem, n = self.system.problem, self.system.n
+        balanced = problem.bias or sum(problem.targets) == 0 or name == "leave_one_out"
+        if n > _MAX_SYMMETRY_POINTS or not balanced:
+            return {}
+        cross = self.system.cross_gram(at).labels() if name == "predict" else None
+
+        def level(vector: Labels) -> fmpq | None:
+            return balanced_level(self._labels, vector, problem.targets, problem.bias)
+
+        def value(index: int) -> fmpq | None:
+            others = np.arange(n) != index
+            match name:
+                case "predict" if cross is not None:
+                    return level(cross[index])
+                case "fitted":
+                    return level(others.astype(np.intp))
+                case "coefficients":
+                    return None if level(others.astype(np.intp)) is None else fmpq(0)
+                case "bias":
+                    return level(np.zeros(n, np.intp))
+                case "leave_one_out":
+                    targets = problem.targets[:index] + problem.targets[index + 1 :]
+                    rest = self._labels[:, others]
+                    return balanced_level(rest[others], rest[index], targets, problem.bias)
+            return None
+
+        return {i: exact for i in indices if (exact := value(i)) is not None}

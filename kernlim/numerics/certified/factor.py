@@ -1,0 +1,123 @@
+"""A symmetric factorization on midpoints, with a proved bound on its backward error.
+
+Radii do not build up from step to step, as they do when eliminating in balls. So the precision
+needs to cover the condition number once, not twice.
+"""
+
+import numpy as np
+from flint import arb, arb_mat, ctx
+
+from kernlim.core.bounds import Work
+from kernlim.core.context import working_precision
+from kernlim.numerics.certified import cost
+from kernlim.numerics.certified.gram import Entries, ball_matrix, entries
+from kernlim.numerics.certified.precision import NeedsPrecisionError
+from kernlim.numerics.certified.routes.base import absolute_sum
+
+
+def _panel_width(n: int) -> int:
+    return max(6, min(n // 10, 64))
+
+
+def work(n: int, bits: int) -> Work:
+    terms = n * n * (n / 6 + 1.5 * _panel_width(n))
+    return cost.matrix_work(terms, bits, n / 2) + cost.scalar_work(3 * n * n, bits)
+
+
+def rounding_level(matrix: Entries, bits: int) -> arb:
+    """A power of two that is usually well above the error of a factor with this many bits."""
+    size = absolute_sum(ball_matrix(np.vstack([matrix.diagonal(), matrix[0], matrix[-1]])))
+    mantissa, exponent = size.man_exp()
+    return arb(2) ** (exponent + mantissa.bit_length() + 2 * len(matrix).bit_length() + 8 - bits)
+
+
+class Factor:
+    """A + shift·I = LSLᵀ + E, where L is lower triangular, S = diag(±1) and ‖E‖₂ ≤ `error`.
+
+    This holds for every symmetric A in the ball matrix. L is exact, with `bits` bits.
+    """
+
+    def __init__(self, matrix: Entries, shift: arb, bits: int) -> None:
+        n, width = len(matrix), _panel_width(len(matrix))
+        self.lower = np.full((n, n), arb(0), object)
+        self.signs = np.ones(n, int)
+        self.error = arb(0)
+        # For each panel: its columns, the inverse of its diagonal block, and the rows below.
+        self._panels: list[tuple[slice, arb_mat, arb_mat]] = []
+        for start in range(0, n, width):
+            columns = slice(start, min(start + width, n))
+            panel = matrix[start:, columns].copy()
+            panel[np.diag_indices(panel.shape[1])] += shift
+            self._factor_panel(ball_matrix(panel), columns, bits)
+
+    def _signed(self, rows: slice, columns: slice) -> arb_mat:
+        """A block of LS, transposed."""
+        block, signs = self.lower[rows, columns], self.signs[columns]
+        return ball_matrix((block if signs.min() > 0 else block * signs.astype(object)).T)
+
+    def _factor_panel(self, panel: arb_mat, columns: slice, bits: int) -> None:
+        start, stop, full = columns.start, columns.stop, ctx.prec
+        with working_precision(bits):
+            if start:
+                done = slice(0, start)
+                panel -= ball_matrix(self.lower[start:, done]) * self._signed(columns, done)
+            rows = entries(panel.mid())
+            self._factor_block(rows[: stop - start], start)
+            block = self._signed(columns, columns)
+            # Extra bits make up for the digits that an explicit inverse loses.
+            with working_precision(max(full, bits)):
+                identity = arb_mat(stop - start, stop - start) + 1
+                inverse = block.solve(identity, algorithm="approx")
+                below = ball_matrix(rows[stop - start :]) * inverse
+            below = (below * 1).mid()
+            self.lower[stop:, columns] = entries(below)
+            residual = panel - ball_matrix(self.lower[start:, columns]) * block
+            self.error += 2 * absolute_sum(residual)
+        self._panels.append((columns, inverse, below))
+
+    def _factor_block(self, block: Entries, start: int) -> None:
+        for j in range(len(block)):
+            pivot = block[j, j].mid()
+            if pivot.is_zero() or not pivot.is_finite():
+                raise NeedsPrecisionError
+            sign = self.signs[start + j] = 1 if pivot > 0 else -1
+            column = _midpoints(block[j:, j] * (sign * abs(pivot).rsqrt().mid()))
+            self.lower[start + j : start + len(block), start + j] = column
+            signed = column if sign > 0 else -column
+            for k in range(1, len(column)):
+                block[j + k :, j + k] -= column[k:] * signed[k]
+
+    @property
+    def negatives(self) -> int:
+        """The number of negative eigenvalues of LSLᵀ (Sylvester)."""
+        return int(np.count_nonzero(self.signs < 0))
+
+    def logdet(self) -> arb:
+        """log |det LSLᵀ|."""
+        determinant: arb = np.prod(self.lower.diagonal())
+        return 2 * abs(determinant).log()
+
+    def forward(self, sides: Entries) -> Entries:
+        """Roughly (LS)⁻¹·sides."""
+        result = sides.copy()
+        for columns, inverse, below in self._panels:
+            part = (inverse.transpose() * ball_matrix(result[columns])).mid()
+            result[columns] = entries(part)
+            if self.signs[columns].min() < 0:
+                part = ball_matrix(result[columns] * self.signs[columns, None].astype(object))
+            result[columns.stop :] -= entries(below * part)
+        return result
+
+    def solve(self, sides: Entries) -> Entries:
+        """Roughly (LSLᵀ)⁻¹·sides, as exact numbers."""
+        result = self.forward(sides)
+        for columns, inverse, below in reversed(self._panels):
+            part = ball_matrix(result[columns])
+            part -= (ball_matrix(result[columns.stop :].T) * below).transpose()
+            if self.signs[columns].min() < 0:
+                part = ball_matrix(entries(part) * self.signs[columns, None].astype(object))
+            result[columns] = entries((inverse * part).mid())
+        return result
+
+
+_midpoints = np.frompyfunc(arb.mid, 1, 1)

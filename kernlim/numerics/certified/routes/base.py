@@ -1,0 +1,123 @@
+"""What a route must supply. Every quantity of square loss is written once, on top of this."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+import numpy as np
+from flint import arb, arb_mat
+
+from kernlim.core.bounds import Work
+from kernlim.core.data import Point
+from kernlim.numerics.certified.gram import Entries, ball_matrix, entries
+from kernlim.numerics.certified.system import System
+from kernlim.numerics.certified.values import Number
+
+Need = Literal[
+    "cross", "variance", "products", "solution", "inverse_diagonal", "inverse", "det", "spectrum"
+]
+
+
+@dataclass(frozen=True)
+class Request:
+    """The methods of `Route` that a quantity calls, and its test points."""
+
+    needs: frozenset[Need]
+    at: Sequence[Point] = ()
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """How a route would serve a request: its working precision, its terms, and its work."""
+
+    bits: int
+    work: Work
+    degree: int | None = None
+
+
+class Route:
+    """One factorization of A. Each method returns balls that contain the true values.
+
+    How tight they are depends on the estimate, but that they contain the truth does not.
+    A route that cannot prove a bound raises `NeedsPrecisionError`.
+    """
+
+    name: ClassVar[str]
+
+    def __init__(self, system: System, estimate: Estimate) -> None:
+        self.system, self.plan = system, estimate
+
+    @classmethod
+    def estimate(cls, system: System, request: Request, accuracy: int) -> Estimate | None:
+        """What `accuracy` correct bits would take, or None if the route does not apply."""
+        raise NotImplementedError
+
+    def solution(self) -> Entries:
+        """A⁻¹Y."""
+        raise NotImplementedError
+
+    def products(self) -> Entries:
+        """YᵀA⁻¹Y."""
+        return product(self.system.sides.T, self.solution())
+
+    def cross(self, at: Sequence[Point]) -> Entries:
+        """k(x)ᵀA⁻¹Y, one row a test point."""
+        return product(self.system.cross_gram(at).balls(), self.solution())
+
+    def variance(self, at: Sequence[Point]) -> Entries:
+        """κ(x, x) − k(x)ᵀA⁻¹k(x)."""
+        raise NotImplementedError
+
+    def inverse(self) -> Entries:
+        raise NotImplementedError
+
+    def inverse_diagonal(self) -> Entries:
+        return self.inverse().diagonal()
+
+    def logdet(self) -> tuple[Number, int]:
+        """log |det A|, and the sign of det A."""
+        raise NotImplementedError
+
+    def det(self) -> Number:
+        logarithm, sign = self.logdet()
+        return sign * arb(logarithm).exp()
+
+    def eigenvalues(self) -> Sequence[Number]:
+        """In descending order."""
+        raise NotImplementedError
+
+    def alpha(self) -> Number:
+        return self.system.alpha()
+
+
+def product(left: Entries, right: Entries) -> Entries:
+    return entries(ball_matrix(left) * ball_matrix(right))
+
+
+def plus_minus(bound: arb) -> arb:
+    """The ball around 0 that holds everything of magnitude up to `bound`."""
+    return arb(0, bound.abs_upper())
+
+
+def widen(values: Entries, bounds: Entries | arb) -> Entries:
+    widened: Entries = values + np.frompyfunc(plus_minus, 1, 1)(bounds)  # type: ignore[arg-type]
+    return widened
+
+
+def column_norms(matrix: Entries) -> Entries:
+    """An upper bound on the Euclidean norm of each column."""
+    columns = (arb_mat(1, len(column), column.tolist()) for column in matrix.T)
+    return np.array([(c * c.transpose())[0, 0].abs_upper().sqrt().upper() for c in columns], object)
+
+
+def absolute_sum(matrix: arb_mat) -> arb:
+    """An upper bound on the sum of the entries' magnitudes, hence on the spectral norm."""
+    return sum(map(arb.abs_upper, matrix.entries()), arb(0)).upper()
+
+
+def radius_sum(matrix: arb_mat) -> arb:
+    """An upper bound on the sum of the entries' radii."""
+    rows, columns = matrix.nrows(), matrix.ncols()
+    radii = matrix - matrix.mid()
+    total = arb_mat(1, rows, [1] * rows) * (radii * arb_mat(columns, 1, [1] * columns))
+    return total[0, 0].abs_upper()

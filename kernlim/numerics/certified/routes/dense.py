@@ -1,0 +1,97 @@
+"""Arb's own elimination in balls. It always applies, and it keeps tiny entries accurate."""
+
+import functools
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from flint import arb
+
+from kernlim.core.data import Point
+from kernlim.numerics.certified import cost, spectrum
+from kernlim.numerics.certified.gram import Entries, ball_matrix, entries
+from kernlim.numerics.certified.precision import NeedsPrecisionError
+from kernlim.numerics.certified.routes.base import Estimate, Request, Route, plus_minus
+from kernlim.numerics.certified.system import System
+
+
+class Dense(Route):
+    name = "dense"
+
+    def __init__(self, system: System, estimate: Estimate) -> None:
+        super().__init__(system, estimate)
+        self._entries = system.matrix()
+        self._matrix = ball_matrix(self._entries)
+
+    @classmethod
+    def estimate(cls, system: System, request: Request, accuracy: int) -> Estimate:
+        n, condition = system.n, system.condition_bits
+        if "spectrum" in request.needs:
+            bits = accuracy + condition + 48
+            work = spectrum.work(n, bits)
+        else:
+            # Empirical: elimination in balls loses the condition twice, and more with each row.
+            growth = min(condition + 4, 12) * n * math.log2(n + 1) / 30
+            bits = accuracy + int((2 + ("variance" in request.needs)) * condition + growth) + 16
+            sides = n if request.needs & {"inverse", "inverse_diagonal"} else 1
+            sides += len(request.at) if "variance" in request.needs else 0
+            work = cost.matrix_work(n * n * (n / 3 + sides), bits, n)
+        work += cost.kernel_work(n * (n / 2 + len(request.at)), bits)
+        return Estimate(bits, work + cost.storage(n * (4 * n + 2 * len(request.at)), bits))
+
+    def _solve(self, sides: Entries) -> Entries:
+        return entries(self._matrix.solve(ball_matrix(sides), algorithm="lu"))
+
+    @functools.cached_property
+    def _solution(self) -> Entries:
+        return self._solve(self.system.sides)
+
+    def solution(self) -> Entries:
+        return self._solution
+
+    def variance(self, at: Sequence[Point]) -> Entries:
+        cross = self.system.cross_gram(at).balls().T
+        variance: Entries = self.system.prior(at) - (cross * self._solve(cross)).sum(axis=0)
+        return variance
+
+    @functools.cached_property
+    def _inverse(self) -> Entries:
+        return self._solve(np.eye(self.system.n, dtype=int).astype(object))
+
+    def inverse(self) -> Entries:
+        return self._inverse
+
+    @functools.cached_property
+    def _det(self) -> arb:
+        return self._matrix.det()
+
+    def logdet(self) -> tuple[arb, int]:
+        if self._det.contains(0):
+            raise NeedsPrecisionError
+        logarithm = abs(self._det).log()
+        if logarithm.contains(0):
+            series = _nearly_diagonal_logdet(self._entries)
+            logarithm = series if series.rad() < logarithm.rad() else logarithm
+        return logarithm, 1 if self._det > 0 else -1
+
+    @functools.cached_property
+    def _eigenvalues(self) -> list[arb]:
+        return spectrum.eigenvalues(self._matrix, self.plan.bits - self.system.condition_bits - 40)
+
+    def eigenvalues(self) -> list[arb]:
+        return self._eigenvalues
+
+
+def _nearly_diagonal_logdet(matrix: Entries) -> arb:
+    """log det of D + F for a tiny F, where the determinant itself would round to 1.
+
+    G = D^(−½)FD^(−½) has trace 0, and |log(1 + g) − g + g²/2| ≤ |g|³ for |g| ≤ ½.
+    """
+    diagonal = matrix.diagonal()
+    scaled = matrix * matrix / np.outer(diagonal, diagonal)
+    np.fill_diagonal(scaled, arb(0))
+    squared_norm: arb = scaled.sum()
+    if not (all(d > 0 for d in diagonal) and 4 * squared_norm < 1):
+        return arb(0, arb.pos_inf())
+    remainder = plus_minus(squared_norm * squared_norm.abs_upper().sqrt())
+    return sum(map(arb.log, diagonal), remainder - squared_norm / 2)

@@ -1,0 +1,110 @@
+"""Pick the cheapest route for a request, and fall back on the dense one when it fails."""
+
+import contextlib
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from flint import arb
+
+from kernlim.core.bounds import Work
+from kernlim.core.context import working_precision
+from kernlim.numerics.certified.precision import EXTRA_BITS, certify
+from kernlim.numerics.certified.routes.base import Estimate, Request, Route
+from kernlim.numerics.certified.routes.dense import Dense
+from kernlim.numerics.certified.system import System
+from kernlim.numerics.certified.values import Number, Value, bits_for
+
+ROUTES: tuple[type[Route], ...] = (Dense,)
+
+# The fast routes bound errors in norm, so a value that they miss this often is probably tiny,
+# which the dense route resolves at no extra precision. It takes over unless it is far dearer.
+_FAST_ATTEMPTS = 2
+_DENSE_PREMIUM = 20
+
+
+@dataclass(frozen=True)
+class Answer:
+    """Values, and how they were reached."""
+
+    values: list[Value]
+    route: str
+    bits: int = 0
+    attempts: int = 0
+
+
+class Planner:
+    """Serves one system's requests, and keeps each route's last factorization for the next."""
+
+    def __init__(self, system: System, unlimited: bool) -> None:
+        self.system, self.unlimited = system, unlimited
+        self._kept: dict[type[Route], Route] = {}
+
+    def _is_kept(self, route: type[Route], estimate: Estimate) -> bool:
+        kept = self._kept.get(route)
+        return (
+            kept is not None
+            and kept.plan.bits >= estimate.bits
+            and (kept.plan.degree or 0) >= (estimate.degree or 0)
+        )
+
+    def choose(
+        self, request: Request, accuracy: int, tried: Sequence[type[Route]] = ()
+    ) -> tuple[type[Route], Estimate]:
+        estimates = {
+            route: estimate
+            for route in ROUTES
+            if (estimate := route.estimate(self.system, request, accuracy))
+        }
+
+        def price(route: type[Route]) -> tuple[bool, float]:
+            work = estimates[route].work
+            seconds = work.seconds / (3 if self._is_kept(route, estimates[route]) else 1)
+            if route is Dense and len(tried) >= _FAST_ATTEMPTS:
+                seconds /= _DENSE_PREMIUM
+            return not work.allowed, seconds
+
+        best = min(estimates, key=price)
+        return best, estimates[best]
+
+    def run(
+        self,
+        request: Request,
+        formula: Callable[[Route], Sequence[Number]],
+        digits: int,
+        exactly: Callable[[list[int]], Mapping[int, Number]],
+        on_failure: Callable[[], None],
+    ) -> Answer:
+        """Certify `formula`'s values. `on_failure` may raise an error that explains a failure."""
+        tried: list[type[Route]] = []
+        used: list[Route] = []
+        start = self.choose(request, bits_for(digits))[1].bits
+        # The loop counts in the first route's bits; what is not lost to conditioning is accuracy.
+        loss = start - bits_for(digits)
+
+        def enclose(bits: int) -> Sequence[Number]:
+            route, estimate = self.choose(request, bits - loss, tried)
+            tried.append(route)
+            with contextlib.suppress(ArithmeticError):
+                if not self._is_kept(route, estimate):
+                    with working_precision(estimate.bits):
+                        self._kept[route] = route(self.system, estimate)
+                used.append(self._kept[route])
+                with working_precision(used[-1].plan.bits):
+                    return formula(used[-1])
+            on_failure()
+            return [arb.nan()]
+
+        def work(bits: int) -> Work:
+            return self.choose(request, bits - loss, tried)[1].work
+
+        certified = certify(
+            enclose,
+            digits,
+            start,
+            work=work,
+            unlimited=self.unlimited,
+            exactly=exactly,
+            well_posed=bool(self.system.kernel.definite),
+            extra_bits=EXTRA_BITS + 2 * self.system.condition_bits,
+        )
+        return Answer(certified.values, used[-1].name, used[-1].plan.bits, certified.attempts)

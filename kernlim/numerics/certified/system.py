@@ -1,0 +1,121 @@
+"""The matrix A = amplitude·K + nλI of a problem, and what is known about it in advance."""
+
+import functools
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from flint import arb, fmpq
+
+from kernlim.core.data import Point
+from kernlim.core.exact import log2, to_float
+from kernlim.core.problem import Problem
+from kernlim.numerics.certified.conditioning import log2_condition
+from kernlim.numerics.certified.gram import Entries, Gram, ridge_ball
+from kernlim.theory.kernels import read_kernel
+from kernlim.theory.monomials import (
+    Monomial,
+    count_monomials,
+    generic_degree,
+    independent_monomials,
+)
+
+
+class System:
+    """A, with the right-hand sides Y: the targets and, for a bias, a column of ones."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
+        self.kernel = read_kernel(problem.kernel)
+        self.n, self.dim = problem.n, problem.dim
+        self.gram = self._gram(problem.points, None)
+        self.sides = np.full((self.n, 1 + problem.bias), fmpq(1), object)
+        self.sides[:, 0] = problem.targets
+        self._cross: Gram | None = None
+
+    def _gram(self, rows: Sequence[Point], columns: Sequence[Point] | None) -> Gram:
+        problem = self.problem
+        return Gram(self.kernel, problem.width_squared, rows, columns, problem.amplitude)
+
+    def cross_gram(self, at: Sequence[Point]) -> Gram:
+        """The kernel between test points and training points."""
+        cross = self._cross
+        if cross is None or cross.rows != at:
+            cross = self._cross = self._gram(at, self.problem.points)
+        return cross
+
+    def diagonal_grams(self, at: Sequence[Point]) -> list[Gram]:
+        """κ(x, x) at each test point."""
+        if self.kernel.radial:
+            return [self._gram(at[:1], None)] * len(at)
+        return [self._gram([point], None) for point in at]
+
+    def prior(self, at: Sequence[Point]) -> Entries:
+        grams = self.diagonal_grams(at)
+        values = {gram: gram.balls()[0, 0] for gram in set(grams)}
+        return np.array([values[gram] for gram in grams], object)
+
+    def alpha(self) -> arb:
+        return ridge_ball(self.problem.ridge, self.problem.width_squared)
+
+    def matrix(self) -> Entries:
+        """A in balls, at the working precision."""
+        matrix = self.gram.balls()
+        if self.problem.ridge:
+            matrix[np.diag_indices(self.n)] += self.alpha()
+        return matrix
+
+    @functools.cached_property
+    def box(self) -> tuple[Point, fmpq]:
+        """The centre and the half side of a cube that holds the points."""
+        ends = [(min(axis), max(axis)) for axis in zip(*self.problem.points, strict=True)]
+        half_side = max(high - low for low, high in ends) / 2
+        return tuple((low + high) / 2 for low, high in ends), half_side or fmpq(1)
+
+    def in_box(self, points: Sequence[Point]) -> Entries:
+        """Exact coordinates in which that cube is [−1, 1]^d."""
+        centre, half_side = self.box
+        exact = np.fromiter((x for point in points for x in point), object).reshape(-1, self.dim)
+        moved: Entries = (exact - np.array(centre, object)) * (1 / half_side)
+        return moved
+
+    @functools.cached_property
+    def unit_points(self) -> Entries:
+        return self.in_box(self.problem.points)
+
+    @functools.cached_property
+    def log2_width(self) -> float:
+        """log₂ σ in the cube's coordinates."""
+        return log2(self.problem.width_squared) / 2 - log2(self.box[1])
+
+    @functools.cached_property
+    def basis(self) -> list[Monomial] | None:
+        """The first independent monomials, where finding them is cheap beside a solve."""
+        degree = generic_degree(self.dim, self.n)
+        if self.dim == 1:
+            return [(k,) for k in range(len(set(map(str, self.problem.points))))]
+        if self.n > 1500 or count_monomials(self.dim, degree) > 20 * self.n:
+            return None
+        return independent_monomials(self.problem.points)
+
+    @functools.cached_property
+    def condition_bits(self) -> int:
+        """About log₂ cond A."""
+        problem = self.problem
+        ceiling = math.inf
+        if problem.ridge:
+            relative = log2(problem.amplitude) - problem.ridge.log2(problem.width_squared)
+            ceiling = max(0, math.log2(self.n) + relative)
+            if ceiling < 48 or (self.n > 3000 and ceiling < 1e4):
+                return math.ceil(ceiling)
+        unit_points = np.vectorize(to_float, [float])(self.unit_points)
+        degree = generic_degree(self.dim, self.n)
+        bits = log2_condition(self.kernel, self.log2_width, unit_points, degree)
+        # Grids and curves need higher degrees, which matter once the kernel is fairly flat.
+        if 8 + math.log2(self.n) < bits < ceiling and self.log2_width > -1 and self.basis:
+            actual = sum(self.basis[-1])
+            if len(self.basis) < self.n:
+                bits = min(ceiling, bits + 1e6)
+            elif actual > degree:
+                bits = log2_condition(self.kernel, self.log2_width, unit_points, actual)
+        return math.ceil(min(bits, ceiling))

@@ -1,0 +1,203 @@
+"""The same quantities in plain mpmath, by the textbook's formulas.
+
+This shares no arithmetic with the Arb routes, which is its purpose. It proves nothing: a value is
+accepted when two precisions agree.
+"""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import mpmath
+import numpy as np
+import sympy
+from flint import arb, fmpq
+
+from kernlim.core.bounds import Work
+from kernlim.core.data import Point
+from kernlim.core.errors import CheckFailedError
+from kernlim.core.problem import Problem
+from kernlim.numerics.certified import cost
+from kernlim.numerics.certified.precision import EXTRA_BITS, NeedsPrecisionError, certify
+from kernlim.numerics.certified.routes.planner import Answer
+from kernlim.numerics.certified.system import System
+from kernlim.numerics.certified.values import Value, bits_for
+from kernlim.theory.formula import coordinates, dot, r
+from kernlim.theory.kernels import read_kernel
+
+
+class Textbook:
+    """One problem at one precision, in an mpmath context of its own."""
+
+    def __init__(self, problem: Problem, bits: int) -> None:
+        self.problem, self.n = problem, problem.n
+        self.mp = mpmath.mp.clone()
+        self.mp.prec = bits
+        self.sigma = self.mp.sqrt(self.number(problem.width_squared))
+        ridge = problem.ridge
+        self.alpha = self.number(ridge.alpha) * self.sigma ** (-2 * self.number(ridge.p))
+        self.y = self.mp.matrix([self.number(target) for target in problem.targets])
+        self._expression = read_kernel(problem.kernel).expression
+
+    def number(self, rational: fmpq | int) -> Any:
+        return self.mp.mpf(int(rational.numerator)) / int(rational.denominator)
+
+    def _compile(self, expression: sympy.Expr) -> Any:
+        symbols = [r, dot, *coordinates("x", self.problem.dim), *coordinates("z", self.problem.dim)]
+        names = {name: getattr(self.mp, name) for name in dir(mpmath) if hasattr(self.mp, name)}
+        return sympy.lambdify([symbols], expression, [names, "mpmath"])
+
+    @functools.cached_property
+    def _formula(self) -> Any:
+        return self._compile(self._expression)
+
+    @functools.cached_property
+    def _removed(self) -> Any:
+        """The formula where its variable is 0, which may be a removable singularity."""
+        moving = r if self._expression.has(r) else dot
+        return self._compile(sympy.limit(self._expression, moving, 0, "+"))
+
+    def kernel(self, x: Point, z: Point) -> Any:
+        distance = self.mp.sqrt(self.number(sum((a - b) ** 2 for a, b in zip(x, z, strict=True))))
+        inner = self.number(sum(a * b for a, b in zip(x, z, strict=True)))
+        values = [distance / self.sigma, inner / self.sigma**2]
+        values += [self.number(a) / self.sigma for a in (*x, *z)]
+        try:
+            value = self._formula(values)
+        except ZeroDivisionError:
+            value = self.mp.nan
+        if not self.mp.isfinite(value) and 0 in values[:2]:
+            value = self._removed(values)
+        return self.number(self.problem.amplitude) * value
+
+    def gram(self, rows: Sequence[Point]) -> Any:
+        return self.mp.matrix([[self.kernel(x, z) for z in self.problem.points] for x in rows])
+
+    @functools.cached_property
+    def K(self) -> Any:
+        return self.gram(self.problem.points)
+
+    @functools.cached_property
+    def A(self) -> Any:
+        return self.K + self.alpha * self.mp.eye(self.n)
+
+    @functools.cached_property
+    def _bordered(self) -> Any:
+        """A, with the row and column that make the coefficients sum to 0 if there is a bias."""
+        if not self.problem.bias:
+            return self.A
+        return self.mp.matrix([[*row, 1] for row in self.A.tolist()] + [[1] * self.n + [0]])
+
+    @functools.cached_property
+    def _solution(self) -> Any:
+        return self.mp.lu_solve(self._bordered, [*self.y, 0][: self._bordered.rows])
+
+    def coefficients(self) -> Any:
+        return self._solution[: self.n]
+
+    def bias(self) -> Any:
+        return self._solution[self.n] if self.problem.bias else self.mp.zero
+
+    def predict(self, at: Sequence[Point]) -> Any:
+        return self.gram(at) * self.coefficients() + self.bias()
+
+    def fitted(self) -> Any:
+        return self.K * self.coefficients() + self.bias()
+
+    def variance(self, at: Sequence[Point]) -> Any:
+        rows = [(x, self.gram([x])) for x in at]
+        return [self.kernel(x, x) - (k * self._inverse * k.T)[0] for x, k in rows]
+
+    def norm(self) -> Any:
+        return (self.coefficients().T * self.K * self.coefficients())[0]
+
+    def objective(self) -> Any:
+        return self.alpha * self.norm() + self.mp.norm(self.fitted() - self.y) ** 2
+
+    def leave_one_out(self) -> Any:
+        inverse = self.mp.inverse(self._bordered)
+        return [self.y[i] - self._solution[i] / inverse[i, i] for i in range(self.n)]
+
+    def log_likelihood(self) -> Any:
+        fit = (self.y.T * self.coefficients())[0]
+        return -(fit + self.logdet() + self.n * self.mp.log(2 * self.mp.pi)) / 2
+
+    @functools.cached_property
+    def _inverse(self) -> Any:
+        return self.mp.inverse(self.A)
+
+    def inverse(self) -> Any:
+        return self._inverse
+
+    def det(self) -> Any:
+        return self.mp.det(self.A) or self.mp.nan  # mpmath gives 0 when it runs out of digits.
+
+    def logdet(self) -> Any:
+        return self.mp.log(abs(self.det()))
+
+    def logdet_sign(self) -> Any:
+        return self.mp.sign(self.det())
+
+    def eigenvalues(self) -> Any:
+        return sorted(self.mp.eigsy(self.A, eigvals_only=True), reverse=True)
+
+    def condition(self) -> Any:
+        sizes = [abs(value) for value in self.eigenvalues()]
+        return max(sizes) / min(sizes)
+
+
+class MpmathEngine:
+    def __init__(self, problem: Problem, unlimited: bool) -> None:
+        self.problem, self.unlimited = problem, unlimited
+        self._loss = 2 * System(problem).condition_bits + 32
+        self._textbook = functools.lru_cache(2)(functools.partial(Textbook, problem))
+
+    def _evaluate(self, name: str, at: Sequence[Point], bits: int) -> list[arb]:
+        method = getattr(self._textbook(bits), name)
+        result = method(at) if at else method()
+        cells = result.tolist() if hasattr(result, "tolist") else result
+        numbers = np.array(cells, object).ravel().tolist()
+        if not all(hasattr(number, "_mpf_") for number in numbers):
+            raise NeedsPrecisionError  # Rounding has made the value complex.
+        return [arb(number) for number in numbers]
+
+    def compute(self, name: str, at: Sequence[Point], digits: int) -> Answer:
+        def estimate(bits: int) -> list[arb]:
+            coarse, fine = (self._evaluate(name, at, b) for b in (bits, bits + bits // 2))
+            # Two precisions can agree by losing the same term, so no spread counts as none.
+            floors = [arb(2) ** -bits * (1 if x.is_zero() else abs(x)) for x in fine]
+            return [
+                x + arb(0, (4 * abs(x - rough) + floor).abs_upper())
+                for rough, x, floor in zip(coarse, fine, floors, strict=True)
+            ]
+
+        def work(bits: int) -> Work:
+            n = self.problem.n
+            operations = 12 * n * n * (n + len(at) + 60)
+            return cost.scalar_work(operations, bits) + cost.storage(12 * n * (n + len(at)), bits)
+
+        found = certify(
+            estimate,
+            digits,
+            bits_for(digits) + self._loss,
+            work=work,
+            unlimited=self.unlimited,
+            extra_bits=EXTRA_BITS + self._loss,
+        )
+        values = [replace(value, certified=False) for value in found.values]
+        return Answer(values, "mpmath", found.bits, found.attempts)
+
+
+def require_agreement(name: str, proved: Sequence[Value], estimated: Sequence[Value]) -> None:
+    """Fail unless each estimate has the proved digits or, where either has none, overlaps."""
+    for index, (value, estimate) in enumerate(zip(proved, estimated, strict=True)):
+        if value.resolved and estimate.resolved:
+            agree = value.text == estimate.text
+        else:
+            agree = value.ball().overlaps(estimate.ball())
+        if not agree:
+            raise CheckFailedError(
+                f"The engines disagree on value {index + 1} of {name}: "
+                f"Arb gives {value}, and mpmath {estimate}."
+            )

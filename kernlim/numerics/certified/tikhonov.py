@@ -1,0 +1,226 @@
+"""The public face of certified values at a finite width."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+from kernlim.core.bounds import DEFAULT_DIGITS, check_digits
+from kernlim.core.conventions import read_positive, read_ridge, read_width
+from kernlim.core.data import Points, read_points, read_targets
+from kernlim.core.errors import InputError, shorten
+from kernlim.core.exact import check_reading
+from kernlim.core.problem import Problem
+from kernlim.core.quantities import read_quantity
+from kernlim.numerics.certified.square_loss import SquareLoss
+from kernlim.numerics.certified.textbook import require_agreement
+from kernlim.numerics.certified.values import Value, Values
+from kernlim.theory.kernels import read_kernel
+
+ENGINES = ("arb", "mpmath")
+
+
+@dataclass(frozen=True, repr=False)
+class LogDeterminant(Value):
+    """log |det|, with the determinant's `sign` beside it."""
+
+    sign: int = 1
+
+
+class Tikhonov:
+    """The minimiser of nλ‖f‖² + Σ v(f(xᵢ), yᵢ), with every digit proved.
+
+    Each method returns enclosures of the true answer to the exact problem, correctly rounded
+    to `digits` significant digits. Nothing is computed until a method is called.
+
+    Parameters
+    ----------
+    X, y
+        The points, one a row, and their targets. Text, integers and fractions mean the number
+        written; a float means its binary value. `y` may be left out for `variance` and the
+        quantities of the matrix.
+    kernel
+        A name, a formula in `r`, `dot` or `x1…, z1…`, or a SymPy expression.
+    sigma, gamma, epsilon
+        The width, as scikit-learn's `length_scale`, its `gamma`, or SciPy's `epsilon`.
+    lam, alpha, C, p
+        The ridge, as λ, nλ or 1/(2nλ). With `p` that names λ̃, and λ = λ̃σ^(−2p).
+        With none of them, f interpolates.
+    amplitude
+        A factor on the kernel. The matrix solved is amplitude·K + nλI.
+    bias
+        Whether f has an unregularized constant added.
+    reading
+        `exact`; `float64`, to round every input to a float first; or `simplest`, to take the
+        simplest fraction within float rounding.
+    engine, cross_check
+        `mpmath` uses the textbook evaluator, which proves nothing. `cross_check` runs both
+        engines, and raises `CheckFailedError` if they disagree.
+    unlimited
+        Lift the limit on estimated time and memory.
+
+    Examples
+    --------
+    >>> fit = Tikhonov([0, 1, 2], [0, 1, 4], sigma="1e30")
+    >>> fit.predict(["1/2"], digits=10)
+    [2.500000000e-1]
+    """
+
+    def __init__(
+        self,
+        X: object,
+        y: object = None,
+        kernel: object = "gaussian",
+        *,
+        sigma: object = None,
+        gamma: object = None,
+        epsilon: object = None,
+        lam: object = None,
+        alpha: object = None,
+        C: object = None,
+        p: object = None,
+        amplitude: object = 1,
+        bias: bool = False,
+        reading: str = "exact",
+        engine: str = "arb",
+        cross_check: bool = False,
+        unlimited: bool = False,
+    ) -> None:
+        check_reading(reading)
+        definition = read_kernel(kernel)
+        spellings = {"sigma": sigma, "gamma": gamma, "epsilon": epsilon}
+        width_squared = read_width(spellings, definition.width_factors, reading)
+        points = read_points(X, "X", reading)
+        definition.check_dim(len(points[0]))
+        problem = Problem(
+            points,
+            read_targets([0] * len(points) if y is None else y, len(points), reading),
+            definition.name,
+            width_squared,
+            read_ridge(len(points), lam=lam, alpha=alpha, C=C, p=p, reading=reading),
+            read_positive(amplitude, "amplitude", reading),
+            bool(bias),
+        )
+        self._start(problem, reading, engine, cross_check, unlimited)
+        self.has_targets = y is not None
+
+    @classmethod
+    def from_problem(
+        cls,
+        problem: Problem,
+        *,
+        engine: str = "arb",
+        cross_check: bool = False,
+        unlimited: bool = False,
+    ) -> Self:
+        """The fit of a problem that has been read already, such as another fit's `problem`."""
+        fit = cls.__new__(cls)
+        fit._start(problem, "exact", engine, cross_check, unlimited)
+        return fit
+
+    def _start(
+        self, problem: Problem, reading: str, engine: str, cross_check: bool, unlimited: bool
+    ) -> None:
+        if engine not in ENGINES:
+            raise InputError(f"engine must be arb or mpmath, not {shorten(engine)}.")
+        self.problem, self.reading, self.has_targets = problem, reading, True
+        self.engine, self.cross_check, self.unlimited = engine, cross_check, unlimited
+        # For each quantity computed so far: its route, working precision and attempts.
+        self.provenance: dict[str, dict[str, Any]] = {}
+        self._solvers: dict[str, SquareLoss] = {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_solvers": {}}  # Arb's matrices do not pickle.
+
+    def __repr__(self) -> str:
+        problem = self.problem
+        return f"<Tikhonov: {problem.kernel}, n = {problem.n}, d = {problem.dim}>"
+
+    def read_at(self, at: object) -> Points:
+        """Test points, read as the training points were; by default, those."""
+        if at is None:
+            return self.problem.points
+        return read_points(at, "the test points", self.reading, self.problem.dim)
+
+    def compute(self, quantity: str, at: object = None, digits: int = DEFAULT_DIGITS) -> Any:
+        """The quantity of this name: a `Value`, or `Values` for a vector or a matrix."""
+        wanted, digits = read_quantity(quantity), check_digits(digits)
+        if wanted.needs_targets and not self.has_targets:
+            raise InputError(f"{wanted.name} needs targets; give y.")
+        points = self.read_at(at) if wanted.shape == "at" else ()
+        answers = {}
+        for engine in ENGINES if self.cross_check else [self.engine]:
+            if engine not in self._solvers:
+                self._solvers[engine] = SquareLoss(self.problem, engine, self.unlimited)
+            answers[engine] = self._solvers[engine].compute(wanted, points, digits)
+        if self.cross_check:
+            require_agreement(wanted.name, answers["arb"].values, answers["mpmath"].values)
+        answer = answers[self.engine]
+        self.provenance[wanted.name] = {
+            "route": answer.route,
+            "bits": answer.bits,
+            "attempts": answer.attempts,
+        }
+        if wanted.name == "logdet_sign":
+            return replace(answer.values[0], text="1" if answer.values[0].lower > 0 else "-1")
+        shape = wanted.dimensions(self.problem.n, len(points))
+        return Values(answer.values, shape) if shape else answer.values[0]
+
+    def _scalar(self, quantity: str, digits: int) -> Value:
+        value: Value = self.compute(quantity, digits=digits)
+        return value
+
+    def _array(self, quantity: str, digits: int, at: object = None) -> Values:
+        values: Values = self.compute(quantity, at, digits)
+        return values
+
+    def predict(self, at: object = None, digits: int = DEFAULT_DIGITS) -> Values:
+        """f at each test point; by default, at the training points."""
+        return self._array("predict", digits, at)
+
+    def variance(self, at: object = None, digits: int = DEFAULT_DIGITS) -> Values:
+        """The Gaussian process's latent variance, without noise."""
+        return self._array("variance", digits, at)
+
+    def coefficients(self, digits: int = DEFAULT_DIGITS) -> Values:
+        """c, in f(x) = Σ cᵢ·amplitude·κ(xᵢ, x) + b."""
+        return self._array("coefficients", digits)
+
+    def bias(self, digits: int = DEFAULT_DIGITS) -> Value:
+        """b, which is 0 without a bias."""
+        return self._scalar("bias", digits)
+
+    def norm(self, digits: int = DEFAULT_DIGITS) -> Value:
+        """‖f‖², the squared norm."""
+        return self._scalar("norm", digits)
+
+    def objective(self, digits: int = DEFAULT_DIGITS) -> Value:
+        """The least value of nλ‖f‖² + Σ v(f(xᵢ), yᵢ)."""
+        return self._scalar("objective", digits)
+
+    def leave_one_out(self, digits: int = DEFAULT_DIGITS) -> Values:
+        """The prediction at each training point from all the other rows, with nλ kept fixed."""
+        return self._array("leave_one_out", digits)
+
+    def log_likelihood(self, digits: int = DEFAULT_DIGITS) -> Value:
+        """The log marginal likelihood of y, with noise variance nλ."""
+        return self._scalar("log_likelihood", digits)
+
+    def inverse(self, digits: int = DEFAULT_DIGITS) -> Values:
+        """The inverse of the matrix solved."""
+        return self._array("inverse", digits)
+
+    def det(self, digits: int = DEFAULT_DIGITS) -> Value:
+        """The determinant of the matrix solved."""
+        return self._scalar("det", digits)
+
+    def logdet(self, digits: int = DEFAULT_DIGITS) -> LogDeterminant:
+        """log |det| of the matrix solved. Its `sign` is that of the determinant."""
+        value = self._scalar("logdet", digits)
+        return LogDeterminant(**vars(value), sign=int(float(self._scalar("logdet_sign", digits))))
+
+    def eigenvalues(self, digits: int = DEFAULT_DIGITS) -> Values:
+        """The eigenvalues of the matrix solved, descending."""
+        return self._array("eigenvalues", digits)
+
+    def condition(self, digits: int = DEFAULT_DIGITS) -> Value:
+        """The 2-norm condition number of the matrix solved."""
+        return self._scalar("condition", digits)

@@ -1,0 +1,91 @@
+from decimal import Decimal
+from fractions import Fraction
+
+import mpmath
+import numpy as np
+import pandas as pd
+import pytest
+import sympy
+from flint import fmpq
+from hypothesis import given
+from hypothesis import strategies as st
+
+import kernlim as kl
+from kernlim.core.data import read_points
+from kernlim.core.exact import read_number, to_fraction, write_number
+
+TENTH = fmpq(1, 10)
+FLOAT_TENTH = fmpq(*(0.1).as_integer_ratio())
+
+
+@pytest.mark.parametrize(
+    "value",
+    ["0.1", " .1 ", "+1e-1", "1/10", "1.0D-01", Decimal("0.1"), Fraction(1, 10), sympy.S(1) / 10],
+)
+def test_written_numbers_mean_what_is_written(value):
+    assert read_number(value) == TENTH
+
+
+@pytest.mark.parametrize("value", [0.1, np.float64(0.1), mpmath.mpf(0.1), sympy.Float(0.1)])
+def test_floats_mean_their_binary_value(value):
+    assert read_number(value) == FLOAT_TENTH
+
+
+def test_readings():
+    assert read_number("0.1", reading="float64") == FLOAT_TENTH
+    assert read_number(-1 / 3, reading="simplest") == fmpq(-1, 3)
+    assert read_number(np.float32(0.1), reading="simplest") == TENTH
+
+
+@given(st.fractions(-1000, 1000, max_denominator=10**5))
+def test_simplest_recovers_small_fractions(number):
+    assert to_fraction(read_number(float(number), reading="simplest")) == number
+
+
+@given(st.fractions() | st.floats(allow_nan=False, allow_infinity=False))
+def test_written_text_reads_back(value):
+    number = read_number(value)
+    assert read_number(write_number(number)) == number
+    assert Fraction(write_number(number)) == Fraction(value)
+
+
+def test_numbers_longer_than_pythons_limit():
+    text = "0." + "123" * 3000
+    assert write_number(read_number(text)) == text
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        *["nan", "", "1,5", "1/0", "1e10001", "1e-" + "9" * 50, "²/3", "1/2/3", None, 1j],
+        *[np.inf, np.float32("nan"), Decimal("NaN"), mpmath.mpf("1e99999"), mpmath.inf],
+        *[sympy.sqrt(2), sympy.pi, sympy.oo, pd.NA, np.ma.masked],
+    ],
+    ids=str,
+)
+def test_what_is_no_number_is_refused(value):
+    with pytest.raises(kl.InputError):
+        read_number(value)
+
+
+@given(st.text("0123456789eED+-./ ,_−²٣n", max_size=12))
+def test_malformed_numbers_raise_only_our_errors(text):
+    try:
+        number = read_number(text)
+    except kl.InputError:
+        return
+    assert isinstance(number, fmpq)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [list, np.array, pd.DataFrame, sympy.Matrix, mpmath.matrix, iter]
+    + [lambda rows, t=t: np.array(rows, t) for t in ["u1", "f2", "longdouble", "O", "U3"]],
+)
+def test_every_kind_of_table_gives_the_same_points(make):
+    assert read_points(make([[1, 2], [3, 4]])) == ((1, 2), (3, 4))
+
+
+def test_a_frame_keeps_large_integers_beside_floats():
+    frame = pd.DataFrame({"time": [2**60 + 1], "x": [0.5]})
+    assert read_points(frame) == ((2**60 + 1, fmpq(1, 2)),)

@@ -1,0 +1,145 @@
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from scipy.interpolate import RBFInterpolator
+from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process.kernels import RBF, ConstantKernel
+from sklearn.kernel_ridge import KernelRidge
+
+import kernlim as kl
+from kernlim.core.quantities import QUANTITIES
+from kernlim.theory.kernels import KERNELS
+
+x = np.linspace(0, 1, 12)
+y = np.sin(3 * x)
+rng = np.random.default_rng(0)
+X2, y2, AT2 = rng.normal(size=(8, 2)), rng.normal(size=8), rng.normal(size=(3, 2))
+
+
+def texts(values):
+    return [str(value) for value in values]
+
+
+class TestWhereOtherToolsFail:
+    def test_wide_kernel(self):
+        assert texts(kl.Tikhonov(x, y, epsilon=0.01).predict([0.55], 5)) == ["9.9687e-1"]
+
+    def test_row_order_does_not_matter(self):
+        order = np.random.default_rng(1).permutation(12)
+        fits = (kl.Tikhonov(x[rows], y[rows], epsilon=0.01) for rows in (order, slice(None)))
+        assert len({fit.predict([0.55], 50)[0].text for fit in fits}) == 1
+
+    def test_an_interpolant_has_its_data_exactly(self):
+        assert [v.exact for v in kl.Tikhonov(x, y, epsilon=0.01).predict()] == list(
+            map(Fraction, y)
+        )
+
+    def test_very_wide_kernel_and_its_determinant(self):
+        fit = kl.Tikhonov(x, y, sigma=1e3)
+        assert texts([*fit.predict([0.55], 9), fit.det(3)]) == ["9.96865028e-1", "9.13e-499"]
+
+    def test_least_eigenvalue_is_positive(self):
+        assert str(kl.Tikhonov(x, sigma=2).eigenvalues(3)[-1]) == "1.65e-28"
+
+    def test_variance_is_positive(self):
+        fit = kl.Tikhonov(x, amplitude=3e5, sigma=10, alpha=1e-10, cross_check=True)
+        assert all(lower > 0 for lower, _ in fit.variance(np.linspace(0, 1, 9)).enclosure)
+
+    def test_an_offset_costs_no_digit(self):
+        moved = kl.Tikhonov([Fraction(a) + 10**8 for a in x], y, sigma=1).predict(["100000000.55"])
+        assert texts(moved) == texts(kl.Tikhonov(x, y, sigma=1).predict(["0.55"]))
+
+    def test_duplicate_points(self):
+        merged = kl.Tikhonov([0, 1], [1, 2], sigma=1)
+        repeated = kl.Tikhonov([0, 1, 1], [1, 2, 2], sigma=1)
+        assert texts(repeated.predict([0.5])) == texts(merged.predict([0.5]))
+        assert texts(repeated.leave_one_out(3)) == ["1.21e+0", "2.00e+0", "2.00e+0"]
+        with pytest.raises(kl.SingularError, match="Rows 2 and 3"):
+            repeated.inverse()
+        with pytest.raises(kl.SingularError, match="Rows 2 and 3 are the same point with diff"):
+            kl.Tikhonov([0, 1, 1], [1, 2, 3], sigma=1).predict([0.5])
+        ridge = kl.Tikhonov([0, 1, 1], [1, 2, 3], sigma=1, alpha="1e-50")
+        assert texts(ridge.predict(digits=5)) == ["1.0000e+0", "2.5000e+0", "2.5000e+0"]
+
+    def test_collinear_and_gridded_points(self):
+        """The limit 17/15 is from Fornberg, Larsson and Wright (2006)."""
+        line = kl.Tikhonov(
+            [(i, 0) for i in range(4)], [1, 0, 0, 0], "inverse_quadratic", sigma=1e20
+        )
+        assert float(line.predict([(0, 1)])[0]) == 17 / 15
+        grid = [(i, j) for i in range(5) for j in range(5)]
+        fit = kl.Tikhonov(grid, [i**4 * j for i, j in grid], sigma=1e20)
+        assert float(fit.predict([(0.5, 3)])[0]) == 3 / 16
+
+
+class TestConventions:
+    @pytest.mark.parametrize("kernel", ["gaussian", "inverse_quadratic", "inverse_multiquadric"])
+    @pytest.mark.parametrize("degree", [-1, 0])
+    def test_scipy(self, kernel, degree):
+        theirs = RBFInterpolator(X2, y2, kernel=kernel, epsilon=0.8, degree=degree, smoothing=0.1)
+        ours = kl.Tikhonov(X2, y2, kernel, epsilon=0.8, alpha=0.1, bias=degree == 0)
+        np.testing.assert_allclose(ours.predict(AT2).to_numpy(), theirs(AT2), rtol=1e-10)
+
+    def test_kernel_ridge(self):
+        theirs = KernelRidge(kernel="rbf", gamma=0.3, alpha=0.2).fit(X2, y2).dual_coef_
+        for ridge in ({"alpha": "0.2"}, {"lam": "1/40"}, {"C": "2.5"}, {"alpha": "1/3", "p": 1}):
+            ours = kl.Tikhonov(X2, y2, gamma="0.3", **ridge).coefficients()
+            np.testing.assert_allclose(ours, theirs, rtol=1e-10)
+
+    def test_gaussian_process(self):
+        theirs = GaussianProcessRegressor(ConstantKernel(3) * RBF(1.5), alpha=0.01, optimizer=None)
+        deviation = theirs.fit(X2, y2).predict(AT2, return_std=True)[1]
+        ours = kl.Tikhonov(X2, y2, sigma=1.5, amplitude=3, alpha=0.01)
+        np.testing.assert_allclose(ours.variance(AT2), deviation**2, rtol=1e-9)
+        assert float(ours.log_likelihood()) == pytest.approx(theirs.log_marginal_likelihood_value_)
+
+    def test_p_alone_means_a_unit_lambda(self):
+        by_p = kl.Tikhonov(X2, y2, sigma=100, p="1/4").predict(AT2)
+        assert texts(by_p) == texts(kl.Tikhonov(X2, y2, sigma=100, lam="0.1").predict(AT2))
+
+    def test_the_sign_of_an_indefinite_determinant(self):
+        logdet = kl.Tikhonov([0, 1], kernel="multiquadric", sigma="1/2").logdet()
+        assert (logdet.sign, float(logdet)) == (-1, np.log(4))
+
+
+@pytest.mark.parametrize("kernel", [*KERNELS, "sin(r)/r", "exp(-(x1 - z1)**2 - 3*(x2 - z2)**2)"])
+@pytest.mark.parametrize("options", [{"sigma": 1e5}, {"sigma": 30, "p": 1.3, "bias": True}])
+def test_the_two_engines_agree_on_every_quantity(kernel, options):
+    arb, mpmath = (kl.Tikhonov(X2, y2, kernel, engine=e, **options) for e in ("arb", "mpmath"))
+    for name, quantity in QUANTITIES.items():
+        if (quantity.needs_definite and kernel == "multiquadric") or (
+            "bias" in options and not quantity.allows_bias
+        ):
+            with pytest.raises(kl.InputError, match=name):
+                arb.compute(name, AT2)
+        else:
+            assert str(arb.compute(name, AT2)) == str(mpmath.compute(name, AT2))
+
+
+def test_the_mpmath_engine_claims_no_enclosure():
+    with pytest.raises(kl.CertificationError):
+        _ = kl.Tikhonov(x, sigma=1, engine="mpmath").logdet().enclosure
+
+
+@pytest.mark.parametrize("kernel", ["r**2*log(r)", "1 + r", "exp(-r**4)"])
+def test_a_formula_that_is_indefinite_on_the_points_has_no_norm(kernel):
+    with pytest.raises(kl.InputError, match="indefinite"):
+        kl.Tikhonov(x, y, kernel, sigma=1, alpha=100).norm()
+
+
+def test_a_semidefinite_kernel_works_with_a_ridge_and_is_named_singular_without():
+    assert float(kl.Tikhonov([1, 2, 3], [1, 2, 3], "dot", sigma=1, alpha=14).norm()) == 1 / 4
+    with pytest.raises(kl.SingularError, match="rows 1, 2 and 3 are linearly dependent"):
+        kl.Tikhonov([0, 1, 2, 3], [1, 0, 0, 1], "1 + dot", sigma=1).predict()
+
+
+def test_a_singularity_that_cannot_be_proved_is_not_called_one():
+    with pytest.raises(kl.CertificationError, match="may be singular"):
+        kl.Tikhonov([0, 1, 2], [1, 0, 0], "cos(r)", sigma=1).predict([0.5])
+
+
+def test_too_much_work_is_refused_with_the_estimate():
+    X = np.random.default_rng(0).normal(size=(3000, 3))
+    with pytest.raises(kl.LimitError, match=r"hours.*unlimited"):
+        kl.Tikhonov(X, X[:, 0], "inverse_quadratic", sigma=1).logdet(digits=10_000)
