@@ -1,0 +1,50 @@
+"""Standard output holds only the result. Progress goes to standard error, on a terminal only."""
+
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeVar
+
+from kernlim.core.errors import InputError, shorten
+from kernlim.workflows.files import write_whole
+
+_Item = TypeVar("_Item")
+_SUFFIXES = {".json": "json", ".csv": "csv", ".tex": "latex"}
+
+
+def choose_format(given: str | None, choices: Sequence[str], out: Path | None = None) -> str:
+    """The format asked for, or else the one that `out` ends in, or else the first choice."""
+    implied = _SUFFIXES.get(out.suffix.lower()) if out else None
+    chosen = (given or implied or choices[0]).lower()
+    if chosen not in choices:
+        raise InputError(f"The format must be one of {', '.join(choices)}, not {shorten(chosen)}.")
+    return chosen
+
+
+def emit(text: str, out: Path | None = None) -> None:
+    if out is None:
+        sys.stdout.write(text)
+    else:
+        write_whole(out, text)
+
+
+@contextmanager
+def working(message: str) -> Iterator[None]:
+    """Say what is going on, on one line that is cleared afterwards."""
+    shown = sys.stderr.isatty()
+    print(f"{message}…\r" * shown, end="", file=sys.stderr, flush=True)
+    try:
+        yield
+    finally:
+        print(f"{' ' * (len(message) + 1)}\r" * shown, end="", file=sys.stderr, flush=True)
+
+
+def tracked(items: Iterable[_Item], total: int, message: str) -> Iterable[_Item]:
+    """The same items, with a progress bar."""
+    if not sys.stderr.isatty():
+        return items
+    from rich.console import Console
+    from rich.progress import track
+
+    return track(items, message, total, console=Console(stderr=True), transient=True)

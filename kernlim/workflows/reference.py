@@ -1,0 +1,88 @@
+"""Reference values, and the file in which users keep them. docs/file-format.md is its contract."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from importlib.metadata import version
+from typing import Any
+
+from flint import fmpq
+
+from kernlim.core.data import Points
+from kernlim.core.exact import write_number
+from kernlim.core.quantities import QUANTITIES, read_quantity
+from kernlim.numerics.certified.tikhonov import Tikhonov
+from kernlim.numerics.certified.values import Value, Values
+from kernlim.theory.formula import write_formula
+from kernlim.theory.kernels import read_kernel
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Reference:
+    """Some quantities of one fit. `at` is empty if none of them has test points."""
+
+    fit: Tikhonov
+    at: Points
+    digits: int
+    results: dict[str, Value | Values]
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "format_version": FORMAT_VERSION,
+            "problem": self._problem(),
+            "provenance": {
+                "versions": {n: version(n) for n in ("kernlim", "python-flint", "mpmath", "sympy")},
+                "engine": self.fit.engine,
+                "certified": self.fit.engine == "arb",
+                "cross_checked": self.fit.cross_check,
+                "quantities": {name: self.fit.provenance[name] for name in self.results},
+            },
+            "results": self._each(lambda value: value.text),
+            "enclosures": self._each(lambda v: list(v.enclosure_text) if v.certified else None),
+            "float64": self._each(finite_float),
+        }
+
+    def _each(self, function: Callable[[Value], Any]) -> dict[str, Any]:
+        return {
+            name: result.map(function) if isinstance(result, Values) else function(result)
+            for name, result in self.results.items()
+        }
+
+    def _problem(self) -> dict[str, Any]:
+        problem = self.fit.problem
+        return {
+            "kernel": problem.kernel,
+            "formula": write_formula(read_kernel(problem.kernel).expression),
+            "sigma_squared": write_number(problem.width_squared),
+            "alpha": write_number(problem.ridge.alpha),
+            "p": write_number(problem.ridge.p),
+            "amplitude": write_number(problem.amplitude),
+            "loss": "square",
+            "bias": problem.bias,
+            "reading": self.fit.reading,
+            "digits": self.digits,
+            "X": [_texts(point) for point in problem.points],
+            "y": _texts(problem.targets),
+            "at": [_texts(point) for point in self.at],
+        }
+
+
+def _texts(numbers: Sequence[fmpq]) -> list[str]:
+    return [write_number(number) for number in numbers]
+
+
+def finite_float(value: Value) -> float | None:
+    return None if value.float64 is None or abs(value.float64) == float("inf") else value.float64
+
+
+def compute_reference(
+    fit: Tikhonov, quantities: Sequence[str], at: object, digits: int
+) -> Reference:
+    names = [read_quantity(name).name for name in quantities]
+    if "logdet" in names and not read_kernel(fit.problem.kernel).definite:
+        names.insert(names.index("logdet") + 1, "logdet_sign")
+    points = fit.read_at(at)
+    results = {name: fit.compute(name, at, digits) for name in dict.fromkeys(names)}
+    has_points = any(QUANTITIES[name].shape == "at" for name in names)
+    return Reference(fit, points if has_points else (), digits, results)

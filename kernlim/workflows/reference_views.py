@@ -1,0 +1,85 @@
+"""Reference values for reading: aligned tables, LaTeX, and one long CSV."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+
+from kernlim.core.exact import write_number
+from kernlim.core.quantities import QUANTITIES
+from kernlim.numerics.certified.values import Value, Values
+from kernlim.workflows import formats
+from kernlim.workflows.reference import Reference, finite_float
+
+_INDEX_NAMES = {"rows": "row", "ranks": "rank"}
+
+
+def coordinate_names(names: Sequence[str] | None, dim: int) -> list[str]:
+    return list(names or (f"x{axis + 1}" for axis in range(dim)))
+
+
+def _blocks(
+    reference: Reference, names: Sequence[str] | None
+) -> Iterator[tuple[list[str], formats.Rows]]:
+    """One table for each kind of index, with a column for each quantity."""
+    by_shape: dict[str, dict[str, Value | Values]] = {}
+    for name, result in reference.results.items():
+        by_shape.setdefault(QUANTITIES[name].shape, {})[name] = result
+    for shape, results in by_shape.items():
+        columns = [result.map(str) for result in results.values() if isinstance(result, Values)]
+        rows = list(zip(*columns, strict=True))
+        if shape == "scalar":
+            yield ["quantity", "value"], [[name, str(value)] for name, value in results.items()]
+        elif shape == "at":
+            header = [*coordinate_names(names, len(reference.at[0])), *results]
+            pairs = zip(reference.at, rows, strict=True)
+            yield header, [[*map(write_number, point), *row] for point, row in pairs]
+        elif shape == "matrix":
+            for name, matrix in zip(results, columns, strict=True):
+                numbers = [str(i + 1) for i in range(len(matrix))]
+                yield [name, *numbers], [[i, *row] for i, row in zip(numbers, matrix, strict=True)]
+        else:
+            yield [_INDEX_NAMES[shape], *results], [[str(i), *row] for i, row in enumerate(rows, 1)]
+
+
+def _joined(
+    reference: Reference,
+    names: Sequence[str] | None,
+    draw: Callable[[Sequence[str], formats.Rows], str],
+) -> str:
+    return "\n".join(draw(header, rows) for header, rows in _blocks(reference, names))
+
+
+def _status(reference: Reference) -> str:
+    fit = reference.fit
+    proof = "proved" if fit.engine == "arb" else "by mpmath, not proved"
+    check = ", cross-checked" if fit.cross_check else ""
+    return f"{reference.digits} digits, {proof}{check}; reading: {fit.reading}\n"
+
+
+def as_table(reference: Reference, names: Sequence[str] | None) -> str:
+    return f"{_joined(reference, names, formats.aligned)}# {_status(reference)}"
+
+
+def as_latex(reference: Reference, names: Sequence[str] | None) -> str:
+    return f"{_joined(reference, names, formats.as_latex)}% {_status(reference)}"
+
+
+def as_csv(reference: Reference, names: Sequence[str] | None) -> str:
+    """One line a value. An unresolved value is empty, and so are bounds that are not proved."""
+    axes = coordinate_names(names, len(reference.at[0])) if reference.at else []
+    rows = []
+    for name, result in reference.results.items():
+        shape, values = (
+            (result.shape, result.flat) if isinstance(result, Values) else ((), [result])
+        )
+        for index, value in zip(np.ndindex(shape), values, strict=True):
+            place = [*(str(i + 1) for i in index), "", ""][:2]
+            at_point = QUANTITIES[name].shape == "at"
+            point = map(write_number, reference.at[index[0]]) if at_point else [""] * len(axes)
+            bounds = value.enclosure_text if value.certified else ("", "")
+            nearest = "" if finite_float(value) is None else repr(value.float64)
+            rows.append(
+                [name, *place, *point, value.text or "", *bounds, nearest, reference.fit.reading]
+            )
+    header = ["quantity", "row", "column", *axes, "value", "lower", "upper", "float64", "reading"]
+    return formats.as_csv(header, rows)
