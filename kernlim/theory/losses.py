@@ -104,6 +104,13 @@ class Loss:
     def piecewise(self) -> bool:
         return isinstance(self.form, Piecewise)
 
+    @property
+    def is_even(self) -> bool:
+        """Whether v(−f, −y) = v(f, y)."""
+        if isinstance(self.form, Smooth):
+            return bool(self.form.expression.subs({f: -f, y: -y}) == self.form.expression)
+        return self.classifies or self.form.lower == _negated(self.form.upper)
+
     def read_targets(
         self, values: object, rows: int, reading: str = "exact"
     ) -> tuple[tuple[fmpq, ...], Classes | None]:

@@ -26,6 +26,8 @@ def draw(seed, bounded=False):
         return objects([rng.randint(-2, 2) for _ in range(np.prod(shape))]).reshape(shape)
 
     factor, diagonal = matrix(n, rank), [rng.choice([0, 0, seed % 2]) for _ in range(n)]
+    if seed % 5 == 0:
+        diagonal = [fmpq(1, 2)] * n
     hessian = Hessian.product(factor / 3, factor.T, diagonal)
     if seed % 3 == 0:
         hessian = Hessian.dense(objects(factor / 3 @ factor.T), diagonal)

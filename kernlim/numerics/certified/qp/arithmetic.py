@@ -24,7 +24,7 @@ class Arithmetic(Protocol):
         """From balls and rationals."""
 
     def solve(self, matrix: Array, right: Array) -> Array:
-        """matrix⁻¹·right, with `matrix` in balls and rationals. May raise ZeroDivisionError."""
+        """matrix⁻¹·right. May raise ZeroDivisionError."""
 
 
 def to_rational(number: Any) -> fmpq:
@@ -52,7 +52,7 @@ class Float64:
 
     def solve(self, matrix: Array, right: Array) -> Array:
         try:
-            return np.linalg.solve(self.convert(matrix), right)
+            return np.linalg.solve(matrix, right)
         except np.linalg.LinAlgError:
             raise ZeroDivisionError from None
 
@@ -85,15 +85,16 @@ class Multiprecision:
             else (gmpy2.div_2exp(gmpy2.mpfr(mantissa), min(-exponent, 2**31 - 1)))
         )
 
-    @staticmethod
-    def _to_ball(number: Any) -> arb:
-        mantissa, exponent = number.as_mantissa_exp()
-        return arb((int(mantissa), int(exponent)))
+    def to_balls(self, numbers: Array) -> Array:
+        def to_ball(number: Any) -> arb:
+            mantissa, exponent = gmpy2.mpfr(number).as_mantissa_exp()
+            return arb((int(mantissa), int(exponent)))
+
+        return each(to_ball, numbers)
 
     def solve(self, matrix: Array, right: Array) -> Array:
-        balls = each(self._to_ball, right)
-        solution = ball_matrix(matrix).solve(ball_matrix(balls), algorithm="approx")
-        return self.convert(entries(solution))
+        left, sides = (ball_matrix(self.to_balls(part)) for part in (matrix, right))
+        return self.convert(entries(left.solve(sides, algorithm="approx")))
 
 
 class Exact:
@@ -107,8 +108,8 @@ class Exact:
         return each(_to_mpq, numbers)
 
     def solve(self, matrix: Array, right: Array) -> Array:
-        solution = rational_matrix(matrix).solve(rational_matrix(each(to_rational, right)))
-        return self.convert(entries(solution))
+        left, sides = (rational_matrix(each(to_rational, part)) for part in (matrix, right))
+        return self.convert(entries(left.solve(sides)))
 
 
 def convert_bounds(arithmetic: Arithmetic, bounds: Array, sign: int) -> Array:

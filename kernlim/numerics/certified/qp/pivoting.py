@@ -14,9 +14,10 @@ import numpy as np
 from flint import nmod_mat
 
 from kernlim.numerics.certified.qp.arithmetic import Arithmetic, convert_bounds, to_rational
+from kernlim.numerics.certified.qp.faces import face
 from kernlim.numerics.certified.qp.program import Array, Program, UnboundedError, each, zeros
 
-_PRIME = 2**61 - 1
+_PRIME = 0x2C9277B5D1F3A703
 
 
 @dataclass(frozen=True)
@@ -49,12 +50,12 @@ class Search:
         self.rank = len(self.totals)
         self.stiffness = _largest(self.hessian.main_diagonal())
         self.pull = _largest(self.linear) + _largest(self.kinks)
-        self.x, self.free = convert(start.x), list(start.free)
+        self.x = convert(start.x)
         self.sides = np.where(self.x > 0, 1, np.where(self.x < 0, -1, start.sides))
         self.multipliers = convert(zeros(self.rank))
         self.gradient = self.linear
-        self._inverse: Array | None = None
         self._stalled = 0
+        self.settle(start.free)
 
     def descend(self, pivots: int) -> int:
         """From a settled point, take up to `pivots` steps, and count them."""
@@ -85,31 +86,21 @@ class Search:
         return State(program.clip(np.array(x)), list(self.free), self.sides, multipliers)
 
     @property
-    def inverse(self) -> Array:
-        """Of the bordered matrix. It is formed only once a pivot needs it."""
-        if self._inverse is None:
-            size = self.rank + len(self.free)
-            identity = self.arithmetic.convert(np.eye(size, dtype=int).astype(object))
-            self._inverse = self._solve(identity)
-        return self._inverse
+    def free(self) -> list[int]:
+        return self.face.free
 
-    def _solve(self, right: Array) -> Array:
-        if not len(right):
-            return right
-        return self.arithmetic.solve(self.program.bordered(self.free), right)
-
-    def settle(self) -> None:
+    def settle(self, free: list[int]) -> None:
         """Minimise over the free variables, holding those that meet a bound on the way.
 
         All is computed afresh from the present point, which clears earlier rounding errors.
         """
-        self._inverse = None
+        self.face = face(self.hessian, self.equalities, free, self.arithmetic)
         moved = np.flatnonzero(self.x != 0)
         self.gradient = self.hessian.times(moved, self.x[moved]) + self.linear
         slopes = (self.gradient + self.kinks * self.sides)[self.free]
         right = np.concatenate([self.totals - self.equalities @ self.x, -slopes])
         before = self.x.copy()
-        newton = self._solve(right[:, None])[:, 0]
+        newton = self.face.solve(right)
         while True:
             direction = newton[self.rank :]
             step, blocker = self._ratio_test(direction, _largest(self.x))
@@ -121,10 +112,10 @@ class Search:
             self.x[self.free] += step * direction
             self._land(self.free[blocker], direction[blocker])
             right = np.delete(right * (1 - step), self.rank + blocker)
-            self._hold(blocker)
+            self.face.hold(blocker)
             # The multipliers have not moved, so the slopes have also changed by −step·Aᵀλ.
             right[self.rank :] += step * (newton[: self.rank] @ self.equalities[:, self.free])
-            newton = self.inverse @ right
+            newton = self.face.solve(right)
         self.x[self.free] += direction
         self.multipliers = newton[: self.rank]
         self._update_gradient(np.flatnonzero(self.x != before), before, self.multipliers)
@@ -164,7 +155,7 @@ class Search:
         while True:
             column = self.hessian.block([*self.free, j], [j])[:, 0]
             border = np.concatenate([self.equalities[:, j], column[:-1]])
-            response = self.inverse @ border
+            response = self.face.solve(border)
             curvature = column[-1] - border @ response
             if not curvature > self.tolerance * self.stiffness / 16:
                 curvature *= 0
@@ -184,14 +175,14 @@ class Search:
                 self._land(j, sign)
                 break
             if step == optimum or blocker is None:
-                self._release(j, response, curvature)
+                self.face.release(j, response, curvature)
                 break
             self._land(self.free[blocker], direction[rank + blocker])
             if self._essential(blocker):
-                self._exchange(blocker, j, response, curvature)
-                self.multipliers -= self.inverse[:rank, rank + blocker] * (sign * slope)
+                pull = self.face.exchange(blocker, j, response, curvature)
+                self.multipliers -= pull * (sign * slope)
                 break
-            self._hold(blocker)
+            self.face.hold(blocker)
         self._update_gradient(moved, before, self.multipliers - multipliers)
 
     def _end(self, i: int, heading: Any) -> Any:
@@ -231,38 +222,6 @@ class Search:
         """Whether the equalities are dependent on the other free variables."""
         if self.rank in (0, len(self.free)):
             return self.rank > 0
-        if not self.tolerance:
-            return bool(self.inverse[self.rank + position, self.rank + position] == 0)
-        # Rounding cannot blur a rank that is taken modulo a prime.
+        # Rounding cannot blur a rank modulo a prime. An unlucky prime would show in the gap.
         others = self._residues[:, np.delete(self.free, position)]
         return bool(nmod_mat(others.tolist(), _PRIME).rank() < self.rank)
-
-    def _release(self, j: int, response: Array, curvature: Any) -> None:
-        scaled = np.append(response, -1) / curvature
-        size = len(response)
-        inverse = np.empty((size + 1, size + 1), scaled.dtype)
-        inverse[:size, :size] = self.inverse + np.outer(response, scaled[:size])
-        inverse[size] = inverse[:, size] = -scaled
-        self._inverse = inverse
-        self.free.append(j)
-
-    def _hold(self, position: int) -> None:
-        k = self.rank + position
-        if self.inverse[k, k] == 0:
-            raise ZeroDivisionError
-        column = np.delete(self.inverse[k], k)
-        rest = np.delete(np.delete(self.inverse, k, 0), k, 1)
-        self._inverse = rest - np.outer(column, column / self.inverse[k, k])
-        del self.free[position]
-
-    def _exchange(self, position: int, j: int, response: Array, curvature: Any) -> None:
-        """A 2 × 2 pivot, for an essential variable. Its column is 0 below the multipliers."""
-        rank, k, inverse = self.rank, self.rank + position, self.inverse
-        column = inverse[:rank, k] / response[k]
-        partner = response.copy()
-        partner[:rank] += column * (curvature / 2)
-        update = np.outer(column, partner)
-        inverse[:rank] -= update
-        inverse[:, :rank] -= update.T
-        inverse[k] = inverse[:, k] = np.concatenate([column, response[rank:] * 0])
-        self.free[position] = j

@@ -137,8 +137,9 @@ class Program:
             ]
         )
 
-    def bordered(self, free: Indices) -> Array:
-        """The matrix [[0, A], [Aᵀ, Q]] of the optimality equations, on the `free` variables."""
-        border = self.equalities[:, free]
-        corner = zeros(len(border), len(border))
-        return np.block([[corner, border], [border.T, self.hessian.block(free, free)]])
+
+def bordered(hessian: Hessian, equalities: Array, free: Indices) -> Array:
+    """The matrix [[0, A], [Aᵀ, Q]] of the optimality equations, on the `free` variables."""
+    border = equalities[:, free]
+    corner = np.zeros((len(border), len(border)), border.dtype)
+    return np.block([[corner, border], [border.T, hessian.block(free, free)]])

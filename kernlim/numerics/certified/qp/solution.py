@@ -9,7 +9,7 @@ from flint import arb, fmpq
 
 from kernlim.numerics.certified.gram import ball_matrix, entries, rational_matrix
 from kernlim.numerics.certified.qp.pivoting import State
-from kernlim.numerics.certified.qp.program import Array, Program, each, objects, zeros
+from kernlim.numerics.certified.qp.program import Array, Program, bordered, each, objects, zeros
 from kernlim.numerics.certified.values import Number
 
 
@@ -92,7 +92,8 @@ class Solution:
         right = -np.concatenate([zeros(rank), (self.gradient + kinks * signs)[free]])[:, None]
         matrix: Any = rational_matrix if program.exact else ball_matrix
         try:
-            step = entries(matrix(program.bordered(free)).solve(matrix(right)))[:, 0]
+            equations = matrix(bordered(program.hessian, program.equalities, free))
+            step = entries(equations.solve(matrix(right)))[:, 0]
         except ZeroDivisionError:
             return None
         x[free] += step[rank:]

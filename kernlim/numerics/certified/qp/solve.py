@@ -96,7 +96,7 @@ def _approach(program: Program, arithmetic: Arithmetic, state: State) -> State:
         for _ in range(_ROUNDS):
             pivots = search.descend(200 + 2 * program.size)
             if pivots:
-                search.settle()
+                search.settle(search.free)
             objective = search.objective()
             if not pivots or objective < lowest:
                 best = search.state()
@@ -110,12 +110,9 @@ def _approach(program: Program, arithmetic: Arithmetic, state: State) -> State:
 
 def _begin(program: Program, arithmetic: Arithmetic, state: State) -> Search:
     try:
-        search = Search(program, arithmetic, state)
-        search.settle()
+        return Search(program, arithmetic, state)
     except ZeroDivisionError:
-        search = Search(program, arithmetic, _corner(program, state.x))
-        search.settle()
-    return search
+        return Search(program, arithmetic, _corner(program, state.x))
 
 
 def _finish(program: Program, state: State) -> State:
