@@ -32,6 +32,17 @@ Alpha = Annotated[str | None, option("--alpha", "A", "Or α = nλ.", "Model")]
 C = Annotated[str | None, option("--C", "C", "Or C = 1/(2nλ).", "Model")]
 P = Annotated[str | None, option("--p", "P", "Multiply the ridge by σ^(−2p).", "Model")]
 Amplitude = Annotated[str, option("--amplitude", "A", "A factor on the kernel.", "Model")]
+Loss = Annotated[
+    str,
+    option(
+        "--loss",
+        "L",
+        "Such as absolute, epsilon_insensitive, huber, hinge, squared_hinge or logistic.",
+        "Model",
+    ),
+]
+Tube = Annotated[str | None, option("--tube", "T", "epsilon_insensitive's tube (0.1).", "Model")]
+Delta = Annotated[str | None, option("--delta", "D", "Where huber turns linear (1).", "Model")]
 Bias = Annotated[bool, option("--bias", None, "Add an unregularized constant.", "Model")]
 
 At = Annotated[Path | None, option("--at", "FILE", "A table of test points.")]
@@ -66,6 +77,15 @@ def table_options(
     from kernlim.workflows.tables import TableOptions
 
     return TableOptions(target, columns.split(",") if columns else (), header, decimal, sheet)
+
+
+def has_labels(loss: str) -> bool:
+    """Whether this loss's targets are class labels."""
+    if loss == "square":
+        return False  # Spares loading SymPy before the table is found faulty.
+    from kernlim.theory.losses import read_loss
+
+    return read_loss(loss).classifies
 
 
 def read_test_points(

@@ -20,6 +20,9 @@ def command(
     c: options.C = None,
     p: options.P = None,
     amplitude: options.Amplitude = "1",
+    loss: options.Loss = "square",
+    tube: options.Tube = None,
+    delta: options.Delta = None,
     bias: options.Bias = False,
     at: options.At = None,
     point: options.Point = None,
@@ -52,7 +55,7 @@ def command(
     if out is not None:
         check_destination(out, data, at)
     table = options.table_options(target, columns, header, decimal, sheet)
-    dataset = read_dataset(data, table)
+    dataset = read_dataset(data, table, labels=options.has_labels(loss))
     points = options.read_test_points(at, point, dataset, table)
 
     from kernlim.numerics.certified.tikhonov import Tikhonov
@@ -71,6 +74,9 @@ def command(
         C=c,
         p=p,
         amplitude=amplitude,
+        loss=loss,
+        tube=tube,
+        delta=delta,
         bias=bias,
         reading=reading,
         engine=engine,

@@ -46,5 +46,15 @@ def read_labels(values: object, rows: int) -> tuple[tuple[fmpq, ...], Classes]:
     return (fmpq(1),) * rows, (None, _text(first))
 
 
+def describe_classes(classes: Classes) -> str:
+    """One line that says which label is which.
+
+    >>> describe_classes(("ham", "spam"))
+    "-1 is 'ham', +1 is 'spam'"
+    """
+    pairs = zip(("-1", "+1"), classes, strict=True)
+    return ", ".join(f"{sign} is {shorten(label)}" for sign, label in pairs if label is not None)
+
+
 def _text(label: fmpq | str) -> str:
     return label if isinstance(label, str) else write_number(label)

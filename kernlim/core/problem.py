@@ -6,6 +6,7 @@ from flint import fmpq
 
 from kernlim.core.conventions import Ridge
 from kernlim.core.data import Points
+from kernlim.core.labels import Classes
 
 
 @dataclass(frozen=True)
@@ -13,6 +14,7 @@ class Problem:
     """Minimise nλ‖f‖² + Σ v(f(xᵢ), yᵢ) over the space of `amplitude`·κ(x/σ, x′/σ).
 
     `kernel` is a name or a formula, which `theory.kernels.read_kernel` turns into the kernel.
+    `loss` is a key of `theory.losses.LOSSES`. A classifier's `targets` are ±1, for its `classes`.
     """
 
     points: Points
@@ -22,6 +24,9 @@ class Problem:
     ridge: Ridge
     amplitude: fmpq
     bias: bool
+    loss: str = "square"
+    loss_parameter: fmpq | None = None
+    classes: Classes | None = None
 
     @property
     def n(self) -> int:

@@ -16,6 +16,7 @@ class Quantity:
     needs_definite: bool = False
     needs_invertible: bool = False
     allows_bias: bool = True
+    any_loss: bool = False
 
     def dimensions(self, n: int, test_points: int) -> tuple[int, ...]:
         shapes = {"scalar": (), "at": (test_points,), "rows": (n,), "ranks": (n,), "matrix": (n, n)}
@@ -25,12 +26,13 @@ class Quantity:
 QUANTITIES = {
     quantity.name: quantity
     for quantity in [
-        Quantity("predict", "at", needs_targets=True),
+        Quantity("predict", "at", needs_targets=True, any_loss=True),
         Quantity("variance", "at", needs_definite=True, allows_bias=False),
-        Quantity("coefficients", "rows", needs_targets=True, needs_invertible=True),
-        Quantity("bias", "scalar", needs_targets=True),
-        Quantity("norm", "scalar", needs_targets=True, needs_definite=True),
-        Quantity("objective", "scalar", needs_targets=True, needs_definite=True),
+        Quantity("coefficients", "rows", needs_targets=True, needs_invertible=True, any_loss=True),
+        Quantity("support", "rows", needs_targets=True, needs_invertible=True, any_loss=True),
+        Quantity("bias", "scalar", needs_targets=True, any_loss=True),
+        Quantity("norm", "scalar", needs_targets=True, needs_definite=True, any_loss=True),
+        Quantity("objective", "scalar", needs_targets=True, needs_definite=True, any_loss=True),
         Quantity("leave_one_out", "rows", needs_targets=True),
         Quantity(
             "log_likelihood",

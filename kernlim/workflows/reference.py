@@ -10,10 +10,12 @@ from flint import fmpq
 from kernlim.core.data import Points
 from kernlim.core.exact import write_number
 from kernlim.core.quantities import QUANTITIES, read_quantity
+from kernlim.numerics.certified.ranges import Range
 from kernlim.numerics.certified.tikhonov import Tikhonov
 from kernlim.numerics.certified.values import Value, Values
 from kernlim.theory.formula import write_formula
 from kernlim.theory.kernels import read_kernel
+from kernlim.theory.losses import Loss
 
 FORMAT_VERSION = 1
 
@@ -41,7 +43,13 @@ class Reference:
             "results": self._each(lambda value: value.text),
             "enclosures": self._each(lambda v: list(v.enclosure_text) if v.certified else None),
             "float64": self._each(finite_float),
+            **({"ranges": self._each(_range)} if self.not_unique else {}),
         }
+
+    @property
+    def not_unique(self) -> list[str]:
+        """The quantities that are proved to differ from one minimiser to another."""
+        return [name for name, result in self.results.items() if _has_range(result)]
 
     def _each(self, function: Callable[[Value], Any]) -> dict[str, Any]:
         return {
@@ -51,6 +59,7 @@ class Reference:
 
     def _problem(self) -> dict[str, Any]:
         problem = self.fit.problem
+        settings = Loss(problem.loss, problem.loss_parameter).settings
         return {
             "kernel": problem.kernel,
             "formula": write_formula(read_kernel(problem.kernel).expression),
@@ -58,7 +67,9 @@ class Reference:
             "alpha": write_number(problem.ridge.alpha),
             "p": write_number(problem.ridge.p),
             "amplitude": write_number(problem.amplitude),
-            "loss": "square",
+            "loss": problem.loss,
+            **{name: write_number(value) for name, value in settings.items()},
+            **({"classes": list(problem.classes)} if problem.classes else {}),
             "bias": problem.bias,
             "reading": self.fit.reading,
             "digits": self.digits,
@@ -70,6 +81,18 @@ class Reference:
 
 def _texts(numbers: Sequence[fmpq]) -> list[str]:
     return [write_number(number) for number in numbers]
+
+
+def _has_range(result: Value | Values) -> bool:
+    values = result.flat if isinstance(result, Values) else [result]
+    return any(isinstance(value, Range) for value in values)
+
+
+def _range(value: Value) -> list[str | None] | None:
+    if not isinstance(value, Range):
+        return None
+    least, greatest = value.least, value.greatest
+    return [least.text if least else "-inf", greatest.text if greatest else "inf"]
 
 
 def finite_float(value: Value) -> float | None:
@@ -84,5 +107,8 @@ def compute_reference(
         names.insert(names.index("logdet") + 1, "logdet_sign")
     points = fit.read_at(at)
     results = {name: fit.compute(name, at, digits) for name in dict.fromkeys(names)}
+    if "objective" not in results and any(map(_has_range, results.values())):
+        # It is what all the minimisers have in common.
+        results["objective"] = fit.objective(digits)
     has_points = any(QUANTITIES[name].shape == "at" for name in names)
     return Reference(fit, points if has_points else (), digits, results)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 
 from kernlim.core.exact import write_number
+from kernlim.core.labels import describe_classes
 from kernlim.core.quantities import QUANTITIES
 from kernlim.numerics.certified.values import Value, Values
 from kernlim.workflows import formats
@@ -53,7 +54,9 @@ def _status(reference: Reference) -> str:
     fit = reference.fit
     proof = "proved" if fit.engine == "arb" else "by mpmath, not proved"
     check = ", cross-checked" if fit.cross_check else ""
-    return f"{reference.digits} digits, {proof}{check}; reading: {fit.reading}\n"
+    labels = f"; {describe_classes(fit.classes)}" if fit.classes else ""
+    many = "; the minimiser is not unique" if reference.not_unique else ""
+    return f"{reference.digits} digits, {proof}{check}; reading: {fit.reading}{labels}{many}\n"
 
 
 def as_table(reference: Reference, names: Sequence[str] | None) -> str:
@@ -65,7 +68,7 @@ def as_latex(reference: Reference, names: Sequence[str] | None) -> str:
 
 
 def as_csv(reference: Reference, names: Sequence[str] | None) -> str:
-    """One line a value. An unresolved value is empty, and so are bounds that are not proved."""
+    """One line a value. It is empty if unresolved or not unique, and so are unproved bounds."""
     axes = coordinate_names(names, len(reference.at[0])) if reference.at else []
     rows = []
     for name, result in reference.results.items():

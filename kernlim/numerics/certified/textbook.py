@@ -5,7 +5,7 @@ accepted when two precisions agree.
 """
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -20,6 +20,7 @@ from kernlim.core.errors import CheckFailedError
 from kernlim.core.problem import Problem
 from kernlim.numerics.certified import cost
 from kernlim.numerics.certified.precision import EXTRA_BITS, NeedsPrecisionError, certify
+from kernlim.numerics.certified.ranges import Range
 from kernlim.numerics.certified.routes.planner import Answer
 from kernlim.numerics.certified.system import System
 from kernlim.numerics.certified.values import Value, bits_for
@@ -45,8 +46,13 @@ class Textbook:
 
     def _compile(self, expression: sympy.Expr) -> Any:
         symbols = [r, dot, *coordinates("x", self.problem.dim), *coordinates("z", self.problem.dim)]
+        return sympy.lambdify([symbols], expression, self.modules)
+
+    @functools.cached_property
+    def modules(self) -> list[Any]:
+        """Makes `lambdify` compute in this context."""
         names = {name: getattr(self.mp, name) for name in dir(mpmath) if hasattr(self.mp, name)}
-        return sympy.lambdify([symbols], expression, [names, "mpmath"])
+        return [names, "mpmath"]
 
     @functools.cached_property
     def _formula(self) -> Any:
@@ -147,38 +153,43 @@ class Textbook:
         return max(sizes) / min(sizes)
 
 
+def _evaluate(textbook: Textbook, name: str, at: Sequence[Point]) -> list[arb]:
+    method = getattr(textbook, name)
+    result = method(at) if at else method()
+    cells = result.tolist() if hasattr(result, "tolist") else result
+    numbers = np.array(cells, object).ravel().tolist()
+    if not all(hasattr(number, "_mpf_") for number in numbers):
+        raise NeedsPrecisionError  # Rounding has made the value complex.
+    return [arb(number) for number in numbers]
+
+
+def evaluate_twice(
+    textbook: Callable[[int], Textbook], name: str, at: Sequence[Point], bits: int
+) -> list[arb]:
+    """A quantity at two precisions, with their spread as an estimate of the error."""
+    coarse, fine = (_evaluate(textbook(b), name, at) for b in (bits, bits + bits // 2))
+    # Two precisions can agree by losing the same term, so no spread counts as none.
+    floors = [arb(2) ** -bits * (1 if x.is_zero() else abs(x)) for x in fine]
+    return [
+        x + arb(0, (4 * abs(x - rough) + floor).abs_upper())
+        for rough, x, floor in zip(coarse, fine, floors, strict=True)
+    ]
+
+
 class MpmathEngine:
     def __init__(self, problem: Problem, unlimited: bool) -> None:
         self.problem, self.unlimited = problem, unlimited
         self._loss = 2 * System(problem).condition_bits + 32
         self._textbook = functools.lru_cache(2)(functools.partial(Textbook, problem))
 
-    def _evaluate(self, name: str, at: Sequence[Point], bits: int) -> list[arb]:
-        method = getattr(self._textbook(bits), name)
-        result = method(at) if at else method()
-        cells = result.tolist() if hasattr(result, "tolist") else result
-        numbers = np.array(cells, object).ravel().tolist()
-        if not all(hasattr(number, "_mpf_") for number in numbers):
-            raise NeedsPrecisionError  # Rounding has made the value complex.
-        return [arb(number) for number in numbers]
-
     def compute(self, name: str, at: Sequence[Point], digits: int) -> Answer:
-        def estimate(bits: int) -> list[arb]:
-            coarse, fine = (self._evaluate(name, at, b) for b in (bits, bits + bits // 2))
-            # Two precisions can agree by losing the same term, so no spread counts as none.
-            floors = [arb(2) ** -bits * (1 if x.is_zero() else abs(x)) for x in fine]
-            return [
-                x + arb(0, (4 * abs(x - rough) + floor).abs_upper())
-                for rough, x, floor in zip(coarse, fine, floors, strict=True)
-            ]
-
         def work(bits: int) -> Work:
             n = self.problem.n
             operations = 12 * n * n * (n + len(at) + 60)
             return cost.scalar_work(operations, bits) + cost.storage(12 * n * (n + len(at)), bits)
 
         found = certify(
-            estimate,
+            functools.partial(evaluate_twice, self._textbook, name, at),
             digits,
             bits_for(digits) + self._loss,
             work=work,
@@ -192,7 +203,9 @@ class MpmathEngine:
 def require_agreement(name: str, proved: Sequence[Value], estimated: Sequence[Value]) -> None:
     """Fail unless each estimate has the proved digits or, where either has none, overlaps."""
     for index, (value, estimate) in enumerate(zip(proved, estimated, strict=True)):
-        if value.resolved and estimate.resolved:
+        if isinstance(value, Range):
+            agree = value == estimate
+        elif value.resolved and estimate.resolved:
             agree = value.text == estimate.text
         else:
             agree = value.ball().overlaps(estimate.ball())

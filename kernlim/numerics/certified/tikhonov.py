@@ -5,15 +5,19 @@ from typing import Any, Self
 
 from kernlim.core.bounds import DEFAULT_DIGITS, check_digits
 from kernlim.core.conventions import read_positive, read_ridge, read_width
-from kernlim.core.data import Points, read_points, read_targets
+from kernlim.core.data import Points, read_points
 from kernlim.core.errors import InputError, shorten
 from kernlim.core.exact import check_reading
+from kernlim.core.labels import Classes
 from kernlim.core.problem import Problem
 from kernlim.core.quantities import read_quantity
+from kernlim.numerics.certified import support
+from kernlim.numerics.certified.convex.solver import ConvexLoss
 from kernlim.numerics.certified.square_loss import SquareLoss
 from kernlim.numerics.certified.textbook import require_agreement
 from kernlim.numerics.certified.values import Value, Values
 from kernlim.theory.kernels import read_kernel
+from kernlim.theory.losses import read_loss
 
 ENGINES = ("arb", "mpmath")
 
@@ -46,6 +50,10 @@ class Tikhonov:
         With none of them, f interpolates.
     amplitude
         A factor on the kernel. The matrix solved is amplitude·K + nλI.
+    loss, tube, delta
+        `square`, `absolute`, `epsilon_insensitive` with its `tube` (0.1), or `huber` with its
+        `delta` (1). Or `hinge`, `squared_hinge` or `logistic`, for which `y` holds any two
+        labels, and the larger is +1. A value that is not unique is returned as a `Range`.
     bias
         Whether f has an unregularized constant added.
     reading
@@ -78,6 +86,9 @@ class Tikhonov:
         C: object = None,
         p: object = None,
         amplitude: object = 1,
+        loss: str = "square",
+        tube: object = None,
+        delta: object = None,
         bias: bool = False,
         reading: str = "exact",
         engine: str = "arb",
@@ -90,14 +101,21 @@ class Tikhonov:
         width_squared = read_width(spellings, definition.width_factors, reading)
         points = read_points(X, "X", reading)
         definition.check_dim(len(points[0]))
+        v = read_loss(loss, reading, tube=tube, delta=delta)
+        targets, classes = v.read_targets(
+            [0] * len(points) if y is None else y, len(points), reading
+        )
         problem = Problem(
             points,
-            read_targets([0] * len(points) if y is None else y, len(points), reading),
+            targets,
             definition.name,
             width_squared,
             read_ridge(len(points), lam=lam, alpha=alpha, C=C, p=p, reading=reading),
             read_positive(amplitude, "amplitude", reading),
             bool(bias),
+            v.name,
+            v.parameter,
+            classes,
         )
         self._start(problem, reading, engine, cross_check, unlimited)
         self.has_targets = y is not None
@@ -121,11 +139,13 @@ class Tikhonov:
     ) -> None:
         if engine not in ENGINES:
             raise InputError(f"engine must be arb or mpmath, not {shorten(engine)}.")
+        if problem.loss != "square" and not problem.ridge:
+            raise InputError(f"{problem.loss} loss needs regularization; give lam, alpha or C.")
         self.problem, self.reading, self.has_targets = problem, reading, True
         self.engine, self.cross_check, self.unlimited = engine, cross_check, unlimited
         # For each quantity computed so far: its route, working precision and attempts.
         self.provenance: dict[str, dict[str, Any]] = {}
-        self._solvers: dict[str, SquareLoss] = {}
+        self._solvers: dict[str, SquareLoss | ConvexLoss] = {}
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_solvers": {}}  # Arb's matrices do not pickle.
@@ -133,6 +153,11 @@ class Tikhonov:
     def __repr__(self) -> str:
         problem = self.problem
         return f"<Tikhonov: {problem.kernel}, n = {problem.n}, d = {problem.dim}>"
+
+    @property
+    def classes(self) -> Classes | None:
+        """A classifier's labels for f < 0 and for f > 0, as text. An absent class is None."""
+        return self.problem.classes
 
     def read_at(self, at: object) -> Points:
         """Test points, read as the training points were; by default, those."""
@@ -146,14 +171,21 @@ class Tikhonov:
         if wanted.needs_targets and not self.has_targets:
             raise InputError(f"{wanted.name} needs targets; give y.")
         points = self.read_at(at) if wanted.shape == "at" else ()
+        solver = SquareLoss if self.problem.loss == "square" else ConvexLoss
+        is_support = wanted.name == "support"
+        asked = read_quantity("coefficients") if is_support else wanted
         answers = {}
         for engine in ENGINES if self.cross_check else [self.engine]:
             if engine not in self._solvers:
-                self._solvers[engine] = SquareLoss(self.problem, engine, self.unlimited)
-            answers[engine] = self._solvers[engine].compute(wanted, points, digits)
+                self._solvers[engine] = solver(self.problem, engine, self.unlimited)
+            answers[engine] = self._solvers[engine].compute(
+                asked, points, support.DIGITS if is_support else digits
+            )
         if self.cross_check:
             require_agreement(wanted.name, answers["arb"].values, answers["mpmath"].values)
         answer = answers[self.engine]
+        if is_support:
+            answer = replace(answer, values=list(map(support.membership, answer.values)))
         self.provenance[wanted.name] = {
             "route": answer.route,
             "bits": answer.bits,
@@ -173,7 +205,7 @@ class Tikhonov:
         return values
 
     def predict(self, at: object = None, digits: int = DEFAULT_DIGITS) -> Values:
-        """f at each test point; by default, at the training points."""
+        """f at each test point, by default the training points: a classifier's decision value."""
         return self._array("predict", digits, at)
 
     def variance(self, at: object = None, digits: int = DEFAULT_DIGITS) -> Values:
@@ -183,6 +215,13 @@ class Tikhonov:
     def coefficients(self, digits: int = DEFAULT_DIGITS) -> Values:
         """c, in f(x) = Σ cᵢ·amplitude·κ(xᵢ, x) + b."""
         return self._array("coefficients", digits)
+
+    def support(self) -> list[int]:
+        """The rows with cᵢ ≠ 0, counted from 0. Raises unless that set is proved and unique.
+
+        `compute("support")` gives 1 or 0 for each row, and marks those that are neither.
+        """
+        return support.support_rows(self._array("support", 1).flat)
 
     def bias(self, digits: int = DEFAULT_DIGITS) -> Value:
         """b, which is 0 without a bias."""

@@ -23,7 +23,7 @@ class Face(ABC):
 
     def _identity(self, size: int) -> Array:
         zero, one = self.arithmetic.convert(objects([0, 1]))
-        return np.where(np.eye(size, dtype=bool), one, zero)
+        return np.asarray(np.where(np.eye(size, dtype=bool), one, zero))
 
     def _solve_matrix(self, matrix: Array, right: Array) -> Array:
         if not len(right):

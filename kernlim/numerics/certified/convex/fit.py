@@ -1,0 +1,128 @@
+"""What an approximate solution and its duality gap prove, whatever the loss."""
+
+import functools
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+import numpy as np
+from flint import arb, fmpq
+
+from kernlim.core.data import Point
+from kernlim.numerics.certified.convex.machine import Machine
+from kernlim.numerics.certified.gram import Entries
+from kernlim.numerics.certified.qp.program import each, objects
+from kernlim.numerics.certified.ranges import Span
+from kernlim.numerics.certified.values import Number
+
+
+class Fit(ABC):
+    """`weights` u at the distinct points, with (u − u*)ᵀQ(u − u*) ≤ `gap` for every optimal u*.
+
+    The penalised part of the minimiser is h* = Σ u*ᵢ κ(xᵢ, ·)/(2nλ), which is unique. Every
+    method encloses the true quantity, and must be called at a working precision.
+    """
+
+    machine: Machine
+    matrix: Entries
+    weights: Entries
+    gap: Number
+
+    @property
+    @abstractmethod
+    def offsets(self) -> Span:
+        """The least and the greatest optimal bias."""
+
+    @abstractmethod
+    def objective(self) -> Number: ...
+
+    @abstractmethod
+    def totals(self) -> Entries:
+        """The optimal multipliers, summed at each distinct point."""
+
+    @abstractmethod
+    def multipliers(self) -> list[Span]:
+        """The optimal multipliers of each row."""
+
+    @abstractmethod
+    def has_unique_bias(self) -> bool:
+        """Whether that is proved."""
+
+    def pinned(self, thorough: bool) -> tuple[dict[int, fmpq], ...]:
+        """At the least and the greatest bias: the values of the points proved to be on a kink."""
+        return {}, {}
+
+    def _widened(self, values: Entries, reaches: Entries) -> Entries:
+        if isinstance(self.gap, fmpq):
+            return values
+        return values + each(lambda r: arb(0, (r * self.gap).abs_upper().sqrt().upper()), reaches)
+
+    def _combine(self, matrix: Entries) -> Entries:
+        used = np.flatnonzero([not arb(weight).is_zero() for weight in self.weights])
+        weights = self.weights[used]
+        return objects(matrix[:, used] @ (weights if self.exact else each(arb, weights)))
+
+    @property
+    def exact(self) -> bool:
+        return isinstance(self.matrix[0, 0], fmpq)
+
+    @functools.cached_property
+    def product(self) -> Entries:
+        """Qu."""
+        return self._combine(self.matrix)
+
+    @functools.cached_property
+    def fitted(self) -> Entries:
+        """h* at the distinct points."""
+        return self._widened(self.product, self.matrix.diagonal())
+
+    def norm(self) -> Number:
+        square: Number = (self.product * self.weights).sum()
+        if not isinstance(self.gap, fmpq):
+            root = arb(square).nonnegative_part().sqrt() + arb(0, self.gap.sqrt().upper())
+            square = root * root
+        return square * self.machine.rate()
+
+    def coefficients(self) -> list[Span]:
+        rate = self.machine.rate()
+        return [
+            (None if low is None else low * rate, None if high is None else high * rate)
+            for low, high in self.multipliers()
+        ]
+
+    def predict(self, at: Sequence[Point], thorough: bool) -> list[Span]:
+        """`thorough` spends a linear solve on values that are tiny or exactly known."""
+        places = [self.machine.find(point) for point in at]
+        new = [point for point, place in zip(at, places, strict=True) if place is None]
+        elsewhere = iter(self._elsewhere(new, thorough) if new else ())
+        pinned = self.pinned(thorough) if len(new) < len(at) else ({}, {})
+        spans: list[Span] = []
+        for place in places:
+            h = next(elsewhere) if place is None else self.fitted[place]
+            low, high = (
+                known[place] if place in known else None if offset is None else h + offset
+                for known, offset in zip(pinned, self.offsets, strict=True)
+            )
+            spans.append((low, high))
+        return spans
+
+    def _elsewhere(self, at: Sequence[Point], thorough: bool) -> Entries:
+        machine, rate = self.machine, self.machine.rate()
+        gram = machine.system.cross_gram(at)
+        cross = gram.rationals() if self.exact else None
+        cross = gram.balls() if cross is None else cross
+        values: Entries = self._combine(cross) * rate
+        if isinstance(self.gap, fmpq):
+            return values
+        values = self._widened(values, machine.reach(at, cross) * rate)
+        # The gap bounds the error in norm, which says nothing far from every training point.
+        tiny = [i for i, value in enumerate(values) if value.contains(0)]
+        if thorough and tiny and machine.strict and (totals := self.try_totals()) is not None:
+            for i, ball in zip(tiny, cross[tiny] @ totals * rate, strict=True):
+                values[i] = ball if ball.rad() < values[i].rad() else values[i]
+        return values
+
+    def try_totals(self) -> Entries | None:
+        try:
+            return self.totals()
+        except ArithmeticError:
+            return None

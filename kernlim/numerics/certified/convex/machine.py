@@ -1,0 +1,139 @@
+"""A problem with a convex loss, reduced to its distinct points and the matrix Q = K/(2nλ)."""
+
+import functools
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import sympy
+from flint import arb, fmpq, fmpz
+
+from kernlim.core.bounds import Work
+from kernlim.core.context import working_precision
+from kernlim.core.conventions import Ridge
+from kernlim.core.data import Point, point_key
+from kernlim.core.errors import CertificationError, InputError
+from kernlim.core.exact import log2
+from kernlim.core.problem import Problem
+from kernlim.numerics.certified import cost, factor
+from kernlim.numerics.certified.conditioning import ball_log2
+from kernlim.numerics.certified.convex.dual import Rows
+from kernlim.numerics.certified.definiteness import is_indefinite
+from kernlim.numerics.certified.gram import Entries, ridge_ball
+from kernlim.numerics.certified.precision import NeedsPrecisionError
+from kernlim.numerics.certified.system import System
+from kernlim.numerics.certified.values import Number
+from kernlim.theory.formula import dot
+from kernlim.theory.kernels import read_kernel
+from kernlim.theory.losses import Loss
+
+# Past this many bits in a determinant, rationals cost too much to be a last resort.
+_MAX_EXACT_BITS = 200_000
+
+
+class Machine:
+    """Refuses a kernel that is not proved positive semidefinite, as the gap needs it to be.
+
+    `strict` says that K is proved nonsingular on the distinct points.
+    """
+
+    def __init__(self, problem: Problem, loss: Loss, unlimited: bool) -> None:
+        self.problem, self.loss, self.unlimited = problem, loss, unlimited
+        self.rows = Rows(problem.points, problem.targets)
+        self.size = len(self.rows.points)
+        self.work(64).require(unlimited)
+        bare = Ridge(fmpq(0), fmpq(0))
+        zeros = (fmpq(0),) * self.size
+        self.system = System(replace(problem, points=self.rows.points, targets=zeros, ridge=bare))
+        self._index = {point_key(point): i for i, point in enumerate(self.rows.points)}
+        kernel = self.system.kernel
+        proved = kernel.definite or _is_semidefinite(kernel.expression)
+        self._least_eigenvalue = None if proved else self._prove_definite()
+        self.strict = bool(kernel.definite) or not proved
+
+    def find(self, point: Point) -> int | None:
+        """Which distinct training point this is."""
+        return self._index.get(point_key(point))
+
+    def rate(self) -> Number:
+        """1/(2nλ), which turns multipliers into coefficients."""
+        ridge, width_squared = self.problem.ridge, self.problem.width_squared
+        exact = ridge.exact(width_squared)
+        return 1 / (2 * (ridge_ball(ridge, width_squared) if exact is None else exact))
+
+    def matrix(self) -> Entries:
+        return np.asarray(self.system.gram.balls() * arb(self.rate()))
+
+    @functools.cached_property
+    def exact_matrix(self) -> Entries | None:
+        """Q in rationals, if it is rational and of a manageable size."""
+        rate = self.rate()
+        matrix = self.system.gram.rationals() if isinstance(rate, fmpq) else None
+        if matrix is None:
+            return None
+        common = functools.reduce(fmpz.lcm, (entry.q for entry in matrix[-1]))
+        bits = common.bit_length() + max(entry.height_bits() for entry in matrix[-1])
+        rank = self.size if self.strict else min(self.size, 30)
+        return matrix * rate if rank * bits <= _MAX_EXACT_BITS else None
+
+    def reach(self, at: Sequence[Point], cross: Entries) -> Entries:
+        """A bound on g(x)²/‖g‖² over the span of the training points, given K(at, X)."""
+        if self._least_eigenvalue is None:
+            return self.system.prior(at)
+        return np.asarray((cross * cross).sum(axis=1) / self._least_eigenvalue)
+
+    @functools.cached_property
+    def lost_bits(self) -> int:
+        """About log₂ of the terms that cancel in Qu, as far as they exceed the targets."""
+        problem = self.problem
+        with working_precision(64):
+            kernel = max(map(ball_log2, self.system.prior(self.rows.points)))
+        rate = kernel - problem.ridge.log2(problem.width_squared)
+        targets = max(-1e5, log2(max(map(abs, problem.targets)) or fmpq(1)))
+        return math.ceil(max(0, rate - min(0, targets)) + math.log2(problem.n))
+
+    def work(self, bits: int) -> Work:
+        """Empirical: the search takes a few pivots for each row, on up to about 100 free rows."""
+        n = len(self.rows.pooled)
+        search = cost.scalar_work(n * n * (10 + min(n, 100)), bits)
+        return search + cost.kernel_work(n * n, bits) + cost.storage(4 * n * n, bits)
+
+    def _prove_definite(self) -> arb:
+        """A positive lower bound on the eigenvalues of K."""
+        if is_indefinite(self.system.problem, self.unlimited):
+            raise InputError(
+                f"{self.loss.name} loss needs a positive definite kernel, and this one is "
+                "indefinite. Choose another kernel, or square loss."
+            )
+        for doubling in range(4):
+            bits = 2 * self.system.condition_bits + 256 << doubling
+            factor.work(self.size, bits).require(self.unlimited)
+            with working_precision(bits):
+                try:
+                    matrix = self.system.matrix()
+                    shift = factor.rounding_level(matrix, bits * 3 // 4)
+                    shifted = factor.Factor(matrix, -shift, bits)
+                except (NeedsPrecisionError, ZeroDivisionError):
+                    continue
+                if not shifted.negatives and shifted.error < shift / 2:
+                    return shift / 2
+        raise CertificationError(
+            f"{self.loss.name} loss needs a kernel that is proved positive semidefinite, and this "
+            "one's matrix could not be told from a singular one. Choose another kernel."
+        )
+
+
+def _is_semidefinite(expression: sympy.Expr) -> bool:
+    """Whether sums, products and exponentials build it from kernels that are known to be."""
+    if expression.is_number:
+        return bool(expression.is_nonnegative)
+    if expression == dot:
+        return True
+    if (expression.is_Add or expression.is_Mul) and all(map(_is_semidefinite, expression.args)):
+        return True
+    if expression.is_Pow and expression.exp.is_Integer and expression.exp > 0:
+        return _is_semidefinite(expression.base)
+    if expression.func is sympy.exp and _is_semidefinite(expression.exp):
+        return True
+    return bool(read_kernel(expression).definite)

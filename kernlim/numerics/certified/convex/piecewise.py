@@ -1,0 +1,253 @@
+"""The piecewise quadratic losses: from the QP solver's point to every optimal quantity."""
+
+import functools
+from typing import Any
+
+import numpy as np
+from flint import arb, ctx, fmpq
+
+from kernlim.core.bounds import Work
+from kernlim.numerics.certified.convex.dual import dual_program
+from kernlim.numerics.certified.convex.fit import Fit
+from kernlim.numerics.certified.convex.machine import Machine
+from kernlim.numerics.certified.gram import Entries, ball_matrix, entries
+from kernlim.numerics.certified.precision import NeedsPrecisionError
+from kernlim.numerics.certified.qp import Hessian, Program, Solution, solve_qp
+from kernlim.numerics.certified.qp.program import objects, zeros
+from kernlim.numerics.certified.qp.solve import independent_columns
+from kernlim.numerics.certified.ranges import Span
+from kernlim.numerics.certified.values import Number, dyadic
+from kernlim.theory.losses import Term, best_offsets
+
+_ZERO = fmpq(0)
+# Up to this many points on a kink, proving that they are costs next to nothing.
+_CHEAP_SOLVE = 64
+
+
+def solve_dual(machine: Machine, matrix: Entries, start: Solution | None = None) -> Solution:
+    rows = machine.rows
+    terms = [pooled.term(machine.loss) for pooled in rows.pooled]
+    free = [[1] * len(terms)] * machine.problem.bias
+    pooled = matrix[np.ix_(rows.places, rows.places)]
+    return solve_qp(dual_program(terms, pooled, None, free), start)
+
+
+def is_constant(machine: Machine) -> bool:
+    """Whether one constant, which is 0 without a bias, is best at every distinct point."""
+    terms: list[list[Term]] = [[] for _ in machine.rows.points]
+    for pooled in machine.rows.pooled:
+        terms[pooled.point].append(pooled.term(machine.loss))
+    lows, highs = ([], []) if machine.problem.bias else ([_ZERO], [_ZERO])
+    for here in terms:
+        low, high = best_offsets(here, [_ZERO] * len(here))
+        lows += [] if low is None else [low]
+        highs += [] if high is None else [high]
+        lows, highs = sorted(lows)[-1:], sorted(highs)[:1]
+        if lows and highs and lows[0] > highs[0]:
+            return False
+    return True
+
+
+def _ends(number: Number) -> tuple[fmpq, fmpq]:
+    if isinstance(number, fmpq):
+        return number, number
+    if not number.is_finite():
+        raise NeedsPrecisionError
+    # The floor keeps a number such as exp(−1e20) from being written out as a fraction.
+    ball = number + arb(0, arb(2) ** (-2 * ctx.prec))
+    return dyadic(ball.lower()), dyadic(ball.upper())
+
+
+def _clamped(number: Number, low: fmpq, high: fmpq) -> Number:
+    if number <= low or number >= high:
+        return low if number <= low else high
+    return number if isinstance(number, fmpq) else number.max(arb(low)).min(arb(high))
+
+
+class PiecewiseFit(Fit):
+    """`matrix` is Q, in balls or rationals. None stands for a problem that `is_constant`."""
+
+    def __init__(
+        self, machine: Machine, matrix: Entries | None, start: Solution | None = None
+    ) -> None:
+        self.machine, rows = machine, machine.rows
+        self._terms = [pooled.term(machine.loss) for pooled in rows.pooled]
+        self._row_terms = [machine.loss.term(target) for target in machine.problem.targets]
+        self._curved = self._terms[0].curvature != 0
+        self.solution = None if matrix is None else solve_dual(machine, matrix, start)
+        self.matrix = zeros(machine.size, machine.size) if matrix is None else matrix
+        self.weights = rows.totals(self.solution.x) if self.solution else zeros(machine.size)
+        self.gap = self.solution.gap if self.solution else _ZERO
+
+    def objective(self) -> Number:
+        if self.solution is not None:
+            return -self.solution.value
+        level = _ends(self._some_offset)[0]
+        return sum((term.value(level) for term in self._terms), _ZERO)
+
+    @functools.cached_property
+    def offsets(self) -> Span:
+        if not self.machine.problem.bias:
+            return _ZERO, _ZERO
+        ends = [_ends(value) for value in self.fitted]
+        error = max(high - low for low, high in ends) / 2
+        middles = [sum(ends[point], _ZERO) / 2 for point in self.machine.rows.places]
+        low, high = (
+            end if end is None or error == 0 else end + arb(0, arb(error).upper())
+            for end in best_offsets(self._terms, middles)
+        )
+        return low, high
+
+    @property
+    def _some_offset(self) -> Number:
+        """An optimal bias, off the ends of the range, where rows need not sit on a kink."""
+        low, high = self.offsets
+        if low is None:
+            return _ZERO if high is None else high - 1
+        return low + 1 if high is None else (low + high) / 2
+
+    @functools.cached_property
+    def _values(self) -> list[tuple[fmpq, fmpq]]:
+        """Bounds on one minimiser's value at each distinct point."""
+        return [_ends(value) for value in self.fitted + self._some_offset]
+
+    @functools.cached_property
+    def _allowed(self) -> Entries:
+        """Bounds on each row's optimal multipliers, which must suit every minimiser."""
+        allowed = zeros(len(self._row_terms), 2)
+        for group, (low, high) in zip(self.machine.rows.groups, self._values, strict=True):
+            for row in group:
+                term = self._row_terms[row]
+                allowed[row] = term.multipliers(high)[0], term.multipliers(low)[1]
+        return allowed
+
+    @functools.cached_property
+    def _sums(self) -> Entries:
+        return objects([self._allowed[group].sum(axis=0) for group in self.machine.rows.groups])
+
+    @functools.cached_property
+    def _open(self) -> Any:
+        """The distinct points whose total multiplier the fitted value leaves open."""
+        return np.flatnonzero(self._sums[:, 0] != self._sums[:, 1])
+
+    def _kinks(self, point: int, low: fmpq, high: fmpq) -> set[fmpq]:
+        """The fitted values from `low` to `high` at which this point's loss has a kink."""
+        terms = [self._row_terms[row] for row in self.machine.rows.groups[point]]
+        return {
+            kink
+            for term in terms
+            for kink in term.breakpoints()
+            if low <= kink <= high and len(set(term.multipliers(kink))) > 1
+        }
+
+    def _kink(self, point: int) -> fmpq:
+        """The one kink that an open point's fitted value may be on."""
+        kinks = self._kinks(point, *self._values[point])
+        if len(kinks) != 1:
+            raise NeedsPrecisionError
+        return kinks.pop()
+
+    def totals(self) -> Entries:
+        return self._totals
+
+    @functools.cached_property
+    def _totals(self) -> Entries:
+        if isinstance(self.gap, fmpq) and self.machine.strict:
+            return self.weights
+        totals, unknown, bias = self._sums[:, 0].copy(), self._open, self.machine.problem.bias
+        if self._curved:
+            totals[unknown] = [arb(low).union(arb(high)) for low, high in self._sums[unknown]]
+            return totals
+        totals[unknown] = _ZERO
+        remainder = -totals.sum()
+        if bias and len(unknown) == 1:
+            totals[unknown] = remainder
+        elif len(unknown):
+            # Qu* = h*. Adding the known sum to each equation also serves a singular kernel.
+            extra = arb(self.matrix.diagonal()[unknown].sum()).mid() if bias else arb(0)
+            right = self.fitted[unknown] - self.matrix[unknown] @ totals + extra * remainder
+            block = ball_matrix(self.matrix[np.ix_(unknown, unknown)] + extra)
+            totals[unknown] = entries(block.solve(ball_matrix(right[:, None])))[:, 0]
+        return totals
+
+    def pinned(self, thorough: bool) -> tuple[dict[int, fmpq], ...]:
+        if self._curved or self.exact:
+            return {}, {}
+        if (thorough or len(self._open) <= _CHEAP_SOLVE) and (inside := self._inside()):
+            return ({point: self._kink(point) for point in inside},) * 2
+        return tuple(map(self._stopped_by, self.offsets))
+
+    def _inside(self) -> list[int]:
+        """The points whose multiplier is proved to be off its bounds, which are on a kink."""
+        totals = self.try_totals()
+        if totals is None:
+            return []
+        return [int(i) for i in self._open if self._sums[i, 0] < totals[i] < self._sums[i, 1]]
+
+    def _stopped_by(self, end: Number | None) -> dict[int, fmpq]:
+        """The range of the bias ends where a point meets a kink. That point, if only one can."""
+        if end is None or not self.machine.problem.bias:
+            return {}
+        values = enumerate(map(_ends, self.fitted + end))
+        near = [(point, kink) for point, ends in values for kink in self._kinks(point, *ends)]
+        return dict(near) if len(near) == 1 else {}
+
+    def has_unique_bias(self) -> bool:
+        low, high = self.offsets
+        if isinstance(low, fmpq) and low == high:
+            return True
+        if not self._curved:
+            return bool(self._inside())
+        # Where one row's loss is strictly convex, no other bias does as well.
+        return any(
+            (term.tube == 0 or low * high > 0)
+            and (term.lower is None or term.lower < low)
+            and (term.upper is None or high < term.upper)
+            for term, (low, high) in zip(self._row_terms, self._allowed, strict=True)
+        )
+
+    def multipliers(self) -> list[Span]:
+        allowed = self._allowed
+        if self._curved:
+            balls = [low if low == high else arb(low).union(arb(high)) for low, high in allowed]
+            return [(ball, ball) for ball in balls]
+        if self.exact and not self.machine.strict:
+            return self._by_linear_programs()
+        spans: list[Span] = [(low, high) for low, high in allowed]
+        totals = self.totals()
+        for point in self._open:
+            self._kink(point)
+            least, most = self._sums[point]
+            # The rows at one point share its total in any way that their bounds allow.
+            for row in self.machine.rows.groups[point]:
+                low, high = allowed[row]
+                if low != high:
+                    ends = totals[point] - (most - high), totals[point] - (least - low)
+                    spans[row] = _clamped(ends[0], low, high), _clamped(ends[1], low, high)
+        return spans
+
+    def _by_linear_programs(self) -> list[Span]:
+        """With a singular K, each multiplier's extremes among those with the same Qu and sum."""
+        machine, allowed = self.machine, self._allowed
+        assert machine.exact_matrix is not None
+        places = machine.rows.row_places
+        unknown = np.flatnonzero(allowed[:, 0] != allowed[:, 1])
+        known = allowed[:, 0].copy()
+        known[unknown] = _ZERO
+        ones = objects([[1] * machine.size] * machine.problem.bias).reshape(-1, machine.size)
+        equations = np.vstack([machine.exact_matrix[self._open], ones])
+        equations = equations[independent_columns(equations[:, self._open].T)]
+        totals = equations @ self.weights - equations[:, places] @ known
+        Work(len(unknown) ** 2 * len(equations) * 1e-4).require(machine.unlimited)
+        spans: list[Span] = [(low, high) for low, high in allowed]
+        box, solution = (allowed[unknown, 0], allowed[unknown, 1]), None
+        for row in unknown:
+            ends = []
+            for sign in (1, -1):
+                cost = [fmpq(sign if other == row else 0) for other in unknown]
+                flat = Hessian.zero(len(unknown))
+                program = Program(flat, cost, *box, equations[:, places[unknown]], totals)
+                solution = solve_qp(program, solution)
+                ends.append(sign * solution.value)
+            spans[row] = ends[0], ends[1]
+        return spans
