@@ -65,16 +65,12 @@ class ConvexEngine:
         return PiecewiseFit(self.machine, self.machine.exact_matrix, start)
 
     def best_fit(self, digits: int) -> tuple[Fit, int]:
-        """The surest solution found so far, and the bits that its equations need."""
+        """The surest solution found so far, and the most bits that its equations can need."""
         bits = max(self.bits, self.precision(bits_for(digits)))
         exact = vars(self).get("_exact_fit")
         if exact is not None and exact.solution is not None:
             return exact, bits + 2 * self.machine.system.condition_bits * self.machine.strict
         return self.fit_with(bits), bits
-
-    @functools.cached_property
-    def _mirror(self) -> Mirror:
-        return Mirror(self.machine)
 
     def compute(self, name: str, at: Sequence[Point], digits: int) -> Answer:
         machine, attempts = self.machine, 0
@@ -149,19 +145,18 @@ class ConvexEngine:
     ) -> list[Span]:
         """Put an exact 0 for each span that looks like one, if the data's symmetry proves it."""
         suspects = [i for i, span in enumerate(spans) if all(map(_may_be_zero, span))]
-        if not suspects or not self._mirror.balanced:
+        if not suspects or not (mirror := Mirror(self.machine, fit.candidates())).balanced:
             return spans
         machine, proved = self.machine, []
         if name == "coefficients" and machine.strict:
             places = machine.rows.row_places[suspects]
             proved = [
-                len(machine.rows.groups[point]) == 1 and self._mirror.cancels(point)
-                for point in places
+                len(machine.rows.groups[point]) == 1 and mirror.cancels(point) for point in places
             ]
         elif name == "norm":
-            proved = [all(self._mirror.vanishes(machine.rows.points))]
+            proved = [all(mirror.vanishes(machine.rows.points))]
         elif name in ("predict", "bias") and fit.has_unique_bias():
-            proved = self._mirror.vanishes([at[i] for i in suspects]) if at else [True]
+            proved = mirror.vanishes([at[i] for i in suspects]) if at else [True]
         zeros = {index for index, zero in zip(suspects, proved, strict=False) if zero}
         return [_ZERO if index in zeros else span for index, span in enumerate(spans)]
 

@@ -47,6 +47,10 @@ class Fit(ABC):
     def has_unique_bias(self) -> bool:
         """Whether that is proved."""
 
+    def candidates(self) -> list[int]:
+        """The distinct points, without those whose multipliers are proved to be 0."""
+        return list(range(self.machine.size))
+
     def pinned(self, thorough: bool) -> tuple[dict[int, fmpq], ...]:
         """At the least and the greatest bias: the values of the points proved to be on a kink."""
         return {}, {}

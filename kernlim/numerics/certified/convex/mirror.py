@@ -21,20 +21,21 @@ def _seen(labels: Labels, cells: Labels) -> Labels:
 
 
 class Mirror:
-    """If `balanced`, the optimal biases lie symmetrically about 0."""
+    """The problem on some distinct `points`, outside which every multiplier is 0.
 
-    def __init__(self, machine: Machine) -> None:
-        self.machine, self.balanced = machine, False
-        targets = machine.problem.targets
-        if not machine.loss.is_even or sorted(targets) != sorted(-y for y in targets):
+    If it is `balanced`, its optimal biases lie symmetrically about 0.
+    """
+
+    def __init__(self, machine: Machine, points: Sequence[int]) -> None:
+        self.machine, self.points, self.balanced = machine, list(points), False
+        groups = [[machine.problem.targets[row] for row in machine.rows.groups[i]] for i in points]
+        targets = sorted(y for group in groups for y in group)
+        if not (targets and machine.loss.is_even and targets[::-1] == [-y for y in targets]):
             return
         kinds: dict[str, int] = {}
-        keys = [
-            [str(sorted(sign * targets[row] for row in group)) for group in machine.rows.groups]
-            for sign in (1, -1)
-        ]
+        keys = [[str(sorted(sign * y for y in group)) for group in groups] for sign in (1, -1)]
         cells = np.array([[kinds.setdefault(key, len(kinds)) for key in copy] for copy in keys])
-        labels, count = machine.system.gram.labels(), 0
+        labels, count = machine.system.gram.labels()[np.ix_(points, points)], 0
         while cells.max() + 1 > count:
             count = cells.max() + 1
             seen = np.column_stack([cells.ravel(), _seen(labels, cells)])
@@ -46,9 +47,12 @@ class Mirror:
         """Whether the penalised part h is proved to be 0 at each point."""
         if not self.balanced:
             return [False] * len(at)
-        seen = _seen(self.machine.system.cross_gram(at).labels(), self._cells)
+        seen = _seen(self.machine.system.cross_gram(at).labels()[:, self.points], self._cells)
         return [bool(same) for same in (seen[: len(at)] == seen[len(at) :]).all(axis=1)]
 
     def cancels(self, point: int) -> bool:
         """Whether some optimal multipliers sum to 0 at this distinct point."""
-        return self.balanced and bool(self._cells[0, point] == self._cells[1, point])
+        if not (self.balanced and point in self.points):
+            return False
+        first, second = self._cells[:, self.points.index(point)]
+        return bool(first == second)

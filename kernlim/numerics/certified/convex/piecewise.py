@@ -170,6 +170,10 @@ class PiecewiseFit(Fit):
             totals[unknown] = entries(block.solve(ball_matrix(right[:, None])))[:, 0]
         return totals
 
+    def candidates(self) -> list[int]:
+        rows = (self._allowed != 0).any(axis=1)
+        return sorted(set(self.machine.rows.row_places[rows].tolist()))
+
     def pinned(self, thorough: bool) -> tuple[dict[int, fmpq], ...]:
         if self._curved or self.exact:
             return {}, {}
@@ -210,6 +214,9 @@ class PiecewiseFit(Fit):
         allowed = self._allowed
         if self._curved:
             balls = [low if low == high else arb(low).union(arb(high)) for low, high in allowed]
+            unknown = [row for row, ball in enumerate(balls) if isinstance(ball, arb)]
+            if self.machine.problem.bias and len(unknown) == 1:
+                balls[unknown[0]] = allowed[unknown[0], 0] - allowed[:, 0].sum()
             return [(ball, ball) for ball in balls]
         if self.exact and not self.machine.strict:
             return self._by_linear_programs()

@@ -5,6 +5,7 @@ kernel values and solved there, and the solution must then meet every optimality
 """
 
 import functools
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -16,6 +17,7 @@ from kernlim.core.context import working_precision
 from kernlim.core.data import Point
 from kernlim.core.errors import CheckFailedError
 from kernlim.numerics.certified import cost
+from kernlim.numerics.certified.conditioning import ball_log2
 from kernlim.numerics.certified.convex.engine import ConvexEngine
 from kernlim.numerics.certified.convex.fit import Fit
 from kernlim.numerics.certified.convex.piecewise import PiecewiseFit
@@ -23,7 +25,7 @@ from kernlim.numerics.certified.convex.smooth import SmoothFit
 from kernlim.numerics.certified.ranges import Range
 from kernlim.numerics.certified.routes.planner import Answer
 from kernlim.numerics.certified.textbook import Textbook, evaluate_twice
-from kernlim.numerics.certified.values import Value, dyadic
+from kernlim.numerics.certified.values import Value, bits_for, dyadic
 from kernlim.theory import losses
 
 
@@ -121,6 +123,11 @@ def second_opinion(
 ) -> Answer:
     """mpmath's values. A range or an exact value is kept, if mpmath's minimiser bears it out."""
     hint, bits = engine.best_fit(digits)
+    # The chase after an unresolved value may have raised the precision far past the others' need.
+    sizes = [ball_log2(value.ball()) for value in proved.values if value.resolved]
+    tiny = max((-size for size in sizes if -math.inf < size < 0), default=0)
+    enough = engine.precision(bits_for(digits) + math.ceil(min(tiny, bits)))
+    bits = min(bits, enough + 4 * engine.machine.system.condition_bits)
     n = engine.machine.problem.n
     cost.scalar_work(30 * n * n * (n + len(at) + 60), bits).require(engine.machine.unlimited)
     with working_precision(bits):
