@@ -35,6 +35,16 @@ class Kernel:
         """The expression with √r2 for r."""
         return self.expression.subs(r, sqrt(r2))
 
+    @functools.cached_property
+    def arguments(self) -> frozenset[sympy.Symbol]:
+        """The symbols of `in_r2`."""
+        return frozenset(self.in_r2.free_symbols)
+
+    @functools.cached_property
+    def even(self) -> bool:
+        """Whether the formula is evidently even in r, as a smooth radial kernel is."""
+        return bool(self.expression.xreplace({r: -r}) == self.expression)
+
     @property
     def radial(self) -> bool:
         return all(symbol == r for symbol in self.variables)
@@ -43,7 +53,7 @@ class Kernel:
     def variables(self) -> frozenset[sympy.Symbol]:
         return frozenset(s for s in self.expression.free_symbols if variable(s.name) == s)
 
-    @property
+    @functools.cached_property
     def parameters(self) -> frozenset[sympy.Symbol]:
         return frozenset(self.expression.free_symbols - self.variables)
 

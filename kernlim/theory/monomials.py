@@ -1,5 +1,6 @@
 """The graded monomial basis: by degree, and within a degree lexicographically (x², xy, y²)."""
 
+import functools
 import itertools
 import math
 from collections.abc import Iterator, Sequence
@@ -74,8 +75,7 @@ def independent_monomials(points: Sequence[Point], attempt: int = 0) -> list[Mon
     while len(values) < n:
         # A multiple of a dependent monomial is dependent, so only the survivors are extended.
         newest = [m for m in values if sum(m) == degree]
-        start = len(values)
-        while len(values) < min(n, 2 * start + 8):
+        while len(values) < n:
             extended = {}
             for monomial, axis in itertools.product(newest, range(dim)):
                 multiple = (*monomial[:axis], monomial[axis] + 1, *monomial[axis + 1 :])
@@ -102,9 +102,12 @@ def pivot_columns(echelon: Any, rank: int) -> list[int]:
 
 
 def _prime_for(points: Sequence[Point], attempt: int) -> int:
-    primes = (
-        p
-        for p in itertools.count(0x2C9277B5D1F3A6E1, 2)
-        if fmpz(p).is_prime() and all(x.q % p for point in points for x in point)
-    )
+    denominators = {x.q for point in points for x in point}
+    primes = (p for p in map(_prime, itertools.count()) if all(q % p for q in denominators))
     return next(itertools.islice(primes, attempt, None))
+
+
+@functools.cache
+def _prime(index: int) -> int:
+    start = _prime(index - 1) + 2 if index else 0x2C9277B5D1F3A6E1
+    return next(p for p in itertools.count(start, 2) if fmpz(p).is_prime())

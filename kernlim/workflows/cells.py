@@ -93,8 +93,11 @@ def _sheet_rows(path: Path, data: bytes, name: str | None) -> list[Row]:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(data), load_merged_cells=False)
-        sheets = {title: book.get_sheet_by_name(title) for title in book.sheet_names}
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        sheets = {
+            title: book.get_sheet_by_name(title, load_merged_cells=False)
+            for title in book.sheet_names
+        }
     except CalamineError as error:
         raise InputError(f"{path} cannot be read as a workbook: {error}.") from None
     filled = [title for title, sheet in sheets.items() if sheet.height]

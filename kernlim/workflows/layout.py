@@ -9,7 +9,7 @@ from kernlim.core.data import count
 from kernlim.core.errors import InputError, shorten
 from kernlim.workflows.cells import NUMERIC, Row, check_length
 
-_MISSING = re.compile(r"[-+]?(?:nan|inf|infinity|na|n/a|null|none|-+|\?|#\S+[!?]|#n/a)", re.I)
+_MISSING = re.compile(r"[-+]?(?:nan|inf|infinity|na|n/a|null|none|#\S+[!?]|#n/a)", re.I)
 _WORD = re.compile(r"[^\W\d]{2}")
 _TOTAL = re.compile(r"(?:grand |sub)?totals?\b|sum(?:me)?\b|gesamt|mean\b|average\b|all$", re.I)
 
@@ -44,8 +44,10 @@ def find_layout(path: Path, rows: list[Row], header: bool | None) -> Layout:
     width, filled, numbers = max(shapes, key=lambda shape: (shapes[shape], shape[2]))
 
     def could_be_data(row: Row) -> bool:
+        if not _numbers(row):
+            return any(re.match(r"[-+−.]*[0-9]\S*$", cell) for cell in row.cells)
         if not any(_WORD.search(c) and not _MISSING.fullmatch(c) for c in row.cells):
-            return any(_MISSING.fullmatch(c) or re.match(r"[-+−.]*[0-9]", c) for c in row.cells)
+            return True
         return _filled(row) == filled and _numbers(row) >= max(1, numbers - 1)
 
     start = next(

@@ -40,12 +40,14 @@ def log2_condition(
     radial = kernel if kernel.radial else KERNELS["gaussian"]
     moderate = max(min(log2_width, 4), -20)
     bits = _difference_bits(radial, moderate, probed)
+    smooth = radial.even
     if log2_width > moderate:
-        order = _difference_bits(radial, moderate + 1, probed) - bits
+        order = 2 * probed if smooth else _difference_bits(radial, moderate + 1, probed) - bits
         bits += round(order) * (log2_width - moderate)
-    bits *= degree / probed
-    # Empirical: scattered points lose this much more than evenly spaced ones.
-    bits += min(bits, (1.6 if dim == 1 else 0.7) * degree)
+    if smooth:
+        bits *= degree / probed
+        # Empirical: scattered points lose this much more than evenly spaced ones.
+        bits += min(bits, (1.6 if dim == 1 else 0.7) * degree)
     gap = _log2_least_gap(unit_points) if n <= _MAX_PAIRWISE else 0
     bits += 2 * max(0, min(math.log2(2 / degree), log2_width) - gap)
     return bits + math.log2(n)

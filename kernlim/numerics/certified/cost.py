@@ -26,4 +26,4 @@ def storage(entries: float, bits: float) -> Work:
 
 def kernel_work(entries: float, bits: float) -> Work:
     """Kernel values, with their exact arguments."""
-    return Work(entries * (2e-6 + 25 * _product_seconds(bits)), entries * 250)
+    return Work(entries * (1e-6 + 22 * _product_seconds(bits)), entries * 250)

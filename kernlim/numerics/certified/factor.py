@@ -10,31 +10,41 @@ from flint import arb, arb_mat, ctx
 from kernlim.core.bounds import Work
 from kernlim.core.context import working_precision
 from kernlim.numerics.certified import cost
-from kernlim.numerics.certified.gram import Entries, ball_matrix, entries
+from kernlim.numerics.certified.gram import Entries, ball_matrix, elementwise, entries
 from kernlim.numerics.certified.precision import NeedsPrecisionError
 from kernlim.numerics.certified.routes.base import absolute_sum
 
+# Arb multiplies much faster once every side of a product is about this long.
+_BAND = 64
+
+_midpoints = elementwise(arb.mid)
+
 
 def _panel_width(n: int) -> int:
-    return max(6, min(n // 10, 64))
+    return 8 if n < 100 else 16
 
 
 def work(n: int, bits: int) -> Work:
-    terms = n * n * (n / 6 + 1.5 * _panel_width(n))
-    return cost.matrix_work(terms, bits, n / 2) + cost.scalar_work(3 * n * n, bits)
+    narrow = n * n * (min(n / 6, _BAND / 4) + _panel_width(n))
+    wide = cost.matrix_work(n * n * max(0, n / 6 - _BAND / 4), bits, 400)
+    return wide + cost.matrix_work(narrow, bits) + cost.scalar_work(3 * n * n, bits)
+
+
+def _exponent(ball: arb) -> int:
+    mantissa, exponent = ball.mid().man_exp()
+    return int(exponent) + mantissa.bit_length()
 
 
 def rounding_level(matrix: Entries, bits: int) -> arb:
     """A power of two that is usually well above the error of a factor with this many bits."""
     size = absolute_sum(ball_matrix(np.vstack([matrix.diagonal(), matrix[0], matrix[-1]])))
-    mantissa, exponent = size.man_exp()
-    return arb(2) ** (exponent + mantissa.bit_length() + 2 * len(matrix).bit_length() + 8 - bits)
+    return arb(2) ** (_exponent(size) + 2 * len(matrix).bit_length() + 8 - bits)
 
 
 class Factor:
     """A + shift·I = LSLᵀ + E, where L is lower triangular, S = diag(±1) and ‖E‖₂ ≤ `error`.
 
-    This holds for every symmetric A in the ball matrix. L is exact, with `bits` bits.
+    This holds for every symmetric A in the ball matrix. L is exact, with up to `bits` bits.
     """
 
     def __init__(self, matrix: Entries, shift: arb, bits: int) -> None:
@@ -42,13 +52,29 @@ class Factor:
         self.lower = np.full((n, n), arb(0), object)
         self.signs = np.ones(n, int)
         self.error = arb(0)
+        self._scale = max(map(_exponent, matrix.diagonal()))
         # For each panel: its columns, the inverse of its diagonal block, and the rows below.
         self._panels: list[tuple[slice, arb_mat, arb_mat]] = []
-        for start in range(0, n, width):
-            columns = slice(start, min(start + width, n))
-            panel = matrix[start:, columns].copy()
-            panel[np.diag_indices(panel.shape[1])] += shift
-            self._factor_panel(ball_matrix(panel), columns, bits)
+        for first in range(0, n, _BAND):
+            band = matrix[first:, first : first + _BAND].copy()
+            band[np.diag_indices(band.shape[1])] += shift
+            if first:
+                band = entries(self._updated(band, slice(0, first), bits))
+            for offset in range(0, band.shape[1], width):
+                start = first + offset
+                panel = self._updated(
+                    band[offset:, offset : offset + width], slice(first, start), bits
+                )
+                self._factor_panel(panel, slice(start, start + panel.ncols()), bits)
+
+    def _updated(self, block: Entries, done: slice, bits: int) -> arb_mat:
+        """The columns that follow those `done`, from the diagonal down, less their part of LSLᵀ."""
+        if done.start == done.stop:
+            return ball_matrix(block)
+        columns = slice(done.stop, done.stop + block.shape[1])
+        with working_precision(bits):
+            part = ball_matrix(self.lower[done.stop :, done]) * self._signed(columns, done)
+            return ball_matrix(block) - part
 
     def _signed(self, rows: slice, columns: slice) -> arb_mat:
         """A block of LS, transposed."""
@@ -57,15 +83,15 @@ class Factor:
 
     def _factor_panel(self, panel: arb_mat, columns: slice, bits: int) -> None:
         start, stop, full = columns.start, columns.stop, ctx.prec
-        with working_precision(bits):
-            if start:
-                done = slice(0, start)
-                panel -= ball_matrix(self.lower[start:, done]) * self._signed(columns, done)
-            rows = entries(panel.mid())
+        rows = entries(panel.mid())
+        # The error need only be small beside A, so a panel of small entries needs fewer bits.
+        size = max(map(_exponent, [*rows.diagonal(), *rows[-1], *rows[:, 0]]))
+        saved = min(max(0, self._scale - size - 8), bits - 64)
+        with working_precision(bits - saved):
             self._factor_block(rows[: stop - start], start)
             block = self._signed(columns, columns)
             # Extra bits make up for the digits that an explicit inverse loses.
-            with working_precision(max(full, bits)):
+            with working_precision(max(full, bits) - saved):
                 identity = arb_mat(stop - start, stop - start) + 1
                 inverse = block.solve(identity, algorithm="approx")
                 below = ball_matrix(rows[stop - start :]) * inverse
@@ -118,6 +144,3 @@ class Factor:
                 part = ball_matrix(entries(part) * self.signs[columns, None].astype(object))
             result[columns] = entries((inverse * part).mid())
         return result
-
-
-_midpoints = np.frompyfunc(arb.mid, 1, 1)

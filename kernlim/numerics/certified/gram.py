@@ -2,12 +2,12 @@
 
 import functools
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
 import sympy
-from flint import arb, arb_mat, fmpq, fmpq_mat
+from flint import arb, arb_mat, fmpq, fmpq_mat, fmpz, fmpz_mat
 from numpy.typing import NDArray
 
 from kernlim.core.context import working_precision
@@ -16,13 +16,21 @@ from kernlim.core.data import Point
 from kernlim.core.errors import InputError, shorten
 from kernlim.core.exact import write_number
 from kernlim.numerics.certified.precision import EXTRA_BITS, NeedsPrecisionError
-from kernlim.theory.algebra import BALLS, RATIONALS, NotRationalError, evaluate, to_sympy
+from kernlim.theory.algebra import BALLS, RATIONALS, Algebra, NotRationalError, evaluate, to_sympy
 from kernlim.theory.formula import dot
 from kernlim.theory.kernels import Kernel, r2
 
 Entries = NDArray[Any]
 
-_to_balls = np.frompyfunc(arb, 1, 1)
+
+def elementwise(function: Callable[[Any], Any]) -> Callable[[Any], Entries]:
+    """The function, applied to each entry of an object array."""
+    applied: Callable[[Any], Any] = np.frompyfunc(function, 1, 1)
+    return applied
+
+
+to_balls = elementwise(arb)
+_numerators = elementwise(fmpq.numer)
 
 
 def entries(matrix: Any) -> Entries:
@@ -41,9 +49,24 @@ def rational_matrix(array: Entries) -> fmpq_mat:
 
 def squared_distances(rows: Sequence[Point], columns: Sequence[Point]) -> fmpq_mat:
     """‖x − z‖² for every pair, exactly, as one matrix product."""
-    left = fmpq_mat([[*x, sum(a * a for a in x), 1] for x in rows])
-    right = fmpq_mat([[*(-2 * a for a in z), 1, sum(a * a for a in z)] for z in columns])
-    return left * right.transpose()
+    left, right = _distance_factors(np.array(rows, object), np.array(columns, object))
+    return rational_matrix(left) * rational_matrix(right.T)
+
+
+def _distance_factors(x: Entries, z: Entries) -> tuple[Entries, Entries]:
+    left = np.column_stack([x, (x * x).sum(axis=1), np.full(len(x), 1, object)])
+    return left, np.column_stack([-2 * z, np.full(len(z), 1, object), (z * z).sum(axis=1)])
+
+
+def _common_denominator(numbers: Iterable[fmpq]) -> fmpz | None:
+    """The least common one, unless it is much longer than the numbers' own."""
+    denominators, common = {number.q for number in numbers}, fmpz(1)
+    longest = 2 * max(denominators).bit_length() + 128
+    for denominator in denominators:
+        common = common.lcm(denominator)
+        if common.bit_length() > longest:
+            return None
+    return common
 
 
 def ridge_ball(ridge: Ridge, width_squared: fmpq) -> arb:
@@ -71,7 +94,7 @@ class Gram:
         self.shape = len(self.rows), len(self.columns)
         self._square = columns is None
         # A formula in r and dot is symmetric, so one triangle is enough.
-        self._mirrored = self._square and kernel.in_r2.free_symbols <= {r2, dot}
+        self._mirrored = self._square and kernel.arguments <= {r2, dot}
 
     @functools.cached_property
     def _pairs(self) -> tuple[NDArray[np.intp], ...]:
@@ -80,23 +103,50 @@ class Gram:
         return tuple(np.indices(self.shape).reshape(2, -1))
 
     @functools.cached_property
+    def _coordinates(self) -> tuple[Entries, Entries, fmpz | None]:
+        """The points, as integers over a common denominator where that is short."""
+        x, z = np.array(self.rows, object), np.array(self.columns, object)
+        common = _common_denominator(itertools.chain(x.flat, z.flat))
+        if common is None:
+            return x, z, None
+        return _numerators(x * common), _numerators(z * common), common
+
+    def _inner_products(self, left: Entries, right: Entries) -> Entries:
+        """left·rightᵀ for each pair, a band of rows at a time."""
+        kind = fmpq_mat if self._coordinates[2] is None else fmpz_mat
+        height, bands = max(32, len(left) // 12) if self._mirrored else len(left), []
+        for start in range(0, len(left), height):
+            stop = start + height if self._mirrored else None
+            band = entries(kind(left[start:stop].tolist()) * kind(right[:stop].T.tolist()))
+            bands.append(
+                band[np.tri(len(band), band.shape[1], start, bool)] if stop else band.ravel()
+            )
+        return np.concatenate(bands)
+
+    @functools.cached_property
     def _arguments(self) -> dict[sympy.Symbol, Entries]:
-        """Each variable at σ = 1, for each pair."""
+        """Each variable for each pair, in the units of `_coordinates`."""
+        x, z, _ = self._coordinates
         arguments = {}
-        for symbol in self.kernel.in_r2.free_symbols:
-            if symbol == r2:
-                arguments[r2] = entries(squared_distances(self.rows, self.columns))[self._pairs]
-            elif symbol == dot:
-                left, right = (fmpq_mat(list(map(list, p))) for p in (self.rows, self.columns))
-                arguments[dot] = entries(left * right.transpose())[self._pairs]
+        for symbol in self.kernel.arguments:
+            if symbol in (r2, dot):
+                factors = _distance_factors(x, z) if symbol == r2 else (x, z)
+                arguments[symbol] = self._inner_products(*factors)
             else:
                 side, axis = "xz".index(symbol.name[0]), int(symbol.name[1:]) - 1
-                points = (self.rows, self.columns)[side]
-                arguments[symbol] = np.array([p[axis] for p in points], object)[self._pairs[side]]
+                arguments[symbol] = (x, z)[side][self._pairs[side], axis]
         return arguments
 
-    def _scaled(self, symbol: sympy.Symbol, algebra: Any, width_squared: Any) -> Any:
-        return algebra.power(width_squared, fmpq(-1) if symbol in (r2, dot) else fmpq(-1, 2))
+    @property
+    def _width(self) -> fmpq:
+        """σ² in those units."""
+        return self.width_squared * (self._coordinates[2] or 1) ** 2
+
+    def _variables(self, algebra: Algebra, width: Any) -> dict[sympy.Symbol, Entries]:
+        return {
+            symbol: exact * algebra.power(width, fmpq(-1, 1 if symbol in (r2, dot) else 2))
+            for symbol, exact in self._arguments.items()
+        }
 
     def _arrange(self, values: Any) -> Entries:
         matrix = np.empty(self.shape, object)
@@ -107,28 +157,19 @@ class Gram:
 
     def balls(self) -> Entries:
         """Finite enclosures at the working precision."""
-        width = arb(self.width_squared)
-        variables = {
-            symbol: _to_balls(exact) * self._scaled(symbol, BALLS, width)
-            for symbol, exact in self._arguments.items()
-        }
         values = np.empty(len(self._pairs[0]), object)
-        values[:] = evaluate(self.kernel.in_r2, variables, BALLS)
-        for index, ball in enumerate(values.tolist()):
-            if not ball.is_finite():
-                values[index] = evaluate(self._closed_form(index), {}, BALLS)
-                if not values[index].is_finite():
-                    raise NeedsPrecisionError
+        values[:] = evaluate(self.kernel.in_r2, self._variables(BALLS, arb(self._width)), BALLS)
+        for index in np.flatnonzero(~np.fromiter(map(arb.is_finite, values.tolist()), bool)):
+            values[index] = evaluate(self._closed_form(int(index)), {}, BALLS)
+            if not values[index].is_finite():
+                raise NeedsPrecisionError
         matrix = self._arrange(values)
         return self._symmetric(matrix) if self._square and not self._mirrored else matrix
 
     def rationals(self) -> Entries | None:
         """The exact entries, if they are all evidently rational."""
         try:
-            variables = {
-                symbol: exact * self._scaled(symbol, RATIONALS, self.width_squared)
-                for symbol, exact in self._arguments.items()
-            }
+            variables = self._variables(RATIONALS, self._width)
             return self._arrange(evaluate(self.kernel.in_r2, variables, RATIONALS))
         except (NotRationalError, ZeroDivisionError):
             return None
@@ -144,7 +185,7 @@ class Gram:
         return np.maximum(labels, labels.T) if self._mirrored else labels
 
     def _closed_form(self, index: int) -> sympy.Expr:
-        width = to_sympy(self.width_squared)
+        width = to_sympy(self._width)
         point = frozenset(
             (symbol, to_sympy(exact[index]) / (width if symbol in (r2, dot) else sympy.sqrt(width)))
             for symbol, exact in self._arguments.items()

@@ -99,20 +99,29 @@ class System:
         return independent_monomials(self.problem.points)
 
     @functools.cached_property
+    def ridge_bits(self) -> float:
+        """About log₂(‖A‖/nλ), which the ridge alone guarantees of the condition number."""
+        problem = self.problem
+        relative = log2(problem.amplitude) - problem.ridge.log2(problem.width_squared)
+        return max(0, math.log2(self.n) + relative)
+
+    @property
+    def ridge_is_floor(self) -> bool:
+        """Whether nλ is both a proved lower bound on A's eigenvalues and a fair guess of it."""
+        return bool(self.kernel.definite) and self.ridge_bits <= self.condition_bits + 16
+
+    @functools.cached_property
     def condition_bits(self) -> int:
         """About log₂ cond A."""
-        problem = self.problem
-        ceiling = math.inf
-        if problem.ridge:
-            relative = log2(problem.amplitude) - problem.ridge.log2(problem.width_squared)
-            ceiling = max(0, math.log2(self.n) + relative)
-            if ceiling < 48 or (self.n > 3000 and ceiling < 1e4):
-                return math.ceil(ceiling)
+        ceiling = self.ridge_bits
+        if ceiling < 32 or (self.n > 3000 and ceiling < 1e4):
+            return math.ceil(ceiling)
         unit_points = np.vectorize(to_float, [float])(self.unit_points)
         degree = generic_degree(self.dim, self.n)
         bits = log2_condition(self.kernel, self.log2_width, unit_points, degree)
         # Grids and curves need higher degrees, which matter once the kernel is fairly flat.
-        if 8 + math.log2(self.n) < bits < ceiling and self.log2_width > -1 and self.basis:
+        flat = self.kernel.even and self.log2_width > -1
+        if flat and 16 + math.log2(self.n) < bits < ceiling and self.basis:
             actual = sum(self.basis[-1])
             if len(self.basis) < self.n:
                 bits = min(ceiling, bits + 1e6)

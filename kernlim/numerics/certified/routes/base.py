@@ -9,7 +9,7 @@ from flint import arb, arb_mat
 
 from kernlim.core.bounds import Work
 from kernlim.core.data import Point
-from kernlim.numerics.certified.gram import Entries, ball_matrix, entries
+from kernlim.numerics.certified.gram import Entries, ball_matrix, elementwise, entries
 from kernlim.numerics.certified.system import System
 from kernlim.numerics.certified.values import Number
 
@@ -28,11 +28,14 @@ class Request:
 
 @dataclass(frozen=True)
 class Estimate:
-    """How a route would serve a request: its working precision, its terms, and its work."""
+    """How a route would serve a request: its working precision, and its work.
+
+    `depth` is a second measure of effort, which each route defines for itself.
+    """
 
     bits: int
     work: Work
-    degree: int | None = None
+    depth: int = 0
 
 
 class Route:
@@ -100,7 +103,7 @@ def plus_minus(bound: arb) -> arb:
 
 
 def widen(values: Entries, bounds: Entries | arb) -> Entries:
-    widened: Entries = values + np.frompyfunc(plus_minus, 1, 1)(bounds)  # type: ignore[arg-type]
+    widened: Entries = values + elementwise(plus_minus)(bounds)
     return widened
 
 

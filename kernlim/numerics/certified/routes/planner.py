@@ -11,10 +11,21 @@ from kernlim.core.context import working_precision
 from kernlim.numerics.certified.precision import EXTRA_BITS, certify
 from kernlim.numerics.certified.routes.base import Estimate, Request, Route
 from kernlim.numerics.certified.routes.dense import Dense
+from kernlim.numerics.certified.routes.interpolation_expansion import InterpolationExpansion
+from kernlim.numerics.certified.routes.refinement import Refinement
+from kernlim.numerics.certified.routes.residual import ResidualRoute
+from kernlim.numerics.certified.routes.ridge_expansion import RidgeExpansion
+from kernlim.numerics.certified.routes.symmetric import Symmetric
 from kernlim.numerics.certified.system import System
 from kernlim.numerics.certified.values import Number, Value, bits_for
 
-ROUTES: tuple[type[Route], ...] = (Dense,)
+ROUTES: tuple[type[Route], ...] = (
+    Dense,
+    Symmetric,
+    Refinement,
+    RidgeExpansion,
+    InterpolationExpansion,
+)
 
 # The fast routes bound errors in norm, so a value that they miss this often is probably tiny,
 # which the dense route resolves at no extra precision. It takes over unless it is far dearer.
@@ -44,7 +55,7 @@ class Planner:
         return (
             kept is not None
             and kept.plan.bits >= estimate.bits
-            and (kept.plan.degree or 0) >= (estimate.degree or 0)
+            and kept.plan.depth >= estimate.depth
         )
 
     def choose(
@@ -92,6 +103,8 @@ class Planner:
                 with working_precision(used[-1].plan.bits):
                     return formula(used[-1])
             on_failure()
+            if issubclass(route, ResidualRoute):
+                self.system.condition_bits += 32 + self.system.condition_bits // 4
             return [arb.nan()]
 
         def work(bits: int) -> Work:

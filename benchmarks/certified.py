@@ -1,0 +1,121 @@
+"""Certified predictions beside python-flint and mpmath, each told the precision that it needs.
+
+    python benchmarks/certified.py [targets] [others] [growth] [--no-mpmath]
+
+Those precisions are searched for once, untimed, and kept in precisions.json.
+"""
+
+import argparse
+import json
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+from baselines import Case, least_bits
+from measure import best_time, print_header, print_machine, print_row, seconds, times
+
+from kernlim.numerics.certified.system import System
+
+PRECISIONS = Path(__file__).with_name("precisions.json")
+FLAT_RIDGE = Case("flat ridge", "gaussian", 1000, 2, "1e3", p="2.5")
+TARGETS = {
+    Case("small", "gaussian", 50, 1, "1e3"): 2,
+    Case("dense", "gaussian", 300, 2, "1e3"): 2,
+    Case("dense, other kernel", "inverse_quadratic", 200, 3, "1e3"): 1.3,
+    Case("extreme", "gaussian", 100, 2, "1e50"): 5,
+    Case("extreme", "gaussian", 50, 1, "1e300"): 500,
+    Case("Figure 4", "gaussian", 150, 1, "1e6", p="5.5"): 10,
+    FLAT_RIDGE: 100,
+    Case("everyday GP", "gaussian", 1000, 8, "1", alpha="1e-6"): 4,
+    Case("harder GP", "gaussian", 1000, 3, "1", alpha="1e-10"): 3,
+    Case("50 digits", "gaussian", 100, 2, "1e6", digits=50): 0.8,
+}
+OTHERS = {
+    Case("other", kernel, n, dim, sigma, alpha=alpha): 0.8
+    for kernel in ("gaussian", "inverse_quadratic", "multiquadric", "matern32")
+    for n, dim, sigma, alpha in [
+        (50, 1, "0.1", None),
+        (50, 1, "1", "1e-3"),
+        (50, 2, "1e8", None),
+        (50, 3, "1", None),
+        (120, 1, "10", None),
+        (120, 2, "0.3", None),
+        (200, 5, "30", "1e-20"),
+    ]
+}
+
+
+def search(case: Case, library: str) -> list:
+    needed = case.digits * 3.33
+    start = int(needed + 2 * System(case.fit().problem).condition_bits)
+    if library == "mpmath":
+        return [least_bits(lambda b: case.mpmath_surplus(case.with_mpmath(b)), start, needed)]
+    found = [
+        [least_bits(lambda b, a=a: case.flint_surplus(case.with_flint(b, a)), first, needed), a]
+        for a, first in (("lu", start + min(3 * case.n, 1500)), ("precond", start + 30))
+    ]
+    return min(found, key=lambda choice: best_time(lambda: case.with_flint(*choice)))
+
+
+def baseline_time(case: Case, library: str) -> tuple[float, list]:
+    known = json.loads(PRECISIONS.read_text()) if PRECISIONS.exists() else {}
+    key = f"{library} {case.key}"
+    if key not in known:
+        known[key] = search(case, library)
+        lines = ",\n".join(f" {json.dumps(k)}: {json.dumps(v)}" for k, v in known.items())
+        PRECISIONS.write_text(f"{{\n{lines}\n}}\n")
+    results = []
+    elapsed = best_time(lambda: results.append(getattr(case, f"with_{library}")(*known[key])))
+    if getattr(case, f"{library}_surplus")(results[0]) < 0:
+        sys.exit(f"The precision kept for {key} is too low; delete its line.")
+    return elapsed, known[key]
+
+
+def compare(cases: dict[Case, float], with_mpmath: bool) -> None:
+    columns = "Case, Kernel, n, d, σ, Ridge, Route, kernlim, python-flint, Ratio, Target, To mpmath"
+    print_header(columns.split(", "))
+    for case, target in cases.items():
+        fit = case.fit()
+        fit.predict(case.data[2], case.digits)
+        ours = best_time(case.with_kernlim, budget=4)
+        flint, (bits, algorithm) = baseline_time(case, "flint")
+        slow = (
+            times(baseline_time(case, "mpmath")[0] / ours) if with_mpmath and case.n <= 300 else ""
+        )
+        ridge = f"p = {case.p}" if case.p else f"α = {case.alpha}" if case.alpha else "none"
+        print_row(
+            [
+                *(case.name, case.kernel, case.n, case.dim, case.sigma, ridge),
+                *(fit.provenance["predict"]["route"], seconds(ours)),
+                f"{seconds(flint)} (`{algorithm}`, {bits:,} bits)",
+                times(flint / ours),
+                f"{target}×" + (", missed" if flint / ours < target else ""),
+                slow,
+            ]
+        )
+
+
+def growth() -> None:
+    import resource
+
+    base = best_time(FLAT_RIDGE.with_kernlim)
+    print_header(["n", "Time", "Against n = 1,000", "Peak memory"])
+    for n in (1000, 10_000, 100_000):
+        elapsed = best_time(replace(FLAT_RIDGE, n=n).with_kernlim, budget=8)
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+        print_row([f"{n:,}", seconds(elapsed), times(elapsed / base), f"{peak:.0f} MB"])
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=["growth", "targets", "others"])
+    parser.add_argument("--no-mpmath", action="store_true")
+    options = parser.parse_args()
+    print_machine()
+    # First, so that the peak memory is its own.
+    if "growth" in options.parts:
+        growth()
+    if "targets" in options.parts:
+        compare(TARGETS, not options.no_mpmath)
+    if "others" in options.parts:
+        compare(OTHERS, with_mpmath=False)

@@ -1,0 +1,40 @@
+"""Timing and printing, for every benchmark."""
+
+import os
+import platform
+import time
+from collections.abc import Callable, Sequence
+
+CLOCK = time.process_time if os.environ.get("KERNLIM_CPU_TIME") else time.perf_counter
+
+
+def best_time(function: Callable[[], object], budget: float = 1.0, repeats: int = 7) -> float:
+    """The least of several runs, or the only one that fits the budget of seconds."""
+    times: list[float] = []
+    while len(times) < repeats and sum(times) < budget:
+        start = CLOCK()
+        function()
+        times.append(CLOCK() - start)
+    return min(times)
+
+
+def seconds(value: float) -> str:
+    return f"{value * 1000:.3g} ms" if value < 0.9995 else f"{value:.3g} s"
+
+
+def times(ratio: float) -> str:
+    return f"{ratio:,.0f}×" if ratio >= 20 else f"{ratio:.1f}×"
+
+
+def print_row(cells: Sequence[object]) -> None:
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def print_header(names: Sequence[str]) -> None:
+    print()
+    print_row(names)
+    print("|" + "---|" * len(names))
+
+
+def print_machine() -> None:
+    print(f"Python {platform.python_version()}, {platform.machine()}, {os.cpu_count()} cores")
