@@ -1,0 +1,1 @@
+"""The marginal function W(Z) of the sparse machines, with proved digits."""
