@@ -1,0 +1,1 @@
+"""Float64 scikit-learn estimators: the direct method and its machines."""

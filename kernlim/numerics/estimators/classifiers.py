@@ -1,0 +1,144 @@
+"""The sparse classifiers: large margin, and Fisher's discriminant."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sklearn.base import ClassifierMixin
+from sklearn.utils.class_weight import compute_class_weight
+from sklearn.utils.multiclass import check_classification_targets
+
+from kernlim.core.errors import InputError, shorten
+from kernlim.numerics.estimators.float_kernel import FloatKernel, Floats
+from kernlim.numerics.estimators.hinge import Hinge
+from kernlim.numerics.estimators.inner import InnerProblem
+from kernlim.numerics.estimators.inputs import as_input_errors, check_positive
+from kernlim.numerics.estimators.machine import MAX_ITER, TOL, SparseKernelMachine
+from kernlim.numerics.estimators.marginal import Evaluation, MarginalFunction
+from kernlim.numerics.estimators.quadratic import Fisher
+from kernlim.numerics.estimators.rows import Rows
+
+
+class SparseClassifier(ClassifierMixin, SparseKernelMachine):  # type: ignore[misc]
+    """Labels and class weights. Many classes are each set against the rest, on shared vectors."""
+
+    def _encode(self, y: Any) -> Any:
+        check_classification_targets(y)
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        if len(self.classes_) < 2:
+            raise InputError(
+                f"The rows of positive weight hold one class, {shorten(self.classes_[0])}; "
+                "a classifier needs two. SparseOneClassSVM learns from one."
+            )
+        return codes
+
+    def _signs(self, codes: Any) -> Floats:
+        """±1 for each output and row. Two classes have one output, positive for the larger."""
+        outputs = [1] if len(self.classes_) == 2 else range(len(self.classes_))
+        return np.where(np.equal.outer(outputs, codes), 1.0, -1.0)
+
+    def _weighted(self, codes: Any, sample_weight: Floats) -> Floats:
+        if self.class_weight is None:
+            return sample_weight
+        with as_input_errors():
+            factors: Floats = compute_class_weight(
+                self.class_weight,
+                classes=self.classes_,
+                y=self.classes_[codes],
+                sample_weight=sample_weight,
+            )
+        for factor in factors:
+            check_positive(factor, "Each class weight")
+        return sample_weight * factors[codes]  # type: ignore[no-any-return]
+
+    def _hinge(self, codes: Any, sample_weight: Floats) -> Hinge:
+        costs = check_positive(self.C, "C") * self._weighted(codes, sample_weight)
+        return Hinge(self._signs(codes), costs)
+
+    def _largest_margin(self, kernel: FloatKernel, vectors: Floats, rows: Rows) -> Evaluation:
+        """β and b from equation (45), for vectors that were placed in some other way."""
+        problem = self._hinge(rows.targets, rows.weights)
+        return MarginalFunction(kernel, rows.points, problem)(vectors)
+
+    def decision_function(self, X: Any) -> Floats:
+        """f(x): one value a row for two classes, positive for `classes_[1]`; else one a class."""
+        outputs = self.outputs(X)
+        return outputs[:, 0] if outputs.shape[1] == 1 else outputs
+
+    def predict(self, X: Any) -> Any:
+        scores = self.decision_function(X)
+        return self.classes_[scores.argmax(axis=1) if scores.ndim == 2 else (scores > 0) * 1]
+
+
+class SparseLargeMarginClassifier(SparseClassifier):
+    """A support vector machine on `n_vectors` vectors that are placed for the largest margin.
+
+    W(Z) = min ½βᵀKzβ + C Σ max(0, 1 − yᵢf(xᵢ)), with a free intercept. `C`, `gamma` and
+    `class_weight` mean what they do in `SVC`. See `SparseKernelMachine` for the other
+    parameters and the attributes.
+
+    >>> from sklearn.datasets import make_circles
+    >>> X, y = make_circles(500, noise=0.05, factor=0.5, random_state=0)
+    >>> SparseLargeMarginClassifier(n_vectors=1, random_state=0).fit(X, y).score(X, y)
+    1.0
+    """
+
+    def __init__(
+        self,
+        n_vectors: int | None = None,
+        *,
+        C: float = 1.0,
+        class_weight: Any = None,
+        kernel: Any = "gaussian",
+        gamma: float | str = "scale",
+        sigma: float | None = None,
+        init: Any = "k-means",
+        max_iter: int = MAX_ITER,
+        tol: float = TOL,
+        warm_start: bool = False,
+        random_state: Any = None,
+        verbose: bool = False,
+        unlimited: bool = False,
+    ) -> None:
+        self._keep(locals())
+
+    def inner_problem(self, y: Any, sample_weight: Floats) -> InnerProblem:
+        return self._hinge(y, sample_weight)
+
+
+class SparseFisherDiscriminant(SparseClassifier):
+    """A classifier on vectors that are placed for the largest Fisher ratio.
+
+    W(Z) = −max βᵀAzβ / βᵀ(Sz + μKz)β, where Az and Sz are the covariances of K(Z, x) between and
+    within the classes, and μ is `mu`. As in the paper, the final β and b are those of the large
+    margin classifier with this `C`. See `SparseKernelMachine` for the rest.
+    """
+
+    def __init__(
+        self,
+        n_vectors: int | None = None,
+        *,
+        mu: float = 1e-3,
+        C: float = 1.0,
+        class_weight: Any = None,
+        kernel: Any = "gaussian",
+        gamma: float | str = "scale",
+        sigma: float | None = None,
+        init: Any = "k-means",
+        max_iter: int = MAX_ITER,
+        tol: float = TOL,
+        warm_start: bool = False,
+        random_state: Any = None,
+        verbose: bool = False,
+        unlimited: bool = False,
+    ) -> None:
+        self._keep(locals())
+
+    def inner_problem(self, y: Any, sample_weight: Floats) -> InnerProblem:
+        check_positive(self.C, "C")
+        mu = check_positive(self.mu, "mu")
+        return Fisher(self._signs(y), self._weighted(y, sample_weight), mu)
+
+    def _finish(self, function: MarginalFunction, vectors: Floats, rows: Rows) -> Evaluation:
+        final = self._largest_margin(function.kernel, vectors, rows)
+        return replace(final, solution=replace(final.solution, value=function(vectors).value))

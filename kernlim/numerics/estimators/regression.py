@@ -1,0 +1,55 @@
+"""Sparse kernel ridge regression."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import MultiOutputMixin, RegressorMixin
+from sklearn.utils import check_array
+
+from kernlim.numerics.estimators.float_kernel import Floats
+from kernlim.numerics.estimators.inner import InnerProblem
+from kernlim.numerics.estimators.inputs import check_magnitude, check_positive
+from kernlim.numerics.estimators.machine import MAX_ITER, TOL, SparseKernelMachine
+from kernlim.numerics.estimators.quadratic import LeastSquares
+
+
+class SparseKernelRidge(MultiOutputMixin, RegressorMixin, SparseKernelMachine):  # type: ignore[misc]
+    """Kernel ridge regression on `n_vectors` vectors, which all the targets share.
+
+    W(Z) = min αβᵀKzβ + Σ (f(xᵢ) − yᵢ)², so `alpha` means what it does in `KernelRidge`. That has
+    no intercept; here there is a free one unless `fit_intercept` is false. See
+    `SparseKernelMachine` for the other parameters and the attributes.
+    """
+
+    def __init__(
+        self,
+        n_vectors: int | None = None,
+        *,
+        alpha: float = 1.0,
+        fit_intercept: bool = True,
+        kernel: Any = "gaussian",
+        gamma: float | str = "scale",
+        sigma: float | None = None,
+        init: Any = "k-means",
+        max_iter: int = MAX_ITER,
+        tol: float = TOL,
+        warm_start: bool = False,
+        random_state: Any = None,
+        verbose: bool = False,
+        unlimited: bool = False,
+    ) -> None:
+        self._keep(locals())
+
+    def _encode(self, y: Any) -> Any:
+        targets = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
+        check_magnitude(targets, "y")
+        self._flat_targets = targets.ndim == 1
+        return targets.reshape(len(targets), -1)
+
+    def inner_problem(self, y: Any, sample_weight: Floats) -> InnerProblem:
+        alpha = check_positive(self.alpha, "alpha")
+        return LeastSquares(y, sample_weight, alpha, bool(self.fit_intercept))
+
+    def predict(self, X: Any) -> Floats:
+        outputs = self.outputs(X)
+        return outputs[:, 0] if self._flat_targets else outputs

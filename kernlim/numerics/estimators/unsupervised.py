@@ -1,0 +1,109 @@
+"""The sparse machines that take no targets: the one-class SVM, and kernel PCA."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, OutlierMixin, TransformerMixin
+
+from kernlim.core.errors import InputError
+from kernlim.numerics.estimators.float_kernel import Floats
+from kernlim.numerics.estimators.hinge import Hinge
+from kernlim.numerics.estimators.inner import InnerProblem
+from kernlim.numerics.estimators.inputs import check_count, check_positive
+from kernlim.numerics.estimators.machine import MAX_ITER, TOL, SparseKernelMachine
+from kernlim.numerics.estimators.marginal import Evaluation
+from kernlim.numerics.estimators.quadratic import PrincipalComponents
+
+
+class SparseOneClassSVM(OutlierMixin, SparseKernelMachine):  # type: ignore[misc]
+    """A one-class SVM on `n_vectors` vectors.
+
+    W(Z) = min ½βᵀKzβ − νNρ + Σ max(0, ρ − βᵀK(Z, xᵢ)), where `nu` bounds the share of training
+    rows that fall outside. The scores have the scale of `OneClassSVM`'s, and `offset_` is ρ. See
+    `SparseKernelMachine` for the other parameters and the attributes.
+    """
+
+    def __init__(
+        self,
+        n_vectors: int | None = None,
+        *,
+        nu: float = 0.5,
+        kernel: Any = "gaussian",
+        gamma: float | str = "scale",
+        sigma: float | None = None,
+        init: Any = "k-means",
+        max_iter: int = MAX_ITER,
+        tol: float = TOL,
+        warm_start: bool = False,
+        random_state: Any = None,
+        verbose: bool = False,
+        unlimited: bool = False,
+    ) -> None:
+        self._keep(locals())
+
+    def inner_problem(self, y: Any, sample_weight: Floats) -> InnerProblem:
+        return Hinge.one_class(sample_weight, check_positive(self.nu, "nu", 1))
+
+    @property
+    def offset_(self) -> float:
+        return -float(self.intercept_[0])
+
+    def decision_function(self, X: Any) -> Floats:
+        """Negative for an outlier."""
+        return self.outputs(X)[:, 0]
+
+    def score_samples(self, X: Any) -> Floats:
+        return self.decision_function(X) + self.offset_
+
+    def predict(self, X: Any) -> Any:
+        """1 for an inlier, and −1 for an outlier."""
+        return np.where(self.decision_function(X) >= 0, 1, -1)
+
+
+class SparseKernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, SparseKernelMachine):  # type: ignore[misc]
+    """Kernel principal components that all lie in the span of `n_vectors` vectors.
+
+    W(Z) is minus the variance of the first `n_components` of them; None keeps one for each
+    vector. `explained_variance_` holds the variances. See `SparseKernelMachine` for the other
+    parameters and the attributes.
+    """
+
+    def __init__(
+        self,
+        n_vectors: int | None = None,
+        *,
+        n_components: int | None = None,
+        kernel: Any = "gaussian",
+        gamma: float | str = "scale",
+        sigma: float | None = None,
+        init: Any = "k-means",
+        max_iter: int = MAX_ITER,
+        tol: float = TOL,
+        warm_start: bool = False,
+        random_state: Any = None,
+        verbose: bool = False,
+        unlimited: bool = False,
+    ) -> None:
+        self._keep(locals())
+
+    def inner_problem(self, y: Any, sample_weight: Floats) -> InnerProblem:
+        vectors = self._wanted_vectors()
+        if self.n_components is None:
+            return PrincipalComponents(sample_weight, min(vectors, len(sample_weight)))
+        if check_count(self.n_components, "n_components") > vectors:
+            raise InputError(
+                f"n_components is {self.n_components}, but {vectors} vectors span no more than "
+                f"{vectors} directions; raise n_vectors."
+            )
+        return PrincipalComponents(sample_weight, self.n_components)
+
+    def _store(self, vectors: Floats, fit: Evaluation, sigma: float) -> None:
+        super()._store(vectors, fit, sigma)
+        self.explained_variance_ = np.asarray(fit.solution.penalty) / 2
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.intercept_)
+
+    def transform(self, X: Any) -> Floats:
+        return self.outputs(X)
