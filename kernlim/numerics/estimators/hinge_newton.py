@@ -198,7 +198,7 @@ class LinearHinge:
             if gap / scale < least_gap:
                 best, least_gap = fit, gap / scale
             # With a tiny C, W is nearly constant, and a gap small beside it says little of w.
-            wanted = _GAP_WANTED * min(scale, 1e3 * (fit.weights @ fit.weights))
+            wanted = _GAP_WANTED * min(scale, 1e3 * float(fit.weights @ fit.weights))
             if gap <= wanted + _ROUNDING * scale:
                 break
             if least_gap <= _GAP_ACCEPTED and gap / scale > 100 * least_gap:

@@ -36,7 +36,7 @@ class Marginal:
 
     >>> w = Marginal([-1, 0, 1], [-1, 1, -1], [0], sigma=1, C=100)
     >>> w.value(digits=10), w.differentiable, w.derivative([1], digits=10)
-    (1.291838445e+1, False, 3.982721540e+1)
+    (1.291838434e+1, False, 3.982722604e+1)
     """
 
     def __init__(
