@@ -124,7 +124,7 @@ def _read_polynomial(
     polynomial: object, variables: tuple[sympy.Symbol, ...], dim: int
 ) -> dict[Monomial, sympy.Expr]:
     if isinstance(polynomial, sympy.Poly):
-        polynomial, variables = polynomial.as_expr(), variables or polynomial.gens
+        variables, polynomial = variables or polynomial.gens, polynomial.as_expr()
     if isinstance(polynomial, str):
         polynomial = parse_formula(polynomial)
     elif not isinstance(polynomial, sympy.Basic):

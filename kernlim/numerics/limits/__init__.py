@@ -1,0 +1,1 @@
+"""Flat limits on given points, in exact arithmetic or in balls."""

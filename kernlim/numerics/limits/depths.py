@@ -1,0 +1,134 @@
+"""Choose the basis for a depth, and take the series deep enough for what is asked of them."""
+
+import contextlib
+import functools
+import math
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from fractions import Fraction
+
+from kernlim.core.bounds import Work
+from kernlim.core.context import working_precision
+from kernlim.core.errors import OutsideMethodError, shorten
+from kernlim.numerics.certified import cost
+from kernlim.numerics.certified.gram import Gram, ball_matrix
+from kernlim.numerics.limits import spectrum
+from kernlim.numerics.limits.basis import Basis, as_array, find_basis, height
+from kernlim.numerics.limits.fields import Exact, Field
+from kernlim.numerics.limits.frame import FlatProblem, Frame
+from kernlim.numerics.limits.laurent import ShortSeriesError
+from kernlim.numerics.limits.solution import Rows, Solution, top_scale
+from kernlim.theory.monomials import count_monomials
+from kernlim.theory.series import kernel_series
+from kernlim.theory.taylor import Exponent, exponent
+
+# The rows of some quantity: all of them, or at least those with the labels given.
+Quantity = Callable[[Solution, Sequence[Hashable] | None], Rows]
+
+# Elimination that has used up this many orders may be going on for ever.
+_SUSPECT_DEPTH = 12
+_OF_MATRIX = (spectrum.determinant, spectrum.eigenvalues)
+
+
+class TooSlowError(Exception):
+    """Work that is only optional would take longer than the patience allowed for it."""
+
+
+class Depths:
+    """The bases, frames and solutions of one problem, each made once."""
+
+    def __init__(self, problem: FlatProblem, unlimited: bool) -> None:
+        self.problem, self.unlimited = problem, unlimited
+        # Seconds, while the work in hand is optional.
+        self.patience = math.inf
+        self._series = kernel_series(problem.kernel, 6)
+        self.exact = Exact.for_series(self._series)
+        self._bases = functools.cache(lambda cap: find_basis(problem.points, cap, self.budget))
+        self._frames = functools.lru_cache(3)(
+            lambda cap, field: Frame(problem, self._bases(cap), field, self.budget)
+        )
+        self._solutions = functools.lru_cache(3)(
+            lambda depth, field: Solution(self._frames(self._cap(depth), field), depth, self.budget)
+        )
+
+    @contextlib.contextmanager
+    def within(self, seconds: float) -> Iterator[None]:
+        """Raise `TooSlowError` in place of any step that is estimated to take longer."""
+        saved = self.patience
+        self.patience = min(saved, seconds)
+        try:
+            yield
+        finally:
+            self.patience = saved
+
+    def budget(self, work: Work) -> None:
+        if self.patience < math.inf and (work.seconds > self.patience or not work.allowed):
+            raise TooSlowError
+        work.require(self.unlimited)
+
+    def _cap(self, depth: Exponent) -> int | None:
+        """The degree past which monomials cannot matter, if that leaves fewer than the points."""
+        problem, p = self.problem, self.problem.p
+        if p + depth >= problem.n:
+            return None
+        cap: int = math.floor(p + depth)
+        if count_monomials(problem.dim, cap) >= problem.n:
+            return None
+        return cap if kernel_series(problem.kernel, 2 * p + depth).rough > 2 * p + depth else None
+
+    def basis(self, depth: Exponent = 0) -> Basis:
+        return self._bases(self._cap(depth))
+
+    @functools.cached_property
+    def kernel_step(self) -> Exponent:
+        """The usual distance between the kernel's orders."""
+        return 2 if all(k % 2 == 0 for k in self._series.terms) else 1
+
+    @functools.cached_property
+    def step(self) -> Exponent:
+        """The usual distance from the limit to the next term."""
+        if self.problem.p == math.inf or not (part := self.problem.p % 1):
+            return self.kernel_step
+        return exponent(min(self.kernel_step, 2 * part, 2 - 2 * Fraction(part)))
+
+    def pole(self, depth: Exponent) -> Exponent:
+        """The highest order at which f can diverge, where no elimination is needed."""
+        basis, p = self.basis(depth), self.problem.p
+        top = top_scale(self.problem.kernel, basis.degrees[-1], p) if basis.cap is None else p
+        return exponent(max(0, top - basis.first_gap))
+
+    def rows(
+        self, quantity: Quantity, labels: Sequence[Hashable] | None, depth: Exponent, field: Field
+    ) -> tuple[Rows, Exponent]:
+        """The rows, each with its leading term or else known to tend to 0, and the depth used."""
+        while True:
+            try:
+                rows = quantity(self._solutions(depth, field), labels)
+            except ShortSeriesError as short:
+                if depth > _SUSPECT_DEPTH and not self.problem.ridge:
+                    self._refuse_if_singular(self.problem.bias and quantity not in _OF_MATRIX)
+                depth = exponent(depth + max(short.missing or 0, depth // 2 + 2))
+                continue
+            missing = max((-row.through for row in rows.values() if not row.terms), default=0)
+            if missing <= 0:
+                return rows, depth
+            depth = exponent(depth + missing)
+
+    def _refuse_if_singular(self, bias: bool) -> None:
+        """Elimination ends unless K is singular at every σ, which one regular σ rules out."""
+        nodes = [self.problem.points[row] for row in self.basis().rows]
+        array = as_array(nodes)
+        sigma = 1000 * (1 + abs(array).sum(axis=1).max())
+        bits = 2000 + 8 * len(nodes) * (20 + 2 * height(array))
+        self.budget(
+            cost.matrix_work(len(nodes) ** 3, bits) + cost.kernel_work(len(nodes) ** 2, bits)
+        )
+        with working_precision(bits):
+            matrix = Gram(self.problem.kernel, sigma**2, nodes).balls()
+            if bias:
+                matrix = matrix[1:, 1:] - matrix[:1, 1:] - matrix[1:, :1] + matrix[0, 0]
+            if ball_matrix(matrix).det().contains(0):
+                raise OutsideMethodError(
+                    f"The matrix of the kernel {shorten(self.problem.kernel.name)} on these points "
+                    "seems to be singular at every σ, so there is no interpolant to take the "
+                    "limit of. Give a ridge (p), or use fewer points."
+                )

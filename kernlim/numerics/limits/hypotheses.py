@@ -1,0 +1,90 @@
+"""Which hypotheses of Lippert and Rifkin's Theorems 12 and 14 hold for a problem."""
+
+from dataclasses import dataclass
+
+from kernlim.core.bounds import Work
+from kernlim.core.data import Points, group_equal, name_rows
+from kernlim.core.errors import OutsideMethodError
+from kernlim.numerics.limits.basis import Basis, find_basis
+from kernlim.numerics.limits.frame import FlatProblem
+from kernlim.theory.expansion import expansion, monomial_expression
+from kernlim.theory.monomials import count_monomials, generic_degree, monomials
+from kernlim.theory.series import kernel_series
+
+# The limit does not rest on these tests, so they stop at sizes that take about a second.
+_MAX_MONOMIALS = 200
+_MAX_POINTS = 400
+
+
+@dataclass(frozen=True)
+class Hypothesis:
+    """`holds` is None where the test would be too large."""
+
+    statement: str
+    holds: bool | None
+    detail: str
+
+    def __str__(self) -> str:
+        verdict = {True: "yes", False: "no", None: "not tested"}[self.holds]
+        return f"{self.statement}: {verdict} ({self.detail})"
+
+
+def hypotheses(problem: FlatProblem, basis: Basis, at: Points = ()) -> dict[str, Hypothesis]:
+    top = generic_degree(problem.dim, problem.n)
+    generic = _generic(problem.points, basis)
+    found = {
+        "valid": Hypothesis("The kernel is valid", *_valid(problem, min(max(top, 1), problem.p))),
+        "generic": Hypothesis("The points are generic", *generic),
+        "p_in_range": Hypothesis(
+            "p is below the degree of the n-th monomial",
+            problem.p < top,
+            f"p = {problem.p}, and that degree is {top}" if problem.ridge else "there is no ridge",
+        ),
+    }
+    if at:
+        statement = "The points stay generic with each test point added"
+        found["generic_with_test_points"] = Hypothesis(statement, *_with(problem, generic[0], at))
+    return found
+
+
+def _valid(problem: FlatProblem, wanted: float) -> tuple[bool | None, str]:
+    degree = 0
+    while degree < wanted and count_monomials(problem.dim, degree + 1) <= _MAX_MONOMIALS:
+        degree += 1
+    degree = min(degree, 20)
+    try:
+        validity = expansion(problem.kernel, problem.dim, degree).validity()
+    except OutsideMethodError:
+        series = kernel_series(problem.kernel, max(18, 2 * degree))
+        return False, f"it is not analytic: its series holds {series.term(series.rough)}"  # type: ignore[arg-type]
+    return validity.valid, str(validity).removeprefix("not valid: ").replace(
+        "valid up", "tested up"
+    )
+
+
+def _generic(points: Points, basis: Basis | None = None) -> tuple[bool | None, str]:
+    if repeated := next((group for group in group_equal(points) if len(group) > 1), None):
+        return False, f"rows {name_rows(repeated)} are the same point"
+    dim, holds = len(points[0]), (True, f"the first {len(points):,} monomials are independent")
+    if dim == 1:
+        return holds
+    if basis is None or (basis.cap is not None and basis.generic):
+        if len(points) > _MAX_POINTS:
+            return None, f"there are more than {_MAX_POINTS} points"
+        basis = find_basis(points, None, Work.require)
+    if basis.generic:
+        return holds
+    kept = set(basis.monomials)
+    first = next(m for m in monomials(dim, basis.first_gap) if m not in kept)
+    return False, f"{monomial_expression(first)} depends on earlier monomials there"
+
+
+def _with(problem: FlatProblem, generic: bool | None, at: Points) -> tuple[bool | None, str]:
+    if generic is False:
+        return False, "they are not generic to begin with"
+    if len(at) * (problem.n + 10) ** 2 > _MAX_POINTS**2:
+        return None, "there are too many points"
+    failures = [i for i, x in enumerate(at) if not _generic((*problem.points, x))[0]]
+    if failures:
+        return False, f"not with test point{'s' * (len(failures) > 1)} {name_rows(failures)}"
+    return True, "each was tested"

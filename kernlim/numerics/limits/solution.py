@@ -1,0 +1,228 @@
+"""The solution of square loss or interpolation as a series in s, taken to a given depth."""
+
+import functools
+import math
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+import sympy
+from flint import fmpq
+
+from kernlim.core.bounds import Work
+from kernlim.core.data import Points, point_key
+from kernlim.numerics.limits.basis import Budget, as_array, vandermonde
+from kernlim.numerics.limits.fields import InBalls
+from kernlim.numerics.limits.frame import Frame
+from kernlim.numerics.limits.laurent import Laurent, Order, ShortSeriesError, solve_by_orders
+from kernlim.numerics.limits.matrices import multiply, solver
+from kernlim.numerics.limits.scaling import Scaling
+from kernlim.theory.algebra import to_sympy
+from kernlim.theory.formula import dot, r
+from kernlim.theory.kernels import Kernel
+from kernlim.theory.monomials import count_monomials, monomials
+from kernlim.theory.series import KernelSeries, Summand, kernel_series
+from kernlim.theory.taylor import Exponent, exponent
+
+
+@dataclass(frozen=True)
+class Row:
+    """One number's series: Σ terms[e]·s^e + o(s^through), without the terms proved to be 0."""
+
+    terms: Mapping[Exponent, Any]
+    through: Order
+
+
+Rows = dict[Hashable, Row]
+
+
+def top_scale(kernel: Kernel, degree: int, p: Order) -> Exponent:
+    """min(degree, p, ν): no row is scaled past the ridge, nor past the first odd power of r."""
+    scale = min(degree, p)
+    rough = kernel_series(kernel, min(2 * scale, 6)).rough
+    if rough == math.inf:
+        rough = kernel_series(kernel, 2 * scale).rough
+    return exponent(scale if 2 * scale <= rough else Fraction(rough) / 2)
+
+
+def never_diverges(kernel: Kernel) -> bool:
+    """Whether this is a Gaussian or exp(dot), whose interpolants converge on any points."""
+    if kernel.expression.func is not sympy.exp or not kernel.definite:
+        return False
+    return kernel.expression.exp.as_independent(r, dot, as_Add=False)[1] in (r**2, dot)
+
+
+class Solution:
+    """The scaled system, known to `depth` orders past its leading term, and its solution."""
+
+    def __init__(self, frame: Frame, depth: Exponent, budget: Budget) -> None:
+        self.frame, self.depth, self.budget = frame, depth, budget
+        self.problem, self.field = frame.problem, frame.field
+        top = top_scale(self.problem.kernel, frame.basis.degrees[-1], self.problem.p)
+        self.scales = [min(degree, top) for degree in frame.basis.degrees]
+        self.through = 2 * top + depth
+        budget(Work(2e-6 * float(min(self.through, 2000)) ** 2))
+        self.series: KernelSeries = kernel_series(self.problem.kernel, self.through)
+        self._spend(2 * frame.size, 3 * frame.size, len(self.series.terms))
+        self.matrix = frame.matrix(self.series, self.through)
+        # A bias makes the coefficients sum to 0, which is to say ĉ₀ = 0.
+        self.free = slice(1 if self.problem.bias else 0, None)
+
+    def _spend(self, products: float, entries: float, times: int) -> None:
+        """Ask for work that is counted in multiples of the frame's size² and size."""
+        size, bits = self.frame.size, 2 * self.frame.height
+        self.budget(self.field.work(times * products * size**2, times * entries * size, bits))
+
+    @functools.cached_property
+    def scaling(self) -> Scaling:
+        scales = self.scales[self.free]
+        block = self.matrix.map(lambda term: term[self.free, self.free], (len(scales),) * 2)
+        return self.scale(block, scales)
+
+    def scale(self, matrix: Laurent, scales: Sequence[Exponent], nested: bool = False) -> Scaling:
+        """The scaling, if the monomials past a capped basis are too small to disturb it."""
+        size = self.frame.size
+
+        def progress(steps: int) -> None:
+            self._spend(2 * size * steps, 5 * size * steps, steps * len(matrix.terms))
+
+        scaling = Scaling(matrix, scales, nested, progress)
+        if self.frame.basis.cap is not None and self.depth < 4 * scaling.deepening:
+            raise ShortSeriesError(4 * scaling.deepening - self.depth)
+        return scaling
+
+    @property
+    def _trusted(self) -> Order:
+        """How far the scaled solution, times s^p, is unaffected by the cap on the basis."""
+        return math.inf if self.frame.basis.cap is None else self.depth - 4 * self.scaling.deepening
+
+    @functools.cached_property
+    def scaled(self) -> Laurent:
+        """u, where ĉ = Sᵀu."""
+        scaling = self.scaling
+        right = scaling.apply(Laurent.constant(self.frame.targets[self.free]))
+        terms = len(scaling.matrix.terms)
+
+        def progress(steps: int) -> None:
+            # Exact numbers lengthen with every order, and each order costs some calls from Python.
+            growth = 1 if isinstance(self.field, InBalls) else 1 + steps / 20
+            self.budget(Work(steps * terms * 1e-4 * growth**2))
+            self._spend(growth, self.frame.size * growth, steps * terms)
+
+        return solve_by_orders(scaling.matrix, scaling.solve_leading, right, progress)
+
+    def _weights(self, functionals: Any) -> Laurent:
+        """functionals·ĉ, for a constant matrix."""
+        free = functionals[:, self.free]
+        return self.scaling.apply_transposed(self.scaled).map(
+            lambda term: multiply(free, term), (len(free), 1)
+        )
+
+    def _rows(self, series: Laurent, labels: Sequence[Hashable], heights: int = 0) -> Rows:
+        return {
+            label: Row(
+                {
+                    e: self.field.restore(term[i, 0], e, heights)
+                    for e, term in series.terms.items()
+                    if not term[i, 0] == 0  # noqa: SIM201 - for balls, != would drop possible zeros
+                },
+                series.through,
+            )
+            for i, label in enumerate(labels)
+        }
+
+    def _values(self, at: Points, rough: bool = True) -> Laurent:
+        frame, p = self.frame, self.problem.p
+        self._spend(2 * len(at) / frame.size, 6 * len(at), len(self.series.terms))
+        fit, missed = frame.departure(at, self.series, self.through, rough)
+        missed = missed.map(lambda term: term[:, self.free], (len(at), len(self.scaling.scales)))
+        values = Laurent.constant(fit) + self.scaling.apply(missed.T).T @ self.scaled
+        if frame.basis.cap is not None:
+            values = values.cut(self._trusted + min(0, frame.basis.first_gap - p))
+        bounded = never_diverges(self.problem.kernel) and not self.problem.bias
+        if bounded and isinstance(self.field, InBalls):
+            # Balls cannot show that these poles cancel; the note any-points proves it.
+            terms = ((e, term) for e, term in values.terms.items() if e >= 0)
+            return Laurent.of(values.shape, terms, values.through)
+        return values
+
+    def predictions(self, at: Points, wanted: Sequence[int]) -> Rows:
+        """f at some of the points."""
+        nodes = dict(zip(map(point_key, self.frame.nodes), self.frame.basis.rows, strict=True))
+        found = {i: nodes.get(point_key(at[i])) for i in wanted}
+        on = {i: row for i, row in found.items() if row is not None}
+        off = [i for i, row in found.items() if row is None]
+        fitted = self.fitted(list(on.values())) if on else {}
+        rows: Rows = {i: fitted[row] for i, row in on.items()}
+        return rows | (self._rows(self._values(tuple(at[i] for i in off)), off) if off else {})
+
+    def fitted(self, rows: Sequence[int]) -> Rows:
+        """f at these training points, which is y − a·c."""
+        self.scaling  # noqa: B018 - an interpolant exists only if this succeeds
+        if not self.problem.ridge:
+            targets = np.array([[self.problem.targets[row]] for row in rows], object)
+            return self._rows(Laurent.constant(targets), rows)
+        self._spend(len(rows) / self.frame.size, 3 * len(rows), 1)
+        spread, fit, _ = self.frame.spread(list(rows))
+        shrinkage = self._weights(spread).times(-self.frame.ridge(), 2 * self.problem.p)
+        return self._rows((Laurent.constant(fit) + shrinkage).cut(self._trusted), rows)
+
+    def coefficients(self, rows: Sequence[int]) -> Rows:
+        """These entries of c."""
+        self._spend(len(rows) / self.frame.size, 3 * len(rows), 1)
+        spread, _, left = self.frame.spread(list(rows))
+        c, p = self._weights(spread), self.problem.p
+        if self.problem.ridge:
+            share = solver(np.array([[self.frame.ridge()]], object))(left.T).T
+            c = (c + Laurent.constant(share, -2 * p)).cut(self._trusted - 2 * p)
+        return self._rows(c, rows, heights=-1)
+
+    def function(self, order: Exponent) -> Rows:
+        """f's coefficient of each monomial, and of each odd power of a distance, up to s^order.
+
+        A label is (e, monomial) or (e, node, summand), and its row has the one term at s^e.
+        """
+        # Σ cᵢ(s·xᵢ)^I is O(s^−reach) for every I, so the term at s^e has degree ≤ e + reach.
+        reach = self.scaling.deepening - min(self.scaled.lowest, 0)
+        reach = reach if self.frame.basis.cap is None else max(reach, self.problem.p)
+        count = min(count_monomials(self.problem.dim, math.floor(order + reach)), 10**9)
+        self.budget(self.field.work(count**3, count**2, 64 + 2 * self.frame.height / count))
+        # The exponents of the monomials, as points, determine a polynomial of each degree.
+        basis = monomials(self.problem.dim, math.floor(order + reach))
+        lattice = tuple(tuple(map(fmpq, monomial)) for monomial in basis)
+        values = self._values(lattice, rough=False)
+        values[order]
+        table = vandermonde(as_array(lattice), basis)
+        found: dict[tuple[Any, ...], Any] = {}
+        for e, term in values.cut(order).terms.items():
+            if size := count_monomials(self.problem.dim, math.floor(e + reach)):
+                coefficients = solver(table[:size, :size])(term[:size])
+                found |= {
+                    (e, monomial): q for monomial, (q,) in zip(basis, coefficients, strict=False)
+                }
+        found |= self._kinks(order)
+        return {
+            label: Row({min(label[0], 0): self.field.restore(value, label[0])}, math.inf)
+            for label, value in found.items()
+            if not value == 0  # noqa: SIM201
+        }
+
+    def _kinks(self, order: Exponent) -> dict[tuple[Any, ...], Any]:
+        weights, found = self._weights(self.frame.dual.T), dict[tuple[Any, ...], Any]()
+        amplitude = to_sympy(self.problem.amplitude)
+        if self.series.rough <= order - weights.lowest:
+            weights[order - self.series.rough]  # type: ignore[index]
+        if order - weights.lowest > self.series.through:
+            raise ShortSeriesError(order - weights.lowest - self.series.through)
+        for k, term in self.series.terms.items():
+            for summand in (each for each in term if not each.polynomial):
+                shape = Summand(sympy.S.One, summand.distance, summand.powers)
+                for e, weight in weights.cut(order - k).terms.items():
+                    weight = weight * self.field.coefficient(amplitude * summand.coefficient, k)
+                    found |= {
+                        (exponent(e + k), row, shape): value
+                        for row, (value,) in zip(self.frame.basis.rows, weight, strict=True)
+                    }
+        return found

@@ -1,0 +1,144 @@
+"""The leading terms of the determinant and the eigenvalues of K + aI."""
+
+import itertools
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from flint import arb, ctx, fmpq, fmpq_poly
+
+from kernlim.numerics.certified import spectrum
+from kernlim.numerics.certified.gram import Entries, ball_matrix, rational_matrix
+from kernlim.numerics.certified.precision import NeedsPrecisionError
+from kernlim.numerics.limits.fields import InBalls
+from kernlim.numerics.limits.matrices import inverse, kind, multiply, schur_pivots, to_balls, zeros
+from kernlim.numerics.limits.solution import Row, Rows, Solution
+from kernlim.theory.taylor import exponent
+
+
+def _rest(solution: Solution) -> int:
+    """How many eigenvalues the basis leaves out. To leading order, each is the ridge."""
+    return solution.problem.n - solution.frame.size
+
+
+def determinant(solution: Solution, labels: object = None) -> Rows:
+    """det(K + aI) = a^(n − r)·det(VᵀV)·det(B)·s^(2·Σ scales), for a basis of r monomials."""
+    frame, problem, rest = solution.frame, solution.problem, _rest(solution)
+    if rest and not problem.ridge:
+        return {0: Row({}, math.inf)}
+    scaling = solution.scale(solution.matrix, solution.scales)
+    e = exponent(2 * sum(scaling.scales) + (2 * problem.p * rest if rest else 0))
+    factors = [(scaling.matrix[0], 1), (frame.gram, 1)]
+    if rest:
+        factors.append((np.array([[frame.ridge()]], object), rest))
+    value: Any = _Determinants(factors)
+    if kind(*(matrix for matrix, _ in factors)) is fmpq:
+        value = math.prod(rational_matrix(matrix).det() ** power for matrix, power in factors)
+    elif isinstance(solution.field, InBalls):
+        (value,) = _nonzero([value.ball()])
+    return {0: Row({e: solution.field.restore(value, e, problem.n)}, e)}
+
+
+@dataclass(frozen=True)
+class _Determinants:
+    """A product of powers of determinants, which is known not to be 0."""
+
+    factors: list[tuple[Entries, int]]
+
+    def ball(self) -> arb:
+        powers = (ball_matrix(to_balls(matrix)).det() ** power for matrix, power in self.factors)
+        return math.prod(powers, start=arb(1))
+
+
+def eigenvalues(solution: Solution, labels: object = None) -> Rows:
+    """One row an eigenvalue, in no particular order. Each scale g gives some of order s^(2g).
+
+    Their coefficients are the eigenvalues of G_g·B_g, the product of that scale's pivots in the
+    block LDLᵀ factorizations of VᵀV and of B(0).
+    """
+    frame, problem = solution.frame, solution.problem
+    scaling = solution.scale(solution.matrix, solution.scales, nested=True)
+    sizes = scaling.group_sizes
+    bits = solution.field.bits if isinstance(solution.field, InBalls) else 200 + frame.height
+    solution.budget(spectrum.work(max(sizes), bits))
+    gram = frame.gram
+    if scaling.deepening:
+        change = inverse(scaling.unimodular()[0])
+        gram = multiply(multiply(change.T, gram), change)
+    pivots = zip(schur_pivots(gram, sizes), schur_pivots(scaling.matrix[0], sizes), strict=True)
+    found = []
+    for scale, (metric, block) in zip(dict.fromkeys(scaling.scales), pivots, strict=True):
+        e = exponent(2 * scale)
+        values = _pencil(metric, block, isinstance(solution.field, InBalls))
+        found += [Row({e: solution.field.restore(value, e, 1)}, e) for value in values]
+    rest = Row({}, math.inf)
+    if problem.ridge and _rest(solution):
+        e = exponent(2 * problem.p)
+        rest = Row({e: solution.field.restore(frame.ridge(), e, 1)}, e)
+    return {**dict(enumerate(found)), "rest": rest}
+
+
+def _pencil(metric: Entries, block: Entries, in_balls: bool) -> list[Any]:
+    """The eigenvalues of metric·block. Both are symmetric, and the first is positive definite."""
+    if in_balls:
+        return _enclosed(metric, block)
+    product = multiply(metric, block)
+    if len(product) == 1:
+        return [product[0, 0]]
+    if kind(product) is not fmpq:
+        pencil = _Roots(lambda: _enclosed(to_balls(metric), to_balls(block)))
+        return [_Root(pencil, index) for index in range(len(block))]
+    values: list[Any] = []
+    for factor, repeats in rational_matrix(product).charpoly().factor()[1]:
+        if factor.degree() == 1:
+            values += [-factor[0] / factor[1]] * repeats
+        else:
+            roots = _Roots(lambda factor=factor: _real_roots(factor))
+            values += [_Root(roots, index) for index in range(factor.degree())] * repeats
+    return values
+
+
+def _real_roots(polynomial: fmpq_poly) -> list[arb]:
+    """FLINT lists real roots in ascending order."""
+    roots: Any = polynomial.numer().complex_roots()
+    return [root.real for root, _ in roots]
+
+
+def _enclosed(metric: Entries, block: Entries) -> list[arb]:
+    lower, rest = zeros(*metric.shape), to_balls(metric)
+    for j in range(len(metric)):
+        lower[j:, j] = rest[:, 0] / rest[0, 0].sqrt()
+        rest = rest[1:, 1:] - np.outer(lower[j + 1 :, j], lower[j + 1 :, j])
+    symmetric = multiply(multiply(lower.T, block), lower)
+    if not all(entry.is_finite() for entry in itertools.chain(*symmetric)):
+        raise NeedsPrecisionError
+    return _nonzero(spectrum.eigenvalues(ball_matrix(symmetric), ctx.prec // 2))
+
+
+def _nonzero(balls: list[arb]) -> list[arb]:
+    """Balls for numbers that are known not to be 0, so that more precision will show it."""
+    if any(ball.contains(0) for ball in balls):
+        raise NeedsPrecisionError
+    return balls
+
+
+class _Roots:
+    """Numbers that are enclosed together, once for each precision."""
+
+    def __init__(self, enclose: Any) -> None:
+        self._enclose, self._bits, self._balls = enclose, 0, list[arb]()
+
+    def balls(self) -> list[arb]:
+        if self._bits != ctx.prec:
+            self._balls, self._bits = self._enclose(), ctx.prec
+        return self._balls
+
+
+@dataclass(frozen=True)
+class _Root:
+    roots: _Roots
+    index: int
+
+    def ball(self) -> arb:
+        return self.roots.balls()[self.index]
