@@ -81,7 +81,10 @@ def evaluate(expression: sympy.Expr, variables: Mapping[sympy.Expr, Any], algebr
             return algebra.call(node.func, *map(value, node.args))
         raise InputError(f"The kernel holds {shorten(node)}, which has no finite real value here.")
 
-    return value(expression)
+    try:
+        return value(expression)
+    finally:
+        known.clear()  # The closures form a cycle, which would keep large arrays alive.
 
 
 def from_sympy(number: sympy.Expr) -> fmpq:

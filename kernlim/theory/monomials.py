@@ -66,7 +66,7 @@ def independent_monomials(points: Sequence[Point], attempt: int = 0) -> list[Mon
     proved independent, but that a skipped one is dependent is only overwhelmingly likely.
     """
     dim = len(points[0])
-    prime = _prime_for(points, attempt)
+    prime = prime_for(points, attempt)
     residues = {tuple(int(x.p) * pow(int(x.q), -1, prime) % prime for x in p) for p in points}
     axes = list(zip(*residues, strict=True))
     n = len(residues)
@@ -101,7 +101,7 @@ def pivot_columns(echelon: Any, rank: int) -> list[int]:
     return pivots
 
 
-def _prime_for(points: Sequence[Point], attempt: int) -> int:
+def prime_for(points: Sequence[Point], attempt: int) -> int:
     denominators = {x.q for point in points for x in point}
     primes = (p for p in map(_prime, itertools.count()) if all(q % p for q in denominators))
     return next(itertools.islice(primes, attempt, None))

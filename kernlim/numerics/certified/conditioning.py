@@ -43,7 +43,7 @@ def log2_condition(
     smooth = radial.even
     if log2_width > moderate:
         order = 2 * probed if smooth else _difference_bits(radial, moderate + 1, probed) - bits
-        bits += round(order) * (log2_width - moderate)
+        bits += max(0, round(order)) * (log2_width - moderate)
     if smooth:
         bits *= degree / probed
         # Empirical: scattered points lose this much more than evenly spaced ones.

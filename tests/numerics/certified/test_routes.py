@@ -91,6 +91,15 @@ def test_enclosures_hold_the_truth_even_with_far_too_few_terms_or_bits(route):
     assert all(informative.count(name) >= 10 for name in METHODS[route])
 
 
+@pytest.mark.parametrize("route", [Symmetric, Refinement])
+def test_refinement_ends_on_an_exact_matrix(route):
+    system = System(kl.Tikhonov([0], [1], sigma=1, amplitude=3).problem)
+    (ball,) = enclosures(route, system, (), 200, 100, ["solution"])["solution"]
+    with working_precision(200):
+        assert (3 * ball).contains(1)
+        assert ball.rel_accuracy_bits() > 90
+
+
 def random_fit(n, dim, kernel="gaussian", **options):
     rng = np.random.default_rng(n)
     X, at = rng.uniform(-1, 1, (n, dim)), rng.uniform(-1, 1, (3, dim))

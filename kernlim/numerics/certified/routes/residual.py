@@ -66,6 +66,8 @@ class ResidualRoute(Route):
     def _refine(self, sides: Entries, enough: Entries | int = 0) -> Refined:
         """Correct the guess until each residual is `enough` or is down to its own rounding."""
         residual, guess = ball_matrix(sides), arb_mat(*sides.shape)
+        # An exact matrix can leave the residual without any rounding to stop at.
+        enough = enough + column_norms(sides) * arb(2) ** -ctx.prec
         previous = np.full(sides.shape[1], arb.pos_inf())
         for count in itertools.count():
             cells = entries(residual)
