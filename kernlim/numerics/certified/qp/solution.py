@@ -50,7 +50,8 @@ class Solution:
     def gradient(self) -> Array:
         """Qx + c + Aᵀλ."""
         program = self.program
-        return np.asarray(self.product + (program.linear + self.multipliers @ program.equalities))
+        pull = rational_matrix(self.multipliers[None, :]) * rational_matrix(program.equalities)
+        return np.asarray(self.product + (program.linear + entries(pull)[0]))
 
     @functools.cached_property
     def gap(self) -> Number:
