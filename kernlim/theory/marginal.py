@@ -17,14 +17,26 @@ import numpy as np
 import sympy
 from numpy.typing import NDArray
 
-from kernlim.core.errors import OutsideMethodError, shorten
+from kernlim.core.errors import InputError, OutsideMethodError, shorten
 from kernlim.theory.algebra import FUNCTIONS
 from kernlim.theory.formula import dot, r
-from kernlim.theory.kernels import Kernel, r2
+from kernlim.theory.kernels import Kernel, r2, read_kernel
 
 Array = NDArray[Any]
 # Given points and vectors, each of `kernel_slopes` for every pair, with one row a point.
 Slopes = Callable[[Array, Array], Mapping[sympy.Symbol, Array]]
+
+
+def read_definite_kernel(kernel: object, dim: int) -> Kernel:
+    """A kernel for W(Z), unless it is known to be indefinite. "rbf" is scikit-learn's name."""
+    chosen = read_kernel("gaussian" if isinstance(kernel, str) and kernel == "rbf" else kernel)
+    chosen.check_dim(dim)
+    if chosen.definite is False:
+        raise InputError(
+            f"The kernel {chosen.name} is indefinite, so the problem has no minimum. "
+            "Choose another, such as inverse_multiquadric."
+        )
+    return chosen
 
 
 @functools.lru_cache(maxsize=256)

@@ -28,7 +28,8 @@ def _inverse_metric(at: Evaluation) -> Callable[[Floats], Floats]:
 
     So vectors with large coefficients get short steps, and those that cancel move together.
     """
-    metric = (at.coefficients * at.solution.penalty) @ at.coefficients.T * at.gram
+    importances = at.importances()
+    metric = importances @ importances.T * at.gram
     diagonal = metric.diagonal()
     typical = np.sort(diagonal)[len(diagonal) // 2]
     metric.flat[:: len(metric) + 1] += _DAMPING * diagonal + _FLOOR * typical

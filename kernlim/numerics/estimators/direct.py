@@ -43,6 +43,7 @@ class DirectMethod:
     iterations: int = field(default=0, init=False)
     converged: bool = field(default=True, init=False)
     _gained: float = field(default=0.0, init=False)
+    _stage: str = field(default="", init=False)
 
     def __post_init__(self) -> None:
         self._stages = [

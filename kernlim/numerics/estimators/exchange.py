@@ -47,7 +47,7 @@ def grown(at: Evaluation, count: int, random: np.random.RandomState) -> Floats:
 def pruned(at: Evaluation, count: int) -> Floats:
     """The vectors without the `count` whose loss moves w least, once the others make up for it."""
     inverse = at.whitener @ at.whitener.T
-    coefficients = at.coefficients * np.sqrt(at.solution.penalty)
+    coefficients = at.importances()
     kept = np.ones(len(inverse), bool)
     for _ in range(count):
         diagonal = np.maximum(inverse.diagonal(), 1e-300)

@@ -1,4 +1,4 @@
-"""Check an estimator's parameters and data, and turn them into a kernel and a width."""
+"""Check an estimator's parameters and data, and find the width that they mean."""
 
 import math
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ from kernlim.core.errors import InputError, InputTypeError, KernlimError, shorte
 from kernlim.core.exact import log2, to_float
 from kernlim.numerics.estimators.float_kernel import Floats, blocks
 from kernlim.numerics.estimators.rows import Rows
-from kernlim.theory.kernels import Kernel, read_kernel
+from kernlim.theory.kernels import Kernel
 
 # Past this, squares and their sums would overflow.
 LARGEST = 1e100
@@ -69,17 +69,6 @@ def check_weights(sample_weight: Any, rows: int) -> Floats:
         raise InputError("Every sample weight is zero; at least one must be positive.")
     check_magnitude(weights, "sample_weight")
     return weights
-
-
-def choose_kernel(kernel: object, dim: int) -> Kernel:
-    chosen = read_kernel("gaussian" if isinstance(kernel, str) and kernel == "rbf" else kernel)
-    chosen.check_dim(dim)
-    if chosen.definite is False:
-        raise InputError(
-            f"The kernel {chosen.name} is indefinite, so the problem has no minimum. "
-            "Choose another, such as inverse_multiquadric."
-        )
-    return chosen
 
 
 def choose_width(kernel: Kernel, gamma: Any, sigma: Any, rows: Rows) -> float:

@@ -1,9 +1,8 @@
 """What every sparse estimator shares: fitting by the direct method, and evaluating the result."""
 
-import functools
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -13,7 +12,6 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
-from threadpoolctl import ThreadpoolController
 
 from kernlim.core.bounds import Work
 from kernlim.core.data import count
@@ -26,22 +24,24 @@ from kernlim.numerics.estimators.inner import InnerProblem
 from kernlim.numerics.estimators.marginal import Evaluation, MarginalFunction
 from kernlim.numerics.estimators.rows import Indices, Rows, merge_rows
 from kernlim.numerics.estimators.starts import STARTS, k_means_start, random_start
+from kernlim.numerics.estimators.threads import one_blas_thread
 from kernlim.theory.kernels import read_kernel
+from kernlim.theory.marginal import read_definite_kernel
 
 DEFAULT_VECTORS = 50
 MAX_ITER = 1000
 TOL = 5e-4
 
-# With fewer vectors than this, the matrices are so small that threads only get in the way.
 _THREADED_FROM = 256
-_thread_pools = functools.cache(ThreadpoolController)
 
 
 @contextmanager
 def numerics(vectors: int) -> Iterator[None]:
     """A trial step may overflow. It is then rejected, and the final result is checked."""
-    threads = 1 if vectors < _THREADED_FROM else None
-    with _thread_pools().limit(limits=threads), np.errstate(all="ignore"):
+    with (
+        one_blas_thread() if vectors < _THREADED_FROM else nullcontext(),
+        np.errstate(all="ignore"),
+    ):
         yield
 
 
@@ -105,6 +105,7 @@ class SparseKernelMachine(BaseEstimator):  # type: ignore[misc]
         W(Z) at the final vectors, unsmoothed.
     kernel_, sigma_ : the kernel's name and its width.
     n_iter_ : int
+        The steps taken. It is 1 if every distinct row became a vector, with no search.
     """
 
     def __init__(
@@ -204,7 +205,7 @@ class SparseKernelMachine(BaseEstimator):  # type: ignore[misc]
         return checked
 
     def _enter(self, rows: Rows) -> tuple[FloatKernel, Frame, Rows]:
-        kernel = FloatKernel(inputs.choose_kernel(self.kernel, rows.points.shape[1]))
+        kernel = FloatKernel(read_definite_kernel(self.kernel, rows.points.shape[1]))
         sigma = inputs.choose_width(kernel.kernel, self.gamma, self.sigma, rows)
         frame = Frame.around(rows.points, kernel, sigma)
         points = frame.enter(rows.points)

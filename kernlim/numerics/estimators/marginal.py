@@ -63,6 +63,11 @@ class Evaluation:
         """β, with one column for each output."""
         return self.whitener @ self.solution.weights
 
+    def importances(self) -> Floats:
+        """β with each output weighted by the root of its penalty, if there is a penalty."""
+        penalty = self.solution.penalty
+        return self.coefficients * np.sqrt(penalty) if np.any(penalty) else self.coefficients
+
     def support(self) -> tuple[Floats, Floats]:
         """The points whose multipliers are not all zero, and those multipliers."""
         multipliers = self.solution.multipliers

@@ -47,7 +47,7 @@ class SparseKernelRidge(MultiOutputMixin, RegressorMixin, SparseKernelMachine): 
         return targets.reshape(len(targets), -1)
 
     def inner_problem(self, y: Any, sample_weight: Floats) -> InnerProblem:
-        alpha = check_positive(self.alpha, "alpha")
+        alpha = check_positive(self.alpha, "alpha", zero=True)
         return LeastSquares(y, sample_weight, alpha, bool(self.fit_intercept))
 
     def predict(self, X: Any) -> Floats:

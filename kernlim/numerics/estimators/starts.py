@@ -9,6 +9,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from kernlim.numerics.estimators.float_kernel import Floats
 from kernlim.numerics.estimators.rows import Rows
+from kernlim.numerics.estimators.threads import thread_pools
 
 STARTS = ("k-means", "random", "greedy")
 
@@ -31,9 +32,11 @@ def k_means_start(rows: Rows, count: int, random: np.random.RandomState) -> Floa
     else:
         sample, weights = rows.points[rows.firsts], rows.point_weights()
     clusters = KMeans(count, n_init=1, max_iter=_LLOYD_STEPS, random_state=random)
-    # Centres that coincide are replaced later, so the warning about them is of no use.
     with (
+        # Threads would sum in a varying order, and the search magnifies the last digit.
+        thread_pools().limit(limits=1, user_api="openmp"),
         config_context(assume_finite=True, skip_parameter_validation=True),
+        # Centres that coincide are replaced later.
         warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
     ):
         centres: Floats = clusters.fit(sample, sample_weight=weights).cluster_centers_

@@ -101,16 +101,16 @@ def equation_63(problem: dict[str, Any], direction: Any) -> Iterator[str]:
 )
 def danskin(problem: dict[str, Any], direction: Any) -> Iterator[str]:
     marginal, step = certified(problem), Fraction(1, 10**40)
-    if marginal.regularity == "undecided":
-        yield "not tested: undecided"
-        return
     here, slopes = value_along(problem, direction, Fraction(0), 80), []
     for heading in (np.array(direction), -np.array(direction)):
-        slopes.append(middle(marginal.derivative(heading), _TOLERANCE / 100))
-        error = (value_along(problem, heading, step, 80) - here) / step - slopes[-1]
-        require(abs(error) <= _TOLERANCE * (1 + abs(slopes[-1])), f"Off by {float(error):.3g}.")
-    if sum(slopes) > _TOLERANCE * (1 + abs(slopes[0])):
-        require(marginal.differentiable is False, "W has a kink, but was called differentiable.")
+        slopes.append((value_along(problem, heading, step, 80) - here) / step)
+        derivative, slack = marginal.derivative(heading), _TOLERANCE * (1 + abs(slopes[-1]))
+        low, high = derivative.enclosure
+        require(low - slack <= slopes[-1] <= high + slack, f"The difference is not {derivative}.")
+        if high - low > slack:
+            yield "only a wide enclosure was tested"
+    if sum(slopes) > slack:
+        require(not marginal.differentiable, "W has a kink, but was called differentiable.")
         yield "the two sides differ"
     yield from (marginal.regularity, *coverage(problem))
 

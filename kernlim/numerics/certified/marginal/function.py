@@ -20,7 +20,7 @@ from kernlim.numerics.certified.marginal.setting import Enclosed, Regularity, Se
 from kernlim.numerics.certified.precision import CHASE_SECONDS, EXTRA_BITS, NeedsPrecisionError
 from kernlim.numerics.certified.ranges import Span, certify_spans
 from kernlim.numerics.certified.values import Number, Value, Values, bits_for
-from kernlim.theory.kernels import read_kernel
+from kernlim.theory.marginal import read_definite_kernel
 
 MACHINES = ("slmc", "kfd")
 DEFAULT_MU = "0.001"
@@ -74,13 +74,7 @@ class Marginal:
         signs, self.classes = read_labels(y, len(points))
         if None in self.classes:
             raise InputError("y holds one class, but W(Z) is defined for two.")
-        chosen = read_kernel(kernel)
-        chosen.check_dim(len(points[0]))
-        if chosen.definite is False:
-            raise InputError(
-                f"The kernel {chosen.name} is indefinite, so the problem has no minimum. "
-                "Choose another, such as inverse_multiquadric."
-            )
+        chosen = read_definite_kernel(kernel, len(points[0]))
         spellings = {"sigma": sigma, "gamma": gamma, "epsilon": epsilon}
         width_squared = read_width(spellings, chosen.width_factors, reading)
         vectors = _read_vectors(vectors, reading, len(points[0]))
