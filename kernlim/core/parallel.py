@@ -1,0 +1,96 @@
+"""Run independent jobs through joblib: in this process, on this machine, or on a Dask cluster."""
+
+import os
+import signal
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import nullcontext
+from numbers import Integral
+from pickle import PicklingError
+from typing import Any, TypeVar
+
+from kernlim.core.cluster import WorkerError, dask_backend
+from kernlim.core.errors import InputError, shorten
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+
+# A Dask worker may have several threads, and warnings filters and precisions are process-wide.
+_ONE_AT_A_TIME = threading.RLock()
+
+
+def check_workers(jobs: object, scheduler: str | None) -> None:
+    if not isinstance(jobs, Integral) or not (int(jobs) >= 1 or jobs == -1):
+        raise InputError(f"jobs must be at least 1, or -1 for every core, not {shorten(jobs)}.")
+    if scheduler is not None and jobs != 1:
+        raise InputError("jobs and scheduler each say where the work runs; give only one.")
+
+
+def run_jobs(
+    function: Callable[[_Item], _Result],
+    items: Iterable[_Item],
+    *,
+    jobs: int = 1,
+    scheduler: str | None = None,
+) -> Iterator[tuple[int, _Result]]:
+    """Each item's index and `function(item)`, as soon as that is finished, so in any order.
+
+    `jobs` is a number of processes, or −1 for one a core. `scheduler` is the address of a Dask
+    cluster, which runs a job again if its worker is lost. An error in a job is raised here.
+
+    >>> sorted(run_jobs(abs, [-3, 4]))
+    [(0, 3), (1, 4)]
+    """
+    check_workers(jobs, scheduler)
+    listed = list(items)
+    if scheduler is None and (jobs == 1 or len(listed) < 2):
+        return ((index, function(item)) for index, item in enumerate(listed))
+    return _in_workers(function, listed, jobs, scheduler)
+
+
+def _in_workers(
+    function: Callable[[Any], Any], items: list[Any], jobs: int, scheduler: str | None
+) -> Iterator[tuple[int, Any]]:
+    import joblib
+
+    if not items:
+        return
+    settings: dict[str, Any] = {}
+    if scheduler is None:
+        processes = min(joblib.cpu_count() if jobs == -1 else jobs, len(items))
+        settings = {"n_jobs": processes, "initializer": _end_with, "initargs": (os.getpid(),)}
+    with nullcontext("loky") if scheduler is None else dask_backend(scheduler) as backend:
+        # Batches would hold finished results back.
+        parallel = joblib.Parallel(
+            backend=backend, return_as="generator_unordered", batch_size=1, **settings
+        )
+        try:
+            yield from parallel(joblib.delayed(_job)(function, *pair) for pair in enumerate(items))
+        except BrokenProcessPool:
+            raise WorkerError(
+                "A worker process died, perhaps for lack of memory. Try fewer jobs."
+            ) from None
+        except PicklingError:
+            raise InputError(
+                "The work cannot be pickled for other processes; run it with jobs=1."
+            ) from None
+
+
+def _job(function: Callable[[Any], Any], index: int, item: Any) -> tuple[int, Any]:
+    with _ONE_AT_A_TIME:
+        return index, function(item)
+
+
+def _end_with(parent: int) -> None:
+    """Let a worker end quietly on Ctrl-C, and not outlive a parent that is killed."""
+    import psutil
+
+    def watch() -> None:
+        try:
+            psutil.Process(parent).wait()
+        finally:
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    threading.Thread(target=watch, daemon=True).start()
