@@ -24,7 +24,12 @@ from .numerics.estimators.machine import SparseKernelMachine as SparseKernelMach
 from .numerics.estimators.regression import SparseKernelRidge as SparseKernelRidge
 from .numerics.estimators.unsupervised import SparseKernelPCA as SparseKernelPCA
 from .numerics.estimators.unsupervised import SparseOneClassSVM as SparseOneClassSVM
+from .numerics.limits.flat import FlatLimit as FlatLimit
 from .numerics.limits.flat import flat_limit as flat_limit
+from .numerics.limits.results import Limit as Limit
+from .numerics.limits.value_form import ValueForm as ValueForm
 from .proofs_check.runner import verify as verify
+from .theory.expansion import Expansion as Expansion
 from .theory.expansion import expansion as expansion
+from .theory.regularizer import Regularizer as Regularizer
 from .theory.regularizer import regularizer as regularizer

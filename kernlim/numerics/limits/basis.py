@@ -94,7 +94,7 @@ def _capped(points: Sequence[Point], cap: int, attempt: int, budget: Budget) -> 
         sample = points[::stride]
         cells = len(sample) * len(wanted)
         budget(Work(cells * (1e-6 + 2e-9 * len(wanted)), 80.0 * cells))
-        prime = graded._prime_for(sample, attempt)
+        prime = graded.prime_for(sample, attempt)
         residues = np.array(
             [[int(x.p) * pow(int(x.q), -1, prime) % prime for x in point] for point in sample],
             object,

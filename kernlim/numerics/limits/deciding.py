@@ -27,6 +27,8 @@ from kernlim.theory.taylor import Exponent, exponent
 _CHEAP, _EXTRA_TERMS, _ZERO_LIMIT = 0.02, 5.0, 60.0
 # How often the series are lengthened in search of terms that may not exist.
 _MAX_EXTENSIONS = 3
+# Terms that were not asked for may make the system this large.
+_EXTRA_SIZE = 250
 
 Labels = Sequence[Hashable] | None
 Limits = dict[Hashable, Limit]
@@ -52,7 +54,9 @@ class Decider:
         it comes with no extension. `poles` says that the quantity can diverge as f does.
         """
         depths, wanted = self.depths, 2 if count is None else max(count, 1)
-        patience = _EXTRA_TERMS if count is None else math.inf
+        reach = exponent(depth + (wanted - 1) * depths.step)
+        if count is None and depths.size(reach) > max(depths.size(depth), _EXTRA_SIZE):
+            reach, count = depth, 0
 
         def attempt(labels: Labels, reach: Exponent, seconds: float) -> tuple[Limits, Exponent]:
             with self.depths.within(seconds):
@@ -60,10 +64,7 @@ class Decider:
                 found, used = self._decide(quantity, labels, start, wanted)
             return found, exponent(reach + used - start)
 
-        try:
-            found, reach = attempt(None, depth + (wanted - 1) * depths.step, patience)
-        except TooSlowError:
-            return attempt(None, depth, math.inf)[0]
+        found, reach = attempt(None, reach, math.inf)
         for _ in range(_MAX_EXTENSIONS if count != 0 else 0):
             short = [
                 label
@@ -72,9 +73,11 @@ class Decider:
             ]
             if not short:
                 break
+            reach = max(2 * reach, depths.kernel_step)
+            if count is None and depths.size(reach) > max(depths.size(depth), _EXTRA_SIZE):
+                break
             try:
-                seconds = _EXTRA_TERMS if count is None else _ZERO_LIMIT
-                longer, reach = attempt(short, max(2 * reach, depths.kernel_step), seconds)
+                longer, reach = attempt(short, reach, _ZERO_LIMIT if count else _EXTRA_TERMS)
             except TooSlowError:
                 break
             better = [label for label in short if longer[label].remainder < found[label].remainder]
@@ -126,7 +129,10 @@ class Decider:
 
         def rounded(number: Any) -> Coefficient:
             if not isinstance(number, fmpq):
-                return next(values)
+                value = next(values)
+                if value.lower <= 0 <= value.upper:
+                    raise CertificationError("A term of the series cannot be told from 0.")
+                return value
             return Value.of(number, self.digits) if self.digits else to_sympy(number)
 
         return _limits(rows, [rounded(number) for number in numbers]), depth

@@ -75,6 +75,11 @@ class Depths:
             return None
         return cap if kernel_series(problem.kernel, 2 * p + depth).rough > 2 * p + depth else None
 
+    def size(self, depth: Exponent) -> int:
+        """A bound on the size of the system at this depth."""
+        cap = self._cap(depth)
+        return self.problem.n if cap is None else count_monomials(self.problem.dim, cap)
+
     def basis(self, depth: Exponent = 0) -> Basis:
         return self._bases(self._cap(depth))
 

@@ -68,6 +68,12 @@ class Laurent:
     def cut(self, through: Order) -> "Laurent":
         return Laurent.of(self.shape, self.terms.items(), min(through, self.through))
 
+    def up_to(self, order: Exponent) -> "Laurent":
+        """The terms up to s^order, all of which must be known."""
+        if order > self.through:
+            raise ShortSeriesError(order - self.through)
+        return self.cut(order)
+
     def times(self, factor: Any, e: Exponent = 0) -> "Laurent":
         """factor·s^e times this series."""
         terms = ((k + e, matrix * factor) for k, matrix in self.terms.items())

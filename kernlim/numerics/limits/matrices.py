@@ -8,7 +8,7 @@ import numpy as np
 from flint import arb, fmpq, fmpq_mat
 
 from kernlim.numerics.certified.gram import Entries, ball_matrix, entries, rational_matrix
-from kernlim.numerics.limits.surds import Surd, from_parts, parts_of, root_product
+from kernlim.numerics.limits.surds import Surd, from_parts, is_squarefree, parts_of, root_product
 from kernlim.theory.algebra import NotRationalError
 from kernlim.theory.monomials import pivot_columns
 
@@ -142,7 +142,7 @@ def _solve_surds(matrix: Entries, right: Entries) -> Entries:
     roots = {1}
     for radicand in [*parts, *sides]:
         roots |= {root_product(radicand, root)[1] for root in roots}
-        if len(roots) > 2 and len(roots) * size > _MAX_UNFOLDED_SIZE:
+        if not is_squarefree(radicand) or len(roots) * size > max(_MAX_UNFOLDED_SIZE, 2 * size):
             raise NotRationalError
     place = {root: slice(k * size, (k + 1) * size) for k, root in enumerate(sorted(roots))}
     unfolded, side = (

@@ -192,11 +192,10 @@ class Solution:
         # The exponents of the monomials, as points, determine a polynomial of each degree.
         basis = monomials(self.problem.dim, math.floor(order + reach))
         lattice = tuple(tuple(map(fmpq, monomial)) for monomial in basis)
-        values = self._values(lattice, rough=False)
-        values[order]
+        values = self._values(lattice, rough=False).up_to(order)
         table = vandermonde(as_array(lattice), basis)
         found: dict[tuple[Any, ...], Any] = {}
-        for e, term in values.cut(order).terms.items():
+        for e, term in values.terms.items():
             if size := count_monomials(self.problem.dim, math.floor(e + reach)):
                 coefficients = solver(table[:size, :size])(term[:size])
                 found |= {
@@ -212,14 +211,12 @@ class Solution:
     def _kinks(self, order: Exponent) -> dict[tuple[Any, ...], Any]:
         weights, found = self._weights(self.frame.dual.T), dict[tuple[Any, ...], Any]()
         amplitude = to_sympy(self.problem.amplitude)
-        if self.series.rough <= order - weights.lowest:
-            weights[order - self.series.rough]  # type: ignore[index]
         if order - weights.lowest > self.series.through:
             raise ShortSeriesError(order - weights.lowest - self.series.through)
         for k, term in self.series.terms.items():
             for summand in (each for each in term if not each.polynomial):
                 shape = Summand(sympy.S.One, summand.distance, summand.powers)
-                for e, weight in weights.cut(order - k).terms.items():
+                for e, weight in weights.up_to(order - k).terms.items():
                     weight = weight * self.field.coefficient(amplitude * summand.coefficient, k)
                     found |= {
                         (exponent(e + k), row, shape): value

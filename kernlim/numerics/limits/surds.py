@@ -10,13 +10,16 @@ from flint import arb, fmpq, fmpz
 
 from kernlim.theory.algebra import NotRationalError, from_sympy
 
-# Larger numbers are too slow to factor.
-_MAX_RADICAND_BITS = 64
+# Of longer numbers, only the small factors are found.
+_FACTORED_BITS = 64
 
 
 @dataclass(frozen=True, eq=False)
 class Surd:
-    """Σ parts[m]·√m over squarefree m. Such roots are independent, so a `Surd` is irrational."""
+    """Σ parts[m]·√m. Roots of squarefree numbers are independent, so a sum that is 0 cancels.
+
+    A long m may hide a square factor. Then a 0 can go unnoticed, but no false one can arise.
+    """
 
     parts: Mapping[int, fmpq]
 
@@ -67,7 +70,7 @@ def root_product(first: int, second: int) -> tuple[int, int]:
 
 
 def square_root(number: fmpq) -> Surd | fmpq:
-    """√number, or `NotRationalError` where its squarefree part is too costly to find.
+    """√number, for a number that is not negative.
 
     >>> square_root(fmpq(9, 8))
     Surd(parts={2: 3/4})
@@ -77,15 +80,18 @@ def square_root(number: fmpq) -> Surd | fmpq:
 
 
 def _square_part(whole: fmpz) -> tuple[fmpz, int]:
-    """a and a squarefree m, where whole = a²m."""
+    """a and m, where whole = a²m and no square factor of m was found."""
     root = whole.isqrt()
     if root * root == whole:
         return root, 1
-    twos = (int(whole) & -int(whole)).bit_length() - 1
-    if whole.bit_length() - twos > _MAX_RADICAND_BITS:
-        raise NotRationalError
-    root = math.prod((prime ** (power // 2) for prime, power in whole.factor()), start=fmpz(1))
+    factors = whole.factor() if whole.bit_length() <= _FACTORED_BITS else whole.factor_smooth(15)
+    root = math.prod((prime ** (power // 2) for prime, power in factors), start=fmpz(1))
     return root, int(whole // (root * root))
+
+
+def is_squarefree(radicand: int) -> bool:
+    """Whether that is proved, which for a long number it is not."""
+    return radicand.bit_length() <= _FACTORED_BITS and fmpz(radicand).moebius_mu() != 0
 
 
 def from_constant(number: sympy.Expr) -> Any:

@@ -1,0 +1,191 @@
+"""The value-based regularizer f_s(y) = s^(2p)·yᵀκ(sX, sX)⁻¹y, as an exact series in s."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import sympy
+from flint import fmpq
+
+from kernlim.core.conventions import Ridge, read_positive
+from kernlim.core.data import group_equal, name_rows, read_column, read_points
+from kernlim.core.errors import InputError, OutsideMethodError, SingularError, shorten
+from kernlim.core.exact import read_number
+from kernlim.numerics.certified.gram import Entries
+from kernlim.numerics.limits.depths import Depths
+from kernlim.numerics.limits.fields import Exact
+from kernlim.numerics.limits.frame import FlatProblem
+from kernlim.numerics.limits.laurent import Laurent, solve_by_orders
+from kernlim.numerics.limits.matrices import is_zero, multiply, schur_pivots, solver, zeros
+from kernlim.numerics.limits.solution import Row, Rows, Solution
+from kernlim.numerics.limits.surds import from_constant, parts_of
+from kernlim.theory.algebra import NotRationalError, to_sympy
+from kernlim.theory.kernels import read_kernel
+from kernlim.theory.taylor import Exponent, exponent, sign
+
+s = sympy.Symbol("s", positive=True)
+
+
+def exact_expression(number: Any) -> sympy.Expr:
+    return sympy.Add(*(to_sympy(q) * sympy.sqrt(m) for m, q in parts_of(number).items()))
+
+
+def read_path(path: object, n: int) -> Laurent:
+    """y(s): n numbers, or sums of rational powers of a symbol named s."""
+    terms = []
+    for i, cell in enumerate(read_column(path, n, "The path")):
+        if not isinstance(cell, sympy.Expr) or cell.is_Number:
+            cell = to_sympy(read_number(cell, f"Row {i + 1} of the path"))
+        named = cell.xreplace({each: s for each in cell.free_symbols if each.name == "s"})
+        for summand in sympy.Add.make_args(sympy.expand(named)):
+            weight, power = summand.as_coeff_exponent(s)
+            if not (weight.is_number and power.is_Rational and power >= 0):
+                raise InputError(
+                    f"Row {i + 1} of the path is {shorten(cell)}, which is not a sum of powers "
+                    "of s that is continuous at 0."
+                )
+            vector = zeros(n, 1)
+            vector[i, 0] = from_constant(sympy.Rational(weight) if weight.is_Float else weight)
+            terms.append((exponent(power), vector))
+    return Laurent.of((n, 1), terms)
+
+
+def write_path(path: Laurent) -> list[sympy.Expr]:
+    powers = {s ** sympy.Rational(e): term for e, term in path.terms.items()}
+    return [
+        sympy.Add(*(exact_expression(term[i, 0]) * power for power, term in powers.items()))
+        for i in range(path.shape[0])
+    ]
+
+
+def limit_at_zero(row: Row) -> sympy.Expr:
+    """The limit of a series that has a term, or is known to be o(1)."""
+    if not row.terms or min(row.terms) > 0:
+        return sympy.S.Zero
+    lead = exact_expression(row.terms[min(row.terms)])
+    return lead if min(row.terms) == 0 else sign(lead) * sympy.oo
+
+
+class ValueForm:
+    """f_s on given points, with its limits as s → 0. Everything is exact.
+
+    The pointwise limit holds y fixed. The epi-limit lets y move, and is the one that
+    minimisers follow; under Theorem 12 it is R_p of the polynomial that interpolates y.
+
+    >>> form = ValueForm(range(6), "gaussian", p=1)
+    >>> form.pointwise_limit(range(6)), form.epi_limit(range(6))
+    (35/8, 1)
+    >>> form.limit_along(form.recovery_path(range(6)))
+    1
+    """
+
+    def __init__(
+        self, X: object, kernel: object = "gaussian", p: object = 0, *, unlimited: bool = False
+    ) -> None:
+        points, definition = read_points(X), read_kernel(kernel)
+        definition.check_dim(len(points[0]))
+        if repeated := next((group for group in group_equal(points) if len(group) > 1), None):
+            raise SingularError(
+                f"Rows {name_rows(repeated)} are the same point, so K is singular; keep one."
+            )
+        none = fmpq(0)
+        self.problem = FlatProblem(
+            points, (none,) * len(points), definition, Ridge(none, none), fmpq(1), False
+        )
+        self.p, self.unlimited = exponent(read_positive(p, "p", zero=True)), unlimited
+        self._depths: Depths | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_depths": None}
+
+    def _run(self, path: object, compute: Callable[[Solution, Laurent], Any]) -> Any:
+        """What `compute` makes of Ty(s), with the series taken as deep as it needs."""
+        answers = []
+
+        def quantity(solution: Solution, labels: object) -> Rows:
+            answers.append(compute(solution, Laurent.constant(solution.frame.dual) @ y))
+            return {0: answers[-1]} if isinstance(answers[-1], Row) else {}
+
+        self._depths = self._depths or Depths(self.problem, self.unlimited)
+        try:
+            y = read_path(path, self.problem.n)
+            self._depths.rows(quantity, None, 0, Exact())
+        except NotRationalError:
+            raise OutsideMethodError(
+                "The exact series needs a kernel and a path whose numbers are rational, or a few "
+                "square roots."
+            ) from None
+        return answers[-1]
+
+    def _value(self, solution: Solution, weights: Laurent) -> Laurent:
+        scaling = solution.scaling
+        right = scaling.apply(weights)
+        solved = solve_by_orders(scaling.matrix, scaling.solve_leading, right)
+        return (right.T @ solved).times(1, 2 * self.p)
+
+    def series(self, path: object, order: object = 0) -> sympy.Expr:
+        """Every term of f_s(y(s)) up to s^order, for a path of sums of powers of `s`."""
+        last: Exponent = exponent(read_number(order, "order"))
+
+        def compute(solution: Solution, weights: Laurent) -> Laurent:
+            return self._value(solution, weights).up_to(last)
+
+        return write_path(self._run(path, compute))[0]
+
+    def limit_along(self, path: object) -> sympy.Expr:
+        """The limit of f_s(y(s)), which may be infinite."""
+
+        def compute(solution: Solution, weights: Laurent) -> Row:
+            value = self._value(solution, weights)
+            return Row({e: term[0, 0] for e, term in value.terms.items()}, value.through)
+
+        return limit_at_zero(self._run(path, compute))
+
+    def pointwise_limit(self, y: object) -> sympy.Expr:
+        """The limit of f_s(y), with y held fixed."""
+        return self.limit_along(self._at_zero(y))
+
+    def _at_zero(self, y: object) -> list[fmpq]:
+        cells = read_column(y, self.problem.n)
+        return [read_number(cell, f"Row {i} of y") for i, cell in enumerate(cells, 1)]
+
+    def epi_limit(self, y: object) -> sympy.Expr:
+        """The least limit of f_s(y(s)) over all paths to y (Definition 6)."""
+        return self._run(self._at_zero(y), self._recover)[0]
+
+    def recovery_path(self, y: object) -> list[sympy.Expr]:
+        """A path to y along which f_s tends to the epi-limit. It adds terms of higher degree."""
+        return write_path(self._run(self._at_zero(y), self._recover)[1])
+
+    def _recover(self, solution: Solution, weights: Laurent) -> tuple[sympy.Expr, Laurent]:
+        """f_s = zᵀB(s)⁻¹z, where z = diag(s^(p − scale))·q. This is Corollary 10's form."""
+        scaling, values = solution.scaling, Laurent.constant(solution.frame.values)
+        leading, change = scaling.matrix[0], scaling.unimodular()
+        if not _positive_definite(leading):
+            raise OutsideMethodError(
+                f"The kernel {shorten(self.problem.kernel.name)} is indefinite on these points, so "
+                "f_s is not convex, and has no epi-limit of the kind that Theorem 7 needs."
+            )
+        q, scales = multiply(change[0], weights[0]), np.array(scaling.scales, object)
+        high = scales > self.p
+        if not is_zero(q[high]):
+            return sympy.oo, values @ weights
+        z = np.where((scales == self.p)[:, None], q, zeros(*q.shape))
+        best = zeros(*q.shape)
+        best[~high] = solver(leading[np.ix_(~high, ~high)])(z[~high])
+        # The part of z above p is free, and this choice of it makes the form least.
+        free = np.where(high[:, None], multiply(leading, best), zeros(*q.shape))
+        moving = Laurent.constant(free).scaled([max(scale - self.p, 0) for scale in scales])
+        target = (Laurent.constant(q) + moving).cut(max(scales))
+        path = solve_by_orders(change, solver(change[0]), target)
+        path = Laurent(path.shape, path.terms, math.inf)
+        return exact_expression(multiply(z.T, best)[0, 0]), values @ path
+
+
+def _positive_definite(matrix: Entries) -> bool:
+    try:
+        pivots = schur_pivots(matrix, [1] * len(matrix))
+    except ZeroDivisionError:
+        return False
+    return all(sign(exact_expression(pivot[0, 0])) == 1 for pivot in pivots)

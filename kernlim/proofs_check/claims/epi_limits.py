@@ -1,0 +1,151 @@
+"""Both properties of Definition 6, for Lemma 9, Corollary 10 and Theorem 12.
+
+Exact series in s decide each case. mpmath then confirms the series at a small s.
+"""
+
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+from typing import Any
+
+import sympy
+from hypothesis import strategies as st
+
+from kernlim.numerics.limits.value_form import ValueForm, s
+from kernlim.proofs_check.finite_width import context, kernel_inverse
+from kernlim.proofs_check.limit_cases import (
+    VALID_KERNELS,
+    generic_points,
+    powers,
+    vanishing_terms,
+    vectors,
+)
+from kernlim.proofs_check.quadratic_paths import BlockForm, along, confirm
+from kernlim.proofs_check.registry import claim, require
+from kernlim.theory.expansion import polynomial_expression
+from kernlim.theory.formula import coordinates
+from kernlim.theory.monomials import count_monomials, generic_degree, monomials
+from kernlim.theory.regularizer import regularizer
+
+Terms = Sequence[tuple[Fraction, list[Fraction]]]
+_INTEGERS = st.integers(-2, 2)
+
+
+@st.composite
+def _block_forms(draw: st.DrawFn, shrinking: bool) -> dict[str, Any]:
+    sizes = [draw(st.integers(0, 2)) * shrinking, draw(st.integers(1, 2)), draw(st.integers(1, 2))]
+    size, growing = sum(sizes), sizes[2]
+    square = vectors(size, vectors(size, _INTEGERS))
+    start = draw(vectors(size))
+    if draw(st.integers(0, 3)):
+        start[-growing:] = [Fraction(0)] * growing
+    return {
+        "sizes": sizes,
+        "factors": [draw(square), draw(square)],
+        "orders": draw(vectors(size, st.integers(1, 3))),
+        "mixing": draw(square),
+        "start": start,
+        "detour": draw(vanishing_terms(size)),
+    }
+
+
+def _both_properties(start: list[Fraction], detour: Terms, **blocks: Any) -> Iterator[str]:
+    form = BlockForm(**blocks)
+    claimed, recovery = form.claimed_limit(start), form.recovery_path(start)
+    require([each.subs(s, 0) for each in recovery] == start, "The recovery path misses the point.")
+    require(form.limit_along(recovery) == claimed, "Property 2 fails on the recovery path.")
+    # A path that leaves the best one only slightly is the hardest test of the lower bound.
+    for path in (along(start, detour), along(recovery, detour)):
+        value = form.limit_along(path)
+        require(value >= claimed, f"Property 1 fails: {value} < {claimed} along {path}.")
+        yield "bound is strict" if value > claimed else "bound is met"
+    yield "finite" if claimed.is_finite else "infinite"
+
+
+@claim(
+    "limits.lemma-9",
+    statement="The form of [[A, Bᵀ], [B, C]] at (x, Z⁻¹y) epi-converges to xᵀ(A − BᵀC⁻¹B)(0)x "
+    "where y = 0, and to ∞ elsewhere. The path y(s) = −ZC⁻¹Bx attains that.",
+    hypotheses="Z(0) = 0, Z(s) is invertible, the matrix is positive semidefinite, and C ≻ 0.",
+    source="Lippert and Rifkin (2006), Lemma 9",
+    evidence="sampled",
+    cases=_block_forms(shrinking=False),
+    note="epi-limits",
+    examples=30,
+)
+def lemma_9(**case: Any) -> Iterator[str]:
+    yield from _both_properties(**case)
+
+
+@claim(
+    "limits.corollary-10",
+    statement="A form in three blocks, at (Z₁q_a, q_b, Z₂⁻¹q_c), epi-converges to "
+    "q_bᵀ(D − EᵀF⁻¹E)(0)q_b where q_c = 0, and to ∞ elsewhere.",
+    hypotheses="Zᵢ(0) = 0, Zᵢ(s) is invertible, the matrix is positive semidefinite, and F ≻ 0.",
+    source="Lippert and Rifkin (2006), Corollary 10",
+    evidence="sampled",
+    cases=_block_forms(shrinking=True),
+    note="epi-limits",
+    examples=25,
+)
+def corollary_10(**case: Any) -> Iterator[str]:
+    yield from _both_properties(**case)
+
+
+@st.composite
+def _value_forms(draw: st.DrawFn) -> dict[str, Any]:
+    dim = draw(st.integers(1, 3))
+    n = draw(st.integers(2, (5, 8, 8)[dim - 1]))
+    p = draw(powers(generic_degree(dim, n)))
+    # Mostly a polynomial of degree ≤ p, since R_p is ∞ on any other.
+    used = count_monomials(dim, int(p)) if draw(st.integers(0, 4)) else n
+    return {
+        "kernel": draw(st.sampled_from(VALID_KERNELS)),
+        "points": draw(generic_points(dim, n)),
+        "p": p,
+        "coefficients": draw(vectors(used)),
+        "detour": draw(vanishing_terms(n)),
+    }
+
+
+@claim(
+    "limits.theorem-12",
+    statement="s^(2p)·yᵀκ(sX, sX)⁻¹y epi-converges to R_p(q), where q interpolates y in the "
+    "first n monomials.",
+    hypotheses="X is generic, κ is valid, and 0 ≤ p < the degree of the n-th monomial.",
+    source="Lippert and Rifkin (2006), Theorem 12",
+    evidence="sampled",
+    cases=_value_forms(),
+    note="epi-limits",
+    examples=30,
+)
+def theorem_12(
+    kernel: str,
+    points: list[list[Fraction]],
+    p: Fraction,
+    coefficients: list[Fraction],
+    detour: Terms,
+) -> Iterator[str]:
+    """R_p comes from M alone and the series from K alone, so the two sides share no algebra."""
+    dim, n = len(points[0]), len(points)
+    basis = monomials(dim, generic_degree(dim, n))[: len(coefficients)]
+    q = polynomial_expression(basis, map(sympy.Rational, coefficients))
+    x = coordinates("x", dim)
+    y = [q.xreplace(dict(zip(x, map(sympy.Rational, each), strict=True))) for each in points]
+    claimed, form = regularizer(kernel, dim, p)(q, *x), ValueForm(points, kernel, p)
+    recovery = form.recovery_path(y)
+    require([each.subs(s, 0) for each in recovery] == y, "The recovery path does not end at y.")
+    require(form.limit_along(recovery) == claimed, "Property 2 fails on the recovery path.")
+    require(form.epi_limit(y) == claimed, "The computed epi-limit is not R_p(q).")
+    paths = [along(y, detour), along(recovery, detour)]
+    for path in paths:
+        value = form.limit_along(path)
+        require(value >= claimed, f"Property 1 fails: {value} < {claimed} along {path}.")
+        yield "bound is strict" if value > claimed else "bound is met"
+    # Small rationals have no scale of their own, so one very small s serves them all.
+    mp = context(1_200)
+    inverse, small = kernel_inverse(mp, points, kernel, 10**120), mp.mpf(10) ** -120
+    weight = small ** (2 * mp.mpf(p.numerator) / p.denominator)
+    for path in (recovery, *paths):
+        confirm(mp, small, path, lambda v: weight * (v.T * inverse * v)[0], form.series(path))
+    yield from (kernel, f"d={dim}", "whole p" if p.denominator == 1 else "fractional p")
+    yield "finite" if claimed.is_finite else "infinite"
