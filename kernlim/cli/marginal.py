@@ -21,7 +21,7 @@ def command(
     ] = "slmc",
     c: Annotated[str | None, option("--C", "C", "The cost of the hinge loss.", "Model")] = None,
     mu: Annotated[
-        str | None, option("--mu", "M", "Fisher's regularization; by default 0.001.", "Model")
+        str | None, option("--mu", "M", "Fisher's regularization; by default 1/(2NC).", "Model")
     ] = None,
     direction: Annotated[
         Path | None, option("--direction", "FILE", "Also the derivative along this move of Z.")

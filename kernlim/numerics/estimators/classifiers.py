@@ -110,15 +110,16 @@ class SparseFisherDiscriminant(SparseClassifier):
     """A classifier on vectors that are placed for the largest Fisher ratio.
 
     W(Z) = −max βᵀAzβ / βᵀ(Sz + μKz)β, where Az and Sz are the covariances of K(Z, x) between and
-    within the classes, and μ is `mu`. As in the paper, the final β and b are those of the large
-    margin classifier with this `C`. See `SparseKernelMachine` for the rest.
+    within the classes. μ is `mu`, and by default 1/(2NC) for N rows. As in the paper, the final β
+    and b are those of the large margin classifier with this `C`. See `SparseKernelMachine` for
+    the rest.
     """
 
     def __init__(
         self,
         n_vectors: int | None = None,
         *,
-        mu: float = 1e-3,
+        mu: float | None = None,
         C: float = 1.0,
         class_weight: Any = None,
         kernel: Any = "gaussian",
@@ -135,9 +136,10 @@ class SparseFisherDiscriminant(SparseClassifier):
         self._keep(locals())
 
     def inner_problem(self, y: Any, sample_weight: Floats) -> InnerProblem:
-        check_positive(self.C, "C")
-        mu = check_positive(self.mu, "mu")
-        return Fisher(self._signs(y), self._weighted(y, sample_weight), mu)
+        weights = self._weighted(y, sample_weight)
+        implied = 1 / (2 * weights.sum() * check_positive(self.C, "C"))
+        mu = implied if self.mu is None else check_positive(self.mu, "mu")
+        return Fisher(self._signs(y), weights, mu)
 
     def _finish(self, function: MarginalFunction, vectors: Floats, rows: Rows) -> Evaluation:
         final = self._largest_margin(function.kernel, vectors, rows)

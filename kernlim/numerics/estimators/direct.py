@@ -93,9 +93,14 @@ class DirectMethod:
             more, _ = self._descend(more, Descent(), self.iterations + _WINDOW)
             if not more.value < at.value - _EXCHANGE_GAIN * abs(at.value):
                 break
-            fewer = pruned(more, len(more.vectors) - len(at.vectors))
+            if (added := len(more.vectors) - len(at.vectors)) == 1:
+                # With so few vectors each one counts, and dropping each old one can be tried.
+                choices = (np.delete(more.vectors, u, axis=0) for u in range(len(at.vectors)))
+                fewer = min(map(at.function, choices), key=lambda choice: choice.value)
+            else:
+                fewer = at.function(pruned(more, added))
             fresh = Descent()
-            trial, _ = self._descend(at.function(fewer), fresh, self.iterations + _ROUND)
+            trial, _ = self._descend(fewer, fresh, self.iterations + _ROUND)
             if not trial.value < at.value - _EXCHANGE_GAIN * abs(at.value):
                 return (trial, fresh) if trial.value < at.value else (at, descent)
             descent = fresh

@@ -142,6 +142,7 @@ def test_float64_estimators_agree(kernel):
     X, y, Z = scattered(3)
     for machine, estimator in (
         ({"C": 7}, kl.SparseLargeMarginClassifier(C=7)),
+        ({"machine": "kfd", "C": 7}, kl.SparseFisherDiscriminant(C=7)),
         ({"machine": "kfd", "mu": 0.02}, kl.SparseFisherDiscriminant(mu=0.02)),
     ):
         w = kl.Marginal(X, y, Z, kernel, sigma=1.5, **machine)
@@ -152,7 +153,7 @@ def test_float64_estimators_agree(kernel):
 
 def test_fisher_takes_its_classifier_from_the_large_margin_problem_if_given_c():
     X, y, Z = scattered(4)
-    fisher, both = (kl.Marginal(X, y, Z, sigma=1, machine="kfd", C=C) for C in (None, 3))
+    fisher, both = (kl.Marginal(X, y, Z, sigma=1, machine="kfd", mu=1, C=C) for C in (None, 3))
     assert both.coefficients() == kl.Marginal(X, y, Z, sigma=1, C=3).coefficients()
     assert both.value() == fisher.value()
     scores = np.exp(-cdist(X, Z, "sqeuclidean") / 2) @ fisher.coefficients().to_numpy()

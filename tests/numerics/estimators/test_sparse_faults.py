@@ -130,8 +130,9 @@ def test_the_start_covers_rows_that_are_sorted_by_class(init):
     assert np.linalg.norm(start[:, None] - centres, axis=2).min(axis=0).max() < 4
 
 
-def test_fisher_with_redundant_columns_and_a_class_of_one_row():
+@pytest.mark.parametrize("mu", [None, 1e-14])
+def test_fisher_with_redundant_columns_and_a_class_of_one_row(mu):
     points, labels = np.c_[X, X, np.zeros(300)], np.r_[2, y[1:]]
-    model = kl.SparseFisherDiscriminant(6, C=10, random_state=0)
+    model = kl.SparseFisherDiscriminant(6, C=10, mu=mu, random_state=0)
     assert model.fit(points, labels).score(points, labels) > 0.95
     assert model.fit(points, labels == 2).objective_ < 0

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+from flint import fmpq
 
 from kernlim.core.bounds import DEFAULT_DIGITS, Work, check_digits
 from kernlim.core.context import working_precision
@@ -23,16 +24,16 @@ from kernlim.numerics.certified.values import Number, Value, Values, bits_for
 from kernlim.theory.marginal import read_definite_kernel
 
 MACHINES = ("slmc", "kfd")
-DEFAULT_MU = "0.001"
 
 
 class Marginal:
     """The marginal function W of a sparse machine at the `vectors` Z, for two classes.
 
     `machine` is "slmc", the large margin classifier with cost `C`, or "kfd", Fisher's
-    discriminant with regularization `mu`. Every result is an enclosure of the true answer to the
-    exact problem, correctly rounded to `digits`. `extra_bits` is how far the precision is raised
-    for a value that may be exactly 0, or a tie that may be exact.
+    discriminant with regularization `mu` (by default 1/(2NC), with C = 1 if none is given). Every
+    result is an enclosure of the true answer to the exact problem, correctly rounded to `digits`.
+    `extra_bits` is how far the precision is raised for a value that may be exactly 0, or a tie
+    that may be exact.
 
     >>> w = Marginal([-1, 0, 1], [-1, 1, -1], [0], sigma=1, C=100)
     >>> w.value(digits=10), w.differentiable, w.derivative([1], digits=10)
@@ -66,11 +67,11 @@ class Marginal:
         self.machine, self.reading = machine, check_reading(reading)
         self.unlimited, self.extra_bits = unlimited, extra_bits
         self.C = None if C is None else read_positive(C, "C", reading)
-        self.mu = None
-        if machine == "kfd":
-            self.mu = read_positive(DEFAULT_MU if mu is None else mu, "mu", reading)
+        self.mu = None if mu is None else read_positive(mu, "mu", reading)
 
         points = read_points(X, "X", reading)
+        if machine == "kfd" and mu is None:
+            self.mu = fmpq(1, 2 * len(points)) / (self.C or 1)
         signs, self.classes = read_labels(y, len(points))
         if None in self.classes:
             raise InputError("y holds one class, but W(Z) is defined for two.")
