@@ -1,0 +1,1 @@
+"""The routes of `StableKernelRidge`. Each returns values with an estimate of their error."""

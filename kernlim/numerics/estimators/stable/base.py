@@ -1,0 +1,96 @@
+"""What every float64 route is given, and what it returns."""
+
+import functools
+import math
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from kernlim.numerics.estimators.float_kernel import Floats
+
+ROUNDING = 2.0**-53
+# A first-order error estimate is trusted only if rounding moves the system by less than this.
+SMALL = 1e-3
+
+
+class DeclinedError(Exception):
+    """The route cannot estimate its error on this system, so it gives no values."""
+
+
+class Estimate(NamedTuple):
+    """Values, with a row for each test point, and their errors. An error of nan is unknown."""
+
+    values: Floats
+    errors: Floats
+
+
+class Route(Protocol):
+    name: str
+
+    def mean(self, at: Floats) -> Estimate:
+        """A column for each column of the targets."""
+
+    def variance(self, at: Floats) -> Estimate:
+        """One column."""
+
+
+@dataclass(frozen=True)
+class RidgeSystem:
+    """(K + αI)c = y, for the Gaussian kernel. α may underflow, so its log is kept as well."""
+
+    points: Floats
+    targets: Floats
+    sigma: float
+    alpha: float
+    log_alpha: float
+
+    @property
+    def n(self) -> int:
+        return len(self.points)
+
+    @property
+    def dim(self) -> int:
+        return int(self.points.shape[1])
+
+    @functools.cached_property
+    def box(self) -> tuple[Floats, Floats]:
+        return self.points.min(axis=0), self.points.max(axis=0)
+
+    @functools.cached_property
+    def centre(self) -> Floats:
+        return (self.box[0] + self.box[1]) / 2
+
+    def standardized(self, points: Floats) -> Floats:
+        """z = (x − centre)/σ"""
+        return (points - self.centre) / self.sigma
+
+    @functools.cached_property
+    def squares(self) -> Floats:
+        """‖z‖² of each training point."""
+        return squared_norms(self.standardized(self.points))
+
+    @functools.cached_property
+    def radius(self) -> float:
+        return math.sqrt(self.squares.max())
+
+    def nearness(self, at: Floats) -> Floats:
+        """The kernel between each point and the nearest point of the box around the data."""
+        return np.exp(-squared_norms((at - np.clip(at, *self.box)) / self.sigma) / 2)
+
+
+def squared_norms(rows: Floats) -> Floats:
+    squares: Floats = np.einsum("ij,ij->i", rows, rows)
+    return squares
+
+
+def norms(rows: Floats) -> Floats:
+    """The length of each row, even where its square is outside float64's range."""
+    largest = np.abs(rows).max(axis=1, initial=1e-300)
+    lengths: Floats = largest * np.sqrt(squared_norms(rows / largest[:, None]))
+    return lengths
+
+
+def weighted_norms(rows: Floats, weights: Floats) -> Floats:
+    """‖row∘w‖ for each row, and each column w of the weights."""
+    return np.column_stack([norms(rows * column) for column in weights.T])

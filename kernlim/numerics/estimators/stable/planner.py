@@ -1,0 +1,89 @@
+"""The float64 routes worth trying on a system, in order. A poor order costs only time."""
+
+import functools
+import itertools
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+from kernlim.core.bounds import Work
+from kernlim.numerics.estimators.stable.base import RidgeSystem, Route
+from kernlim.numerics.estimators.stable.cholesky import Cholesky, cholesky_work, may_use_products
+from kernlim.numerics.estimators.stable.features import log_tail_trace
+from kernlim.numerics.estimators.stable.graded import Graded, graded_work
+from kernlim.numerics.estimators.stable.least_squares import LeastSquares, least_squares_work
+from kernlim.theory.monomials import count_monomials
+
+_MAX_DEGREE = 150
+_MAX_FEATURES = 20_000
+# With more points than this, a much cheaper expansion goes before Cholesky.
+_MANY_POINTS = 1_000
+# Cholesky seldom has ten digits below this α/n.
+_SMALL_RIDGE = 1e-7
+
+
+class Plan(NamedTuple):
+    build: Callable[[RidgeSystem], Route]
+    work: Work
+
+
+def plan_routes(system: RidgeSystem) -> list[Plan]:
+    work = cholesky_work(system)
+    plain = [Plan(Cholesky, work)]
+    if may_use_products(system):
+        plain.insert(0, Plan(functools.partial(Cholesky, products=True), work))
+    one_point = (system.box[0] == system.box[1]).all()
+    # Outside this range the series is too long, or ‖z‖² underflows.
+    if not (one_point or 1e-140 < system.radius < math.sqrt(_MAX_DEGREE / 3)):
+        return plain
+    linear, graded = _least_squares_plans(system), _graded_plans(system)
+    cheap = [plan for plan in linear if plan.work.seconds < work.seconds / 2]
+    rest = sorted(linear[len(cheap) :] + graded, key=lambda plan: plan.work.seconds)
+    if system.n > _MANY_POINTS or system.log_alpha < math.log(_SMALL_RIDGE * system.n):
+        return cheap + plain + rest
+    return plain + cheap + rest
+
+
+def _degrees(system: RidgeSystem, most: int) -> list[int]:
+    """The degrees that have at most so many features."""
+    degrees = range(_MAX_DEGREE + 1)
+    return list(itertools.takewhile(lambda q: count_monomials(system.dim, q) <= most, degrees))
+
+
+def _tail_is_below(system: RidgeSystem, degree: int, ratio: float) -> bool:
+    return log_tail_trace(system, degree) <= system.log_alpha + math.log(ratio)
+
+
+def _least_squares_plans(system: RidgeSystem) -> list[Plan]:
+    """The least degree with a negligible tail, then higher ones for points far outside."""
+    degrees = _degrees(system, min(_MAX_FEATURES, max(2 * system.n, 500)))
+    enough = [q for q in degrees if _tail_is_below(system, q, 1e-15)]
+    if not enough or system.log_alpha == -math.inf:
+        return []
+    chosen = {min(enough[0] + more, enough[-1]) for more in (0, 3, 12, 48)}
+    return [
+        Plan(functools.partial(LeastSquares, degree=q), least_squares_work(system, q))
+        for q in sorted(chosen)
+    ]
+
+
+def _graded_plans(system: RidgeSystem) -> list[Plan]:
+    """The least degree whose tail does not dwarf the ridge or whose features fill the space.
+
+    Higher ones move more of the matrix into features, which halves the digits that it loses.
+    """
+    degrees = _degrees(system, min(_MAX_FEATURES, max(5 * system.n, 1_500)))
+    if not degrees:
+        return []
+    first = next(
+        (
+            q
+            for q in degrees
+            if _tail_is_below(system, q, 1e4) or count_monomials(system.dim, q) >= system.n
+        ),
+        degrees[-1],
+    )
+    chosen = {min(first + more, degrees[-1]) for more in (0, 1, 4, 16)}
+    return [
+        Plan(functools.partial(Graded, degree=q), graded_work(system, q)) for q in sorted(chosen)
+    ]

@@ -1,0 +1,119 @@
+"""Kernel ridge regression in float64 that keeps its digits as the Gaussian widens."""
+
+from typing import Any, Self
+
+import numpy as np
+from flint import fmpq
+from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from kernlim.core.errors import InputError
+from kernlim.numerics.estimators.float_kernel import Floats
+from kernlim.numerics.estimators.inputs import as_input_errors, check_count
+from kernlim.numerics.estimators.stable.chain import Chain
+
+_MAX_DIGITS = 15
+
+
+class StableKernelRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore[misc]
+    """Gaussian kernel ridge regression, or interpolation, that is accurate at any width.
+
+    It solves (amplitude·K + αI)c = y, with K = exp(−‖x − x′‖²/2σ²). Every route estimates its own
+    error at each test point. A point whose estimate is too large goes on to the next route,
+    and in the end to certified arithmetic.
+
+    Parameters
+    ----------
+    sigma, gamma
+        The width, or scikit-learn's γ = 1/(2σ²). With neither, γ = 1/d, as in `KernelRidge`.
+    alpha, lam, p
+        The ridge, as `KernelRidge`'s α or as λ = α/n. With `p` it is multiplied by σ^(−2p), and
+        `p` alone means λ = σ^(−2p). With none of them, f interpolates. Text such as "1e-400"
+        is read exactly.
+    amplitude
+        A factor on the kernel: the Gaussian process's prior variance.
+    digits
+        The error may be 10^(−digits) of the largest value returned. Near the data, the largest
+        fitted value counts as well.
+    fallback
+        Whether to take the certified route, which is far slower, where float64 cannot deliver.
+        If not, `CertificationError` is raised there.
+    unlimited
+        Lift the limit on estimated time and memory.
+
+    Attributes
+    ----------
+    route_
+        "cholesky", "expansion" or "certified": the route chosen by `fit` or, after `predict`,
+        the last one which that call needed.
+
+    Examples
+    --------
+    >>> model = StableKernelRidge(sigma=1e8, alpha=1e-40).fit([[0], [1], [2], [3]], [0, 1, 4, 9])
+    >>> model.predict([[1.5]]).round(6), model.route_
+    (array([2.25]), 'expansion')
+    """
+
+    def __init__(
+        self,
+        sigma: Any = None,
+        alpha: Any = None,
+        *,
+        gamma: Any = None,
+        lam: Any = None,
+        p: Any = None,
+        amplitude: Any = 1.0,
+        digits: int = 10,
+        fallback: bool = True,
+        unlimited: bool = False,
+    ) -> None:
+        self.sigma, self.gamma = sigma, gamma
+        self.alpha, self.lam, self.p = alpha, lam, p
+        self.amplitude, self.digits = amplitude, digits
+        self.fallback, self.unlimited = fallback, unlimited
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """`y` may have several columns."""
+        self.__dict__.pop("_chain", None)  # A failed fit must not leave the last one behind.
+        if check_count(self.digits, "digits") > _MAX_DIGITS:
+            raise InputError(
+                f"Float64 holds {_MAX_DIGITS} digits, not {self.digits}; "
+                "kernlim.Tikhonov gives more."
+            )
+        with as_input_errors():
+            X, y = validate_data(
+                self, X, y, dtype=np.float64, multi_output=True, y_numeric=True, copy=True
+            )
+            targets = np.array(y, dtype=np.float64)
+        names = ("sigma", "gamma", "alpha", "lam", "p", "amplitude", "unlimited")
+        settings = {name: getattr(self, name) for name in names}
+        if self.sigma is None and self.gamma is None:
+            settings["gamma"] = fmpq(1, X.shape[1])
+        self._one_column = targets.ndim == 1
+        self._chain = Chain(X, targets.reshape(len(X), -1), settings, self.digits, self.fallback)
+        return self
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_chain")
+
+    @property
+    def route_(self) -> str:
+        check_is_fitted(self)
+        return self._chain.route
+
+    def predict(self, X: Any, return_std: bool = False) -> Any:
+        """f at each row of X and, if asked, the Gaussian process's deviation without noise."""
+        check_is_fitted(self)
+        with as_input_errors():
+            X = validate_data(self, X, dtype=np.float64, reset=False)
+        chain = self._chain
+        mean = chain.mean(X)
+        if not return_std:
+            return self._shaped(mean)
+        for_mean = chain.route
+        deviation = np.repeat(chain.deviation(X), mean.shape[1], axis=1)
+        chain.route = max(for_mean, chain.route, key=("cholesky", "expansion", "certified").index)
+        return self._shaped(mean), self._shaped(deviation)
+
+    def _shaped(self, columns: Floats) -> Floats:
+        return columns[:, 0] if self._one_column else columns
