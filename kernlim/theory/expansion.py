@@ -1,13 +1,14 @@
 """The matrix M in κ(x, z) = Σ M_IJ x^I z^J, and the test of validity."""
 
 import functools
-from collections.abc import Iterable, Sequence
+import sys
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
 
 import sympy
-from flint import fmpq_mpoly_ctx
+from flint import fmpq, fmpq_mpoly_ctx
 from sympy.polys.matrices import DomainMatrix
 
 from kernlim.core.bounds import Work
@@ -16,7 +17,7 @@ from kernlim.theory.algebra import to_sympy
 from kernlim.theory.formula import coordinates, dot
 from kernlim.theory.kernels import Kernel, read_kernel
 from kernlim.theory.monomials import Monomial, count_monomials, monomials
-from kernlim.theory.series import KernelSeries, kernel_series
+from kernlim.theory.series import KernelSeries, Summand, kernel_series
 from kernlim.theory.taylor import sign
 
 # How far a kernel's series is searched for odd powers of r, at the least.
@@ -140,7 +141,7 @@ def expansion(
     Work(1e-7 * size**3 + 1e-6 * size * dim, 200.0 * size * (size + dim)).require(unlimited)
     probe = _PROBE_ORDER if found.radial and not partial else 0
     series = kernel_series(found, max(2 * degree, probe))
-    if series.rough <= (2 * degree if partial else float("1e300")):
+    if series.rough <= (2 * degree if partial else sys.float_info.max):
         raise OutsideMethodError(
             f"The kernel {shorten(found.name)} is not analytic: its series holds "
             f"{series.term(series.rough)}, which is no polynomial in the "  # type: ignore[arg-type]
@@ -159,20 +160,26 @@ def _expansion(kernel: Kernel, dim: int, degree: int) -> Expansion:
 
 def _coefficients(series: KernelSeries, basis: Sequence[Monomial]) -> sympy.ImmutableMatrix:
     dim, degree = len(basis[0]), sum(basis[-1])
+    position = {monomial: index for index, monomial in enumerate(basis)}
+    entries: dict[tuple[int, int], sympy.Expr] = {}
+    for summand in (each for k, term in series.terms.items() if k <= 2 * degree for each in term):
+        for left, right, count in monomial_pairs(summand, dim):
+            if left in position and right in position:
+                place = position[left], position[right]
+                entries[place] = entries.get(place, 0) + summand.coefficient * to_sympy(count)
+    return sympy.ImmutableMatrix(sympy.SparseMatrix(len(basis), len(basis), entries))
+
+
+def monomial_pairs(summand: Summand, dim: int) -> Iterator[tuple[Monomial, Monomial, fmpq]]:
+    """I, J and the multiple of x^I·z^J, in a polynomial summand without its coefficient."""
     symbols = coordinates("x", dim) + coordinates("z", dim)
     generators = fmpq_mpoly_ctx.get([symbol.name for symbol in symbols]).gens()
     pairs = list(zip(generators[:dim], generators[dim:], strict=True))
     values: dict[sympy.Symbol, Any] = dict(zip(symbols, generators, strict=True))
     values[dot] = sum(x * z for x, z in pairs)
     squared: Any = sum((x - z) ** 2 for x, z in pairs)
-    position = {monomial: index for index, monomial in enumerate(basis)}
-    entries: dict[tuple[int, int], sympy.Expr] = {}
-    for summand in (each for k, term in series.terms.items() if k <= 2 * degree for each in term):
-        product = squared ** (summand.distance // 2)
-        for symbol, power in summand.powers:
-            product *= values[symbol] ** power
-        for powers, count in product.terms():
-            i, j = position.get(powers[:dim]), position.get(powers[dim:])
-            if i is not None and j is not None:
-                entries[i, j] = entries.get((i, j), 0) + summand.coefficient * to_sympy(count)
-    return sympy.ImmutableMatrix(sympy.SparseMatrix(len(basis), len(basis), entries))
+    product = squared ** (summand.distance // 2)
+    for symbol, power in summand.powers:
+        product *= values[symbol] ** power
+    for powers, count in product.terms():
+        yield tuple(map(int, powers[:dim])), tuple(map(int, powers[dim:])), count

@@ -28,7 +28,7 @@ _CHEAP, _EXTRA_TERMS, _ZERO_LIMIT = 0.02, 5.0, 60.0
 # How often the series are lengthened in search of terms that may not exist.
 _MAX_EXTENSIONS = 3
 # Terms that were not asked for may make the system this large.
-_EXTRA_SIZE = 250
+_EXTRA_SIZE, _EXTRA_EXACT_SIZE = 250, 100
 
 Labels = Sequence[Hashable] | None
 Limits = dict[Hashable, Limit]
@@ -54,8 +54,9 @@ class Decider:
         it comes with no extension. `poles` says that the quantity can diverge as f does.
         """
         depths, wanted = self.depths, 2 if count is None else max(count, 1)
+        largest = _EXTRA_SIZE if self.digits else _EXTRA_EXACT_SIZE
         reach = exponent(depth + (wanted - 1) * depths.step)
-        if count is None and depths.size(reach) > max(depths.size(depth), _EXTRA_SIZE):
+        if count is None and depths.size(reach) > max(depths.size(depth), largest):
             reach, count = depth, 0
 
         def attempt(labels: Labels, reach: Exponent, seconds: float) -> tuple[Limits, Exponent]:
@@ -74,7 +75,7 @@ class Decider:
             if not short:
                 break
             reach = max(2 * reach, depths.kernel_step)
-            if count is None and depths.size(reach) > max(depths.size(depth), _EXTRA_SIZE):
+            if count is None and depths.size(reach) > max(depths.size(depth), largest):
                 break
             try:
                 longer, reach = attempt(short, reach, _ZERO_LIMIT if count else _EXTRA_TERMS)

@@ -16,7 +16,8 @@ from kernlim.numerics.limits.basis import Basis, as_array, find_basis, height
 from kernlim.numerics.limits.fields import Exact, Field
 from kernlim.numerics.limits.frame import FlatProblem, Frame
 from kernlim.numerics.limits.laurent import ShortSeriesError
-from kernlim.numerics.limits.solution import Rows, Solution, top_scale
+from kernlim.numerics.limits.solution import Rows, ScalesMovedError, Solution, top_scale
+from kernlim.numerics.limits.terms import FromPoints
 from kernlim.theory.monomials import count_monomials
 from kernlim.theory.series import kernel_series
 from kernlim.theory.taylor import Exponent, exponent
@@ -43,11 +44,14 @@ class Depths:
         self._series = kernel_series(problem.kernel, 6)
         self.exact = Exact.for_series(self._series)
         self._bases = functools.cache(lambda cap: find_basis(problem.points, cap, self.budget))
-        self._frames = functools.lru_cache(3)(
-            lambda cap, field: Frame(problem, self._bases(cap), field, self.budget)
+        self._routes = functools.lru_cache(3)(
+            lambda cap, field: FromPoints(Frame(problem, self._bases(cap), field, self.budget))
         )
+        self._banded = True
         self._solutions = functools.lru_cache(3)(
-            lambda depth, field: Solution(self._frames(self._cap(depth), field), depth, self.budget)
+            lambda depth, field, banded: Solution(
+                self._routes(self._cap(depth), field), depth, self.budget, banded
+            )
         )
 
     @contextlib.contextmanager
@@ -107,7 +111,10 @@ class Depths:
         """The rows, each with its leading term or else known to tend to 0, and the depth used."""
         while True:
             try:
-                rows = quantity(self._solutions(depth, field), labels)
+                rows = quantity(self._solutions(depth, field, self._banded), labels)
+            except ScalesMovedError:
+                self._banded = False
+                continue
             except ShortSeriesError as short:
                 if depth > _SUSPECT_DEPTH and not self.problem.ridge:
                     self._refuse_if_singular(self.problem.bias and quantity not in _OF_MATRIX)

@@ -162,7 +162,8 @@ def inverse(matrix: Entries) -> Entries:
     """The inverse of rationals or of balls."""
     if kind(matrix) is arb:
         return entries(ball_matrix(matrix).inv())
-    return entries(rational_matrix(matrix).inv())
+    # FLINT's own inverse is fraction-free, and far slower where the answer's entries are short.
+    return entries(rational_matrix(matrix).solve(rational_matrix(identity(len(matrix)))))
 
 
 def null_vectors(matrix: Entries) -> dict[int, Entries]:

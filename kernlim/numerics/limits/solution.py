@@ -15,11 +15,10 @@ from kernlim.core.bounds import Work
 from kernlim.core.data import Points, point_key
 from kernlim.numerics.limits.basis import Budget, as_array, vandermonde
 from kernlim.numerics.limits.fields import InBalls
-from kernlim.numerics.limits.frame import Frame
 from kernlim.numerics.limits.laurent import Laurent, Order, ShortSeriesError, solve_by_orders
 from kernlim.numerics.limits.matrices import multiply, solver
 from kernlim.numerics.limits.scaling import Scaling
-from kernlim.theory.algebra import to_sympy
+from kernlim.numerics.limits.terms import FromMonomials, FromPoints
 from kernlim.theory.formula import dot, r
 from kernlim.theory.kernels import Kernel
 from kernlim.theory.monomials import count_monomials, monomials
@@ -36,6 +35,13 @@ class Row:
 
 
 Rows = dict[Hashable, Row]
+
+# On smaller systems, the route by monomials spends more in Python than it saves.
+BANDED_FROM = 24
+
+
+class ScalesMovedError(Exception):
+    """Elimination has begun, and it needs the entries that the route by monomials leaves out."""
 
 
 def top_scale(kernel: Kernel, degree: int, p: Order) -> Exponent:
@@ -57,16 +63,38 @@ def never_diverges(kernel: Kernel) -> bool:
 class Solution:
     """The scaled system, known to `depth` orders past its leading term, and its solution."""
 
-    def __init__(self, frame: Frame, depth: Exponent, budget: Budget) -> None:
-        self.frame, self.depth, self.budget = frame, depth, budget
-        self.problem, self.field = frame.problem, frame.field
+    def __init__(self, points: FromPoints, depth: Exponent, budget: Budget, banded: bool) -> None:
+        """`banded` allows the route by monomials, where that is the cheaper one."""
+        self.frame = frame = points.frame
+        self.problem, self.field, self.depth, self.budget = (
+            frame.problem,
+            frame.field,
+            depth,
+            budget,
+        )
         top = top_scale(self.problem.kernel, frame.basis.degrees[-1], self.problem.p)
         self.scales = [min(degree, top) for degree in frame.basis.degrees]
         self.through = 2 * top + depth
         budget(Work(2e-6 * float(min(self.through, 2000)) ** 2))
         self.series: KernelSeries = kernel_series(self.problem.kernel, self.through)
-        self._spend(2 * frame.size, 3 * frame.size, len(self.series.terms))
-        self.matrix = frame.matrix(self.series, self.through)
+        self.terms = {k: term for k, term in self.series.terms.items() if k <= self.through}
+        self.route: FromPoints | FromMonomials = points
+        size = frame.size
+        count = count_monomials(self.problem.dim, math.floor(min(top + depth, 7 * size)))
+        if (
+            banded
+            and size >= BANDED_FROM
+            and count <= 6 * size
+            and self.series.rough > self.through
+        ):
+            self._spend(count - size + float(depth) + 1, count * float(depth + 1) / 2, 1)
+            self.route = FromMonomials(frame, self.scales, depth)
+        else:
+            self._spend(2 * size, 3 * size, len(self.terms))
+        terms = [(k, self.route.projected(k, term)) for k, term in self.terms.items()]
+        if 2 * self.problem.p <= self.through:
+            terms.append((2 * self.problem.p, frame.metric * frame.ridge()))
+        self.matrix = Laurent.of((size, size), terms, self.through)
         # A bias makes the coefficients sum to 0, which is to say ĉ₀ = 0.
         self.free = slice(1 if self.problem.bias else 0, None)
 
@@ -86,6 +114,8 @@ class Solution:
         size = self.frame.size
 
         def progress(steps: int) -> None:
+            if isinstance(self.route, FromMonomials):
+                raise ScalesMovedError
             self._spend(2 * size * steps, 5 * size * steps, steps * len(matrix.terms))
 
         scaling = Scaling(matrix, scales, nested, progress)
@@ -134,17 +164,29 @@ class Solution:
         }
 
     def _values(self, at: Points, rough: bool = True) -> Laurent:
-        frame, p = self.frame, self.problem.p
-        self._spend(2 * len(at) / frame.size, 6 * len(at), len(self.series.terms))
-        fit, missed = frame.departure(at, self.series, self.through, rough)
-        missed = missed.map(lambda term: term[:, self.free], (len(at), len(self.scaling.scales)))
-        values = Laurent.constant(fit) + self.scaling.apply(missed.T).T @ self.scaled
+        """f = q + Rĉ, where q is the basis's fit to the targets.
+
+        R holds what interpolation in the basis misses of each kernel term, so it has none of the
+        low orders that would cancel. Without `rough`, f loses its terms in odd powers of r.
+        """
+        frame, p, banded = self.frame, self.problem.p, isinstance(self.route, FromMonomials)
+        self._spend(2 * len(at) / frame.size, 6 * len(at), len(self.terms))
+        table = vandermonde(self.field.numbers(as_array(at)), frame.basis.monomials)
+        terms = list(self.route.missed(at, table, self.terms, rough))
+        if 2 * p <= self.through:
+            terms.append((2 * p, multiply(table, frame.metric) * -frame.ridge()))
+        shape = len(self.scaling.scales), len(at)
+        missed = Laurent.of(shape, ((k, term.T[self.free]) for k, term in terms), self.through)
+        missed = self.scaling.apply(missed).cut(
+            frame.basis.first_gap + self.depth if banded else math.inf
+        )
+        values = Laurent.constant(multiply(table, frame.targets)) + missed.T @ self.scaled
         if frame.basis.cap is not None:
             values = values.cut(self._trusted + min(0, frame.basis.first_gap - p))
         bounded = never_diverges(self.problem.kernel) and not self.problem.bias
         if bounded and isinstance(self.field, InBalls):
             # Balls cannot show that these poles cancel; the note any-points proves it.
-            terms = ((e, term) for e, term in values.terms.items() if e >= 0)
+            terms = [(e, term) for e, term in values.terms.items() if e >= 0]
             return Laurent.of(values.shape, terms, values.through)
         return values
 
@@ -201,7 +243,7 @@ class Solution:
                 found |= {
                     (e, monomial): q for monomial, (q,) in zip(basis, coefficients, strict=False)
                 }
-        found |= self._kinks(order)
+        found |= self._kinks(order) if self.series.rough < math.inf else {}
         return {
             label: Row({min(label[0], 0): self.field.restore(value, label[0])}, math.inf)
             for label, value in found.items()
@@ -210,14 +252,13 @@ class Solution:
 
     def _kinks(self, order: Exponent) -> dict[tuple[Any, ...], Any]:
         weights, found = self._weights(self.frame.dual.T), dict[tuple[Any, ...], Any]()
-        amplitude = to_sympy(self.problem.amplitude)
         if order - weights.lowest > self.series.through:
             raise ShortSeriesError(order - weights.lowest - self.series.through)
         for k, term in self.series.terms.items():
             for summand in (each for each in term if not each.polynomial):
                 shape = Summand(sympy.S.One, summand.distance, summand.powers)
                 for e, weight in weights.up_to(order - k).terms.items():
-                    weight = weight * self.field.coefficient(amplitude * summand.coefficient, k)
+                    weight = weight * self.frame.coefficient(summand, k)
                     found |= {
                         (exponent(e + k), row, shape): value
                         for row, (value,) in zip(self.frame.basis.rows, weight, strict=True)
