@@ -1,0 +1,128 @@
+import os
+import sys
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from kernlim.cli import options, output, workers
+from kernlim.cli.options import option
+from kernlim.core.errors import InputError
+from kernlim.workflows.files import check_destination
+from kernlim.workflows.plots import check_plot
+
+_FORMATS = ("table", "json", "csv")
+_SOLVERS = (
+    "scipy, kernel_ridge, gp, svc, stable, or your own solver(X, y, at, sigma) as "
+    "FILE.py:FUNCTION or MODULE:FUNCTION. By default, every adapter that fits."
+)
+
+
+def command(
+    solvers: Annotated[
+        list[str] | None, typer.Argument(metavar="[SOLVER]...", help=_SOLVERS)
+    ] = None,
+    data: Annotated[Path | None, option("--data", "FILE", "A table of your own.")] = None,
+    problem: Annotated[
+        str | None, option("--problem", "NAME", "Or a built-in: wave, grid, scatter, classes.")
+    ] = None,
+    sigma: Annotated[
+        list[str] | None,
+        option("--sigma", "GRID", "Widths: 1,2,5 or FROM:TO:COUNT (0.1:1e6:29).", "Model"),
+    ] = None,
+    kernel: options.Kernel = "gaussian",
+    lam: options.Lam = None,
+    alpha: options.Alpha = None,
+    c: options.C = None,
+    p: options.P = None,
+    loss: Annotated[
+        str | None, option("--loss", "L", "By default the solver's or the problem's.", "Model")
+    ] = None,
+    bias: Annotated[
+        bool | None,
+        option("--bias/--no-bias", None, "A free constant; by default as the library.", "Model"),
+    ] = None,
+    jitter: Annotated[
+        str | None, option("--jitter", "J", "What your solver adds to the diagonal.", "Model")
+    ] = None,
+    at: options.At = None,
+    point: options.Point = None,
+    quantity: Annotated[str, option("--quantity", "NAME", "What the solver returns.")] = "predict",
+    digits: Annotated[int, option("--digits", "N", "Fewer correct digits is a failure.")] = 4,
+    plot: Annotated[Path | None, option("--plot", "FILE", "Draw it: .png, .svg or .pdf.")] = None,
+    format: Annotated[str | None, option("--format", "F", f"{', '.join(_FORMATS)}.")] = None,
+    out: options.Out = None,
+    unlimited: options.Unlimited = False,
+    jobs: workers.Jobs = 1,
+    scheduler: workers.Scheduler = None,
+    target: options.Target = None,
+    columns: options.Columns = None,
+    header: options.Header = None,
+    decimal: options.Decimal = None,
+    sheet: options.Sheet = None,
+) -> None:
+    """Count a solver's correct digits as σ grows. Exits with 1 if it is silently wrong."""
+    chosen = output.choose_format(format, _FORMATS, out)
+    if out is not None:
+        check_destination(out, data, at)
+    if plot is not None:
+        check_plot(plot, data, at)
+    if data is None and at is not None:
+        raise InputError("--at goes with --data; for a built-in problem give --point.")
+
+    from kernlim.workflows import formats
+    from kernlim.workflows.auditing import results
+    from kernlim.workflows.auditing.plot import plot_audits
+    from kernlim.workflows.auditing.run import DEFAULT_SIGMAS, audit, default_runs
+    from kernlim.workflows.auditing.solvers import read_solver
+    from kernlim.workflows.tables import read_dataset
+
+    if any(":" in name for name in solvers or ()):
+        sys.path.append(os.getcwd())  # As under `python -m`, a module may be in this folder.
+    runs = [(read_solver(name), problem) for name in solvers or ()] or default_runs(
+        problem, data is not None, kernel, loss, bias, quantity
+    )
+    inputs: list[Any] = [None, None, [text.split(",") for text in point] if point else None]
+    if data is not None:
+        table = options.table_options(target, columns, header, decimal, sheet)
+        labels = options.has_labels(loss or (runs[0][0].losses or ["square"])[0])
+        dataset = read_dataset(data, table, labels=labels)
+        points = options.read_test_points(at, point, dataset, table)
+        inputs = [dataset.points, dataset.targets, points]
+    audits = [
+        audit(
+            solver,
+            *inputs,
+            sigma=sigma or DEFAULT_SIGMAS,
+            problem=name,
+            kernel=kernel,
+            lam=lam,
+            alpha=alpha,
+            C=c,
+            p=p,
+            loss=loss,
+            bias=bias,
+            quantity=quantity,
+            # With a function among adapters, the jitter is the function's.
+            jitter=None if solver.package and any(not s.package for s, _ in runs) else jitter,
+            digits=digits,
+            jobs=jobs,
+            scheduler=scheduler,
+            unlimited=unlimited,
+            progress=partial(output.tracked, message=solver.name),
+        )
+        for solver, name in runs
+    ]
+    if chosen == "json":
+        document = {"format_version": 1, "audits": [each.to_json() for each in audits]}
+        output.emit(formats.as_json(document), out)
+    elif chosen == "csv":
+        output.emit(results.as_csv(audits), out)
+    else:
+        output.emit("\n".join(f"{each}\n" for each in audits), out)
+    if plot is not None:
+        plot_audits(audits, plot)
+    if any(each.first_silent_failure for each in audits):
+        raise typer.Exit(1)
+    raise typer.Exit(0 if all(each.judged for each in audits) else 3)

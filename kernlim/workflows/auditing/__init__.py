@@ -1,0 +1,1 @@
+"""Hold a float64 solver against certified values, over a range of widths."""

@@ -1,0 +1,240 @@
+"""What is audited: a library's solver through an adapter, or the user's own function."""
+
+import importlib
+import inspect
+import sys
+import types
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from kernlim.core.errors import InputError, InputTypeError, shorten, suggest
+from kernlim.workflows.auditing.problems import Floats
+from kernlim.workflows.files import explained
+
+
+@dataclass(frozen=True)
+class Call:
+    """One solver's inputs. `width` and `ridge` are floats in the solver's own spelling."""
+
+    X: Floats
+    y: Floats
+    at: Floats
+    kernel: str
+    width: float
+    ridge: float | None
+    bias: bool
+    quantity: str
+
+
+@dataclass(frozen=True)
+class Solver:
+    """A way to solve, and its conventions. A sequence of None allows anything.
+
+    `jitter` is added to the diagonal: always or, with `jitter_gives_way`, only without a ridge.
+    `biases` starts with the default. `formulas` are the kernels that the library defines
+    differently. `problem` is the built-in problem to run by default.
+    """
+
+    name: str
+    solve: Callable[[Call], Any]
+    width: str = "sigma"
+    ridge: str = "alpha"
+    kernels: Sequence[str] | None = None
+    losses: Sequence[str] | None = None
+    quantities: Sequence[str] | None = None
+    biases: Sequence[bool] = (False, True)
+    formulas: Mapping[str, str] | None = None
+    jitter: float = 0.0
+    jitter_gives_way: bool = False
+    problem: str = "wave"
+    package: str | None = None
+
+
+def _scipy(call: Call) -> Any:
+    from scipy.interpolate import RBFInterpolator
+
+    return RBFInterpolator(
+        call.X,
+        call.y,
+        kernel=call.kernel,
+        epsilon=call.width,
+        smoothing=call.ridge or 0.0,
+        degree=0 if call.bias else -1,
+    )(call.at)
+
+
+def _kernel_ridge(call: Call) -> Any:
+    from sklearn.kernel_ridge import KernelRidge
+
+    model = KernelRidge(kernel="rbf", gamma=call.width, alpha=call.ridge or 0.0)
+    return model.fit(call.X, call.y).predict(call.at)
+
+
+_SMOOTHNESS = {"matern12": 0.5, "matern32": 1.5, "matern52": 2.5}
+_GP_JITTER = 1e-10  # GaussianProcessRegressor's default alpha.
+
+
+def _gaussian_process(call: Call) -> Any:
+    from sklearn.gaussian_process import GaussianProcessRegressor, kernels
+
+    if call.kernel == "gaussian":
+        kernel = kernels.RBF(call.width, "fixed")
+    else:
+        kernel = kernels.Matern(call.width, "fixed", _SMOOTHNESS[call.kernel])
+    model = GaussianProcessRegressor(kernel, alpha=call.ridge or _GP_JITTER, optimizer=None)
+    model.fit(call.X, call.y)
+    if call.quantity == "log_likelihood":
+        return model.log_marginal_likelihood_value_
+    return _mean_or_variance(model, call)
+
+
+def _svc(call: Call) -> Any:
+    from sklearn.svm import SVC
+
+    # At the default tolerance of 1e-3 the audit would measure only where LIBSVM stops.
+    model = SVC(gamma=call.width, C=call.ridge, tol=1e-7, max_iter=10**7)
+    return model.fit(call.X, call.y).decision_function(call.at)
+
+
+def _stable(call: Call) -> Any:
+    from kernlim.numerics.estimators.stable_ridge import StableKernelRidge
+
+    return _mean_or_variance(StableKernelRidge(call.width, call.ridge).fit(call.X, call.y), call)
+
+
+def _mean_or_variance(model: Any, call: Call) -> Any:
+    if call.quantity == "variance":
+        return model.predict(call.at, return_std=True)[1] ** 2
+    return model.predict(call.at)
+
+
+_GAUSSIAN, _SQUARE, _PREDICT = ["gaussian"], ["square"], ["predict"]
+ADAPTERS = {
+    "scipy": Solver(
+        "RBFInterpolator",
+        _scipy,
+        width="epsilon",
+        kernels=["gaussian", "inverse_quadratic", "inverse_multiquadric", "multiquadric"],
+        losses=_SQUARE,
+        quantities=_PREDICT,
+        biases=(True, False),
+        formulas={"multiquadric": "-sqrt(1+r**2)"},
+        package="scipy",
+    ),
+    "kernel_ridge": Solver(
+        "KernelRidge",
+        _kernel_ridge,
+        width="gamma",
+        kernels=_GAUSSIAN,
+        losses=_SQUARE,
+        quantities=_PREDICT,
+        biases=[False],
+        problem="scatter",
+        package="scikit-learn",
+    ),
+    "gp": Solver(
+        "GaussianProcessRegressor",
+        _gaussian_process,
+        kernels=["gaussian", *_SMOOTHNESS],
+        losses=_SQUARE,
+        quantities=["predict", "variance", "log_likelihood"],
+        biases=[False],
+        jitter=_GP_JITTER,
+        jitter_gives_way=True,
+        package="scikit-learn",
+    ),
+    "svc": Solver(
+        "SVC",
+        _svc,
+        width="gamma",
+        ridge="C",
+        kernels=_GAUSSIAN,
+        losses=["hinge"],
+        quantities=_PREDICT,
+        biases=[True],
+        problem="classes",
+        package="scikit-learn",
+    ),
+    "stable": Solver(
+        "StableKernelRidge",
+        _stable,
+        kernels=_GAUSSIAN,
+        losses=_SQUARE,
+        quantities=["predict", "variance"],
+        biases=[False],
+        package="kernlim",
+    ),
+}
+
+
+def read_solver(solver: object) -> Solver:
+    """From an adapter's name, a function, or text that names one: FILE.py:NAME or MODULE:NAME."""
+    if isinstance(solver, Solver):
+        return solver
+    if isinstance(solver, str) and ":" not in solver:
+        names = ADAPTERS | {adapter.name.lower(): adapter for adapter in ADAPTERS.values()}
+        if (key := solver.lower().replace("-", "_")) not in names:
+            raise InputError(
+                f"Unknown solver {shorten(solver)}. {suggest(solver, list(ADAPTERS))} "
+                "Your own is FILE.py:FUNCTION or MODULE:FUNCTION."
+            )
+        return names[key]
+    function = _load(solver) if isinstance(solver, str) else solver
+    if not callable(function) or hasattr(function, "fit"):
+        raise InputTypeError(
+            f"The solver must be a function solver(X, y, at, sigma), not {shorten(function)}."
+        )
+    return _own(function)
+
+
+def _own(function: Callable[..., Any]) -> Solver:
+    """The names of the function's parameters say how it spells the width and the ridge."""
+    name = getattr(function, "__name__", type(function).__name__)
+    try:
+        signature = inspect.signature(function)
+    except ValueError:  # Compiled functions may have none.
+        signature = inspect.signature(lambda X, y, at, sigma: None)
+    names = list(signature.parameters)
+    width = names[3] if names[3:4] in (["gamma"], ["epsilon"]) else "sigma"
+    ridge = next((key for key in names[4:] if key in ("alpha", "lam", "C")), None)
+    try:
+        signature.bind(None, None, None, None, **({ridge: None} if ridge else {}))
+    except TypeError as error:
+        raise InputError(
+            f"{name} must take (X, y, at, sigma), and may take alpha, lam or C: {error}."
+        ) from None
+
+    def solve(call: Call) -> Any:
+        keywords = {ridge: call.ridge or 0.0} if ridge else {}
+        return function(call.X, call.y, call.at, call.width, **keywords)
+
+    return Solver(name, solve, width, ridge or "alpha")
+
+
+def _load(text: str) -> object:
+    source, _, name = text.rpartition(":")
+    if source.endswith(".py"):
+        with explained("read", Path(source)):
+            code = Path(source).read_bytes()
+    try:
+        module = _run(code, source) if source.endswith(".py") else importlib.import_module(source)
+    except Exception as error:
+        raise InputError(f"Cannot load {source}: {type(error).__name__}: {error}") from None
+    if not hasattr(module, name):
+        raise InputError(f"{source} defines no {shorten(name)}.")
+    return getattr(module, name)
+
+
+def _run(code: bytes, path: str) -> types.ModuleType:
+    """The module is forgotten afterwards, so its functions are sent whole to other processes."""
+    module = sys.modules["__solver__"] = types.ModuleType("__solver__")
+    module.__file__ = path
+    sys.path.insert(0, folder := str(Path(path).resolve().parent))
+    try:
+        exec(compile(code, path, "exec"), vars(module))
+    finally:
+        del sys.modules["__solver__"]
+        sys.path.remove(folder)
+    return module

@@ -1,0 +1,1 @@
+"""Reference values over a grid of widths and ridges."""

@@ -1,0 +1,151 @@
+"""A finished sweep, as cells, arrays, JSON and rows of text."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kernlim.core.conventions import Ridge
+from kernlim.core.data import Points, count
+from kernlim.core.errors import InputError, shorten
+from kernlim.core.exact import write_number
+from kernlim.core.problem import Problem
+from kernlim.core.quantities import QUANTITIES
+from kernlim.workflows import formats
+from kernlim.workflows.grids import GridValue
+from kernlim.workflows.reference_views import coordinate_names
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One width and one ridge. `labels` are their values as the user spelled them.
+
+    `results`, `enclosures` and `float64` are those of a reference file. They are empty if the
+    cell could not be computed, and `error` then says why.
+    """
+
+    labels: dict[str, str]
+    sigma: GridValue
+    ridge: Ridge
+    results: dict[str, Any] = field(default_factory=dict)
+    enclosures: dict[str, Any] = field(default_factory=dict)
+    float64: dict[str, Any] = field(default_factory=dict)
+    ranges: dict[str, Any] = field(default_factory=dict)
+    error: str | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "labels": self.labels,
+            **exact_parameters(self.sigma, self.ridge),
+            "results": self.results,
+            "enclosures": self.enclosures,
+            "float64": self.float64,
+            **({"ranges": self.ranges} if self.ranges else {}),
+            "error": self.error,
+        }
+
+
+def exact_parameters(sigma: GridValue, ridge: Ridge) -> dict[str, str]:
+    """The keys of a reference file's problem that differ from cell to cell."""
+    numbers = {"sigma_squared": sigma.number**2, "alpha": ridge.alpha, "p": ridge.p}
+    return {name: write_number(number) for name, number in numbers.items()}
+
+
+@dataclass(frozen=True, repr=False)
+class Sweep:
+    """`cells` has a row for each ridge, and in it a cell for each σ.
+
+    `header` is the part of a reference file that all cells share. `reused` counts the cells that
+    came from the cache.
+    """
+
+    problem: Problem
+    at: Points
+    digits: int
+    header: dict[str, Any]
+    cells: list[list[Cell]]
+    reused: int = field(compare=False)
+    unlimited: bool = field(compare=False)
+
+    def __iter__(self) -> Iterator[Cell]:
+        return (cell for row in self.cells for cell in row)
+
+    @property
+    def failed(self) -> list[Cell]:
+        return [cell for cell in self if cell.error]
+
+    def to_numpy(self, quantity: str = "predict") -> NDArray[np.float64]:
+        """Indexed by ridge, then σ, then as the quantity. nan stands for what has no float."""
+        blank = np.full(self._shape(quantity), math.nan)
+        rows = [[cell.float64.get(quantity, blank) for cell in row] for row in self.cells]
+        return np.array(rows, dtype=np.float64)
+
+    def _shape(self, quantity: str) -> tuple[int, ...]:
+        for cell in self:
+            if quantity in cell.float64:
+                return tuple(np.shape(cell.float64[quantity]))
+        raise InputError(f"This sweep has no {shorten(quantity)}; add it to the quantities.")
+
+    def to_json(self) -> dict[str, Any]:
+        return self.header | {"cells": [cell.to_json() for cell in self]}
+
+    def plot(self, path: Path | str | None = None) -> "Figure":
+        """Draw the approach to the flat limit, and save it if `path` is given."""
+        from kernlim.workflows.sweeping.plot import plot_sweep
+
+        return plot_sweep(self, path)
+
+    def rows(
+        self, names: Sequence[str] | None = None, full: bool = False
+    ) -> tuple[list[str], formats.Rows]:
+        """A header, and a line for each value. `full` adds its bounds, its float and any error."""
+        axes = coordinate_names(names, len(self.at[0])) if self.at else []
+        header = [*self.cells[0][0].labels, "quantity", *axes, "index", "value"]
+        extra = ["lower", "upper", "float64", "error"] if full else []
+        rows = []
+        for cell in self:
+            labels = list(cell.labels.values())
+            if cell.error:
+                ending = ["", "", "", "", cell.error] if full else ["failed"]
+                rows.append([*labels, *[""] * (len(axes) + 2), *ending])
+            for name in cell.results:
+                for index in np.ndindex(np.shape(cell.float64[name])):
+                    if QUANTITIES[name].shape == "at":
+                        place = [*map(write_number, self.at[index[0]]), ""]
+                    else:
+                        place = [*[""] * len(axes), " ".join(str(i + 1) for i in index)]
+                    rows.append([*labels, name, *place, *_entry(cell, name, index, full)])
+        if not full and not any(row[-2] for row in rows):
+            return [*header[:-2], "value"], [[*row[:-2], row[-1]] for row in rows]
+        return header + extra, rows
+
+    def table(self, names: Sequence[str] | None = None) -> str:
+        reading = self.header["problem"]["reading"]
+        status = f"# {count(self.digits, 'digit')}, proved; reading: {reading}\n"
+        return formats.aligned(*self.rows(names)) + status
+
+    def __repr__(self) -> str:
+        ridges, widths = count(len(self.cells), "ridge"), count(len(self.cells[0]), "width")
+        return f"<Sweep: {ridges} × {widths}, {len(self.failed)} failed>"
+
+
+def _entry(cell: Cell, name: str, index: tuple[int, ...], full: bool) -> list[str]:
+    def pick(block: dict[str, Any]) -> Any:
+        item = block.get(name)
+        for i in index:
+            item = item and item[i]
+        return item
+
+    text, bounds, nearest = pick(cell.results), pick(cell.enclosures), pick(cell.float64)
+    if full:
+        return [text or "", *bounds, "" if nearest is None else repr(nearest), ""]
+    if ends := pick(cell.ranges):
+        return ["not unique: from {} to {}".format(*ends)]
+    return [text or "unresolved in [{}, {}]".format(*bounds)]
