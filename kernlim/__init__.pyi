@@ -46,6 +46,7 @@ from .theory.regularizer import regularizer as regularizer
 from .workflows.auditing.plot import plot_audits as plot_audits
 from .workflows.auditing.results import Audit as Audit
 from .workflows.auditing.run import audit as audit
+from .workflows.recheck import recheck as recheck
 from .workflows.report import write_report as write_report
 from .workflows.sweeping.results import Sweep as Sweep
 from .workflows.sweeping.run import sweep as sweep

@@ -1,6 +1,7 @@
 """Run every example, and recompute every derived formula, in the README, docs and notes.
 
-A `pycon` block is a doctest. A `console` block's `$ kernlim` lines are run, and `...` in their
+A `pycon` block is a doctest. A `python` block is run, with the tests that it defines.
+ A `console` block's `$ kernlim` lines are run, and `...` in their
 output matches anything. A `math` block right after `<!-- derived: EXPR -->` must be the LaTeX
 of EXPR. With UPDATE_PAGES=1, formulas and console output that differ are written into the page.
 """
@@ -57,6 +58,10 @@ def recompute(text, name, cli):
             run_doctest(body, namespace, name)
         elif match["kind"] == "console":
             body = run_console(body, cli)
+        elif match["kind"] == "python":
+            exec(body, script := {"__name__": "page"})
+            for test in [value for key, value in script.items() if key.startswith("test_")]:
+                test()
         elif match["expression"]:
             value = eval(match["expression"], namespace)
             body = (value if isinstance(value, str) else sympy.latex(value)).strip() + "\n"

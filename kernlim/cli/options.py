@@ -24,7 +24,9 @@ Data = Annotated[
 Kernel = Annotated[
     str, option("--kernel", "K", "A name, or a formula in r, dot, or x1… and z1…", "Model")
 ]
-Sigma = Annotated[str | None, option("--sigma", "S", "The width σ.", "Model")]
+Sigma = Annotated[
+    str | None, option("--sigma", "S", "The width σ, or one for each dimension: 2,0.5", "Model")
+]
 Gamma = Annotated[str | None, option("--gamma", "G", "Or scikit-learn's γ = 1/(2σ²).", "Model")]
 Epsilon = Annotated[str | None, option("--epsilon", "E", "Or SciPy's ε.", "Model")]
 Lam = Annotated[str | None, option("--lam", "L", "The ridge λ. With none, interpolate.", "Model")]

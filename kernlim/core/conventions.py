@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from flint import fmpq
 
+from kernlim.core.data import as_rows, count, is_row
 from kernlim.core.errors import InputError, shorten
 from kernlim.core.exact import log2, read_number
 
@@ -47,6 +48,20 @@ def read_width(
         kernels = "the Gaussian" if name == "gamma" else "the Gaussian and the three quadrics"
         raise InputError(f"{name} has a meaning only for {kernels}; give sigma.")
     return factors[name] / (value if name == "gamma" else value * value)
+
+
+def read_axis_widths(sigma: object, dim: int, reading: str = "exact") -> tuple[fmpq, ...] | None:
+    """A width for each dimension, from a list or from text with commas; None for a single one."""
+    listed = sigma.split(",") if isinstance(sigma, str) and "," in sigma else sigma
+    if not is_row(listed):
+        return None
+    cells = as_rows(listed, "sigma")
+    if len(cells) != dim:
+        raise InputError(
+            f"sigma has {count(len(cells), 'width')}, but the points have dimension {dim}. "
+            "Give one width, with a decimal point, or one for each dimension."
+        )
+    return tuple(read_positive(cell, "sigma", reading) for cell in cells)
 
 
 @dataclass(frozen=True)

@@ -18,9 +18,9 @@ def read_points(
 ) -> Points:
     """One point a row. A flat list holds points on a line or, where `dim` > 1, one point."""
     rows = as_rows(values, name)
-    if not any(map(_is_row, rows)):
+    if not any(map(is_row, rows)):
         rows = [rows] if dim is not None and dim > 1 else [[cell] for cell in rows]
-    rows = [_items(row) if _is_row(row) else [row] for row in rows]
+    rows = [_items(row) if is_row(row) else [row] for row in rows]
     width = len(rows[0]) if dim is None else dim
     if width == 0:
         raise InputError(f"{name} has no columns.")
@@ -40,9 +40,24 @@ def read_points(
         raise
 
 
+def column_names(values: object) -> list[object] | None:
+    """A DataFrame's column names."""
+    return list(values.columns) if hasattr(values, "columns") and hasattr(values, "iloc") else None
+
+
+def matched_columns(values: Any, names: list[object] | None) -> Any:
+    """A DataFrame that shares column names with the training points, in their order."""
+    present = column_names(values)
+    if not (names and present and set(names) & set(present)) or names == present:
+        return values
+    if missing := [name for name in names if name not in present]:
+        raise InputError(f"The test points lack the column {shorten(missing[0])}.")
+    return values[names]
+
+
 def read_column(values: object, rows: int, name: str = "y") -> list[Any]:
     """The cells of a vector or a one-column table, unread, one for each of `rows` points."""
-    cells = [_items(row) if _is_row(row) else [row] for row in as_rows(values, name)]
+    cells = [_items(row) if is_row(row) else [row] for row in as_rows(values, name)]
     if any(len(row) != 1 for row in cells):
         raise InputError(f"{name} must have one column.")
     if len(cells) != rows:
@@ -63,18 +78,18 @@ def as_rows(values: Any, name: str) -> list[Any]:
         values = values[()]
     if isinstance(values, Sized) and not isinstance(values, str) and len(values) > MAX_ROWS:
         raise LimitError(f"{name} has more rows than the limit of {MAX_ROWS:,}.")
-    if hasattr(values, "columns") and hasattr(values, "iloc"):
+    if column_names(values) is not None:
         # Column by column, since a DataFrame as one array turns large integers into floats.
         columns = [_items(values.iloc[:, j].to_numpy()) for j in range(values.shape[1])]
         rows = list(zip(*columns, strict=True))
     else:
-        rows = _items(values) if _is_row(values) else [values]
+        rows = _items(values) if is_row(values) else [values]
     if not rows:
-        raise InputError(f"{name} is empty.")
+        raise InputError(f"There are no rows in {name}.")
     return rows
 
 
-def _is_row(value: object) -> bool:
+def is_row(value: object) -> bool:
     return isinstance(value, list | tuple) or (
         not isinstance(value, float | str | bytes | Mapping | Set)
         and (isinstance(value, Iterable) or hasattr(value, "tolist"))

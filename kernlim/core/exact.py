@@ -50,6 +50,14 @@ def read_number(value: object, name: str = "The number", reading: str = "exact")
         raise type(error)(f"{name} {error}.") from None
 
 
+def read_stored(text: object, name: str) -> fmpq:
+    """A number that kernlim wrote, such as σ² or nλ, whose exponent may exceed an input's."""
+    try:
+        return _read_text(str(text), 4 * MAX_EXPONENT)
+    except InputError as error:
+        raise type(error)(f"{name} {error}.") from None
+
+
 def is_number_text(text: str) -> bool:
     """Whether `text` has the form of a number, whatever its size."""
     return all(_DECIMAL.fullmatch(part) for part in _fraction_parts(text))
@@ -95,42 +103,42 @@ def _read_mpf(sign: int, mantissa: int, exponent: int, bits: int) -> fmpq:
     return fmpq(int(-mantissa if sign else mantissa)) * fmpq(2) ** int(exponent)
 
 
-def _read_text(text: str) -> fmpq:
+def _read_text(text: str, limit: int = MAX_EXPONENT) -> fmpq:
     if len(text) > MAX_NUMBER_LENGTH:
         raise LimitError(f"is longer than the limit of {MAX_NUMBER_LENGTH:,} characters")
     if match := _DECIMAL.fullmatch(text):
-        return _read_decimal(match)
+        return _read_decimal(match, limit)
     if not text.strip():
         raise InputError("is empty")
     if not is_number_text(text):
         raise InputError(f"is {shorten(text)}, not a finite number")
     numerator, *denominator = _fraction_parts(text)
     if not denominator:
-        return _read_text(numerator)
+        return _read_text(numerator, limit)
     top, bottom = (
-        fmpq(fmpz(part)) if part.removeprefix("-").isdigit() else _read_text(part)
+        fmpq(fmpz(part)) if part.removeprefix("-").isdigit() else _read_text(part, limit)
         for part in (numerator, denominator[0])
     )
     if bottom == 0:
         raise InputError(f"is {shorten(text)}, a division by zero")
-    return _within_range(top / bottom)
+    return _within_range(top / bottom, limit)
 
 
-def _read_decimal(match: re.Match[str]) -> fmpq:
+def _read_decimal(match: re.Match[str], limit: int) -> fmpq:
     sign, whole, fraction, exponent = match.groups("")
     significant = (whole + fraction).lstrip("0")
     if not significant:
         return fmpq(0)
     power = (int(fmpz(exponent.removeprefix("+"))) if exponent else 0) - len(fraction)
-    if abs(power + len(significant) - 1) > MAX_EXPONENT:
+    if abs(power + len(significant) - 1) > limit:
         raise _exponent_error()
     mantissa = fmpz("-" + significant if sign == "-" else significant)
     return fmpq(mantissa * _TEN**power) if power >= 0 else fmpq(mantissa, _TEN**-power)
 
 
-def _within_range(number: fmpq) -> fmpq:
+def _within_range(number: fmpq, limit: int = MAX_EXPONENT) -> fmpq:
     if number.height_bits() > _MAX_BITS - 8 and not (
-        fmpq(1, _TEN**MAX_EXPONENT) <= abs(number) < _TEN ** (MAX_EXPONENT + 1)
+        fmpq(1, _TEN**limit) <= abs(number) < _TEN ** (limit + 1)
     ):
         raise _exponent_error()
     return number

@@ -8,17 +8,19 @@ from kernlim.core.errors import InputError, shorten, suggest
 
 @dataclass(frozen=True)
 class Quantity:
-    """`shape` says what indexes it: nothing, the test points, the rows, or pairs of rows."""
+    """`shape` says what indexes it: nothing, the test points, the rows, and so on."""
 
     name: str
-    shape: Literal["scalar", "at", "rows", "ranks", "matrix"]
+    shape: Literal["scalar", "at", "rows", "ranks", "matrix", "parameters"]
     needs_targets: bool = False
     needs_definite: bool = False
     needs_invertible: bool = False
     allows_bias: bool = True
     any_loss: bool = False
 
-    def dimensions(self, n: int, test_points: int) -> tuple[int, ...]:
+    def dimensions(self, n: int, test_points: int, widths: int = 1) -> tuple[int, ...]:
+        if self.shape == "parameters":
+            return (widths + 2,)
         shapes = {"scalar": (), "at": (test_points,), "rows": (n,), "ranks": (n,), "matrix": (n, n)}
         return shapes[self.shape]
 
@@ -37,6 +39,14 @@ QUANTITIES = {
         Quantity(
             "log_likelihood",
             "scalar",
+            needs_targets=True,
+            needs_definite=True,
+            needs_invertible=True,
+            allows_bias=False,
+        ),
+        Quantity(
+            "log_likelihood_gradient",
+            "parameters",
             needs_targets=True,
             needs_definite=True,
             needs_invertible=True,

@@ -64,6 +64,7 @@ class Reference:
             "kernel": problem.kernel,
             "formula": write_formula(read_kernel(problem.kernel).expression),
             "sigma_squared": write_number(problem.width_squared),
+            **({"axis_widths": _texts(problem.axis_widths)} if problem.axis_widths else {}),
             "alpha": write_number(problem.ridge.alpha),
             "p": write_number(problem.ridge.p),
             "amplitude": write_number(problem.amplitude),
@@ -73,7 +74,7 @@ class Reference:
             "bias": problem.bias,
             "reading": self.fit.reading,
             "digits": self.digits,
-            "X": [_texts(point) for point in problem.points],
+            "X": [_texts(point) for point in problem.given_points],
             "y": _texts(problem.targets),
             "at": [_texts(point) for point in self.at],
         }

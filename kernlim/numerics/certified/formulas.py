@@ -11,6 +11,7 @@ from flint import arb, fmpq
 
 from kernlim.core.data import Point
 from kernlim.numerics.certified.gram import Entries
+from kernlim.numerics.certified.likelihood import likelihood_gradient
 from kernlim.numerics.certified.routes.base import Need, Route
 
 At = Sequence[Point]
@@ -81,6 +82,7 @@ FORMULAS: dict[str, tuple[set[Need], Callable[[Route, At], Any]]] = {
     "objective": ({"products"}, lambda r, at: r.alpha() * _data_fit(r)),
     "leave_one_out": ({"solution", "inverse_diagonal"}, lambda r, at: _leave_one_out(r)),
     "log_likelihood": ({"products", "det"}, lambda r, at: _log_likelihood(r)),
+    "log_likelihood_gradient": ({"solution", "inverse"}, lambda r, at: likelihood_gradient(r)),
     "inverse": ({"inverse"}, lambda r, at: r.inverse()),
     "det": ({"det"}, lambda r, at: r.det()),
     "logdet": ({"det"}, lambda r, at: r.logdet()[0]),

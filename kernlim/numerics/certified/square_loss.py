@@ -17,6 +17,7 @@ from kernlim.numerics.certified.definiteness import is_indefinite
 from kernlim.numerics.certified.routes.planner import Answer
 from kernlim.numerics.certified.textbook import MpmathEngine
 from kernlim.numerics.certified.values import Value
+from kernlim.theory.formula import write_formula
 from kernlim.theory.kernels import read_kernel
 
 
@@ -38,11 +39,13 @@ class SquareLoss:
                 targets=tuple(problem.targets[row] for row in self._rows),
             )
         self._merged = problem
-        self._engine = (
-            ArbEngine(problem, self._rows, unlimited)
-            if engine == "arb"
-            else MpmathEngine(problem, unlimited)
-        )
+        self._engine_name = engine
+        self._engine = self._start(problem)
+
+    def _start(self, problem: Problem) -> ArbEngine | MpmathEngine:
+        if self._engine_name == "arb":
+            return ArbEngine(problem, self._rows, self.unlimited)
+        return MpmathEngine(problem, self.unlimited)
 
     def compute(self, quantity: Quantity, at: Sequence[Point], digits: int) -> Answer:
         self._refuse_what_does_not_apply(quantity)
@@ -51,7 +54,17 @@ class SquareLoss:
         answer = Answer([], "exact")
         # Even a value known in advance needs the matrix to be invertible.
         if missing or not self._kernel.definite:
-            answer = self._compute(quantity, at, missing, digits)
+            try:
+                answer = self._compute(self._engine, quantity, at, missing, digits)
+            except SingularError:
+                if not (self.problem.bias and quantity.needs_targets):
+                    raise
+                # A bias absorbs a constant added to the kernel. That mends a singular matrix
+                # exactly when the problem with the bias has one solution.
+                moved = self._start(
+                    replace(self._merged, kernel=f"{write_formula(self._kernel.expression)} + 1")
+                )
+                answer = self._compute(moved, quantity, at, missing, digits)
         computed = dict(zip(missing, answer.values, strict=True))
         values = [computed[i] if x is None else Value.of(x, digits) for i, x in enumerate(known)]
         if quantity.name == "variance" and any(value.upper < 0 for value in values):
@@ -59,13 +72,18 @@ class SquareLoss:
         return replace(answer, values=values)
 
     def _compute(
-        self, quantity: Quantity, at: Sequence[Point], missing: list[int], digits: int
+        self,
+        engine: ArbEngine | MpmathEngine,
+        quantity: Quantity,
+        at: Sequence[Point],
+        missing: list[int],
+        digits: int,
     ) -> Answer:
         if not missing:
-            return replace(self._engine.compute("logdet_sign", (), 1), values=[])
+            return replace(engine.compute("logdet_sign", (), 1), values=[])
         if quantity.name == "predict" and at == self.problem.points:
-            return self._engine.compute("fitted", (), digits)
-        answer = self._engine.compute(quantity.name, [at[i] for i in missing if at], digits)
+            return engine.compute("fitted", (), digits)
+        answer = engine.compute(quantity.name, [at[i] for i in missing if at], digits)
         if quantity.shape != "rows":
             return answer
         by_row = dict(zip(self._rows, answer.values, strict=True))
@@ -74,10 +92,10 @@ class SquareLoss:
     def _known(self, quantity: Quantity, at: Sequence[Point]) -> list[fmpq | None]:
         """Each value of the quantity that needs no computing, and None for the others."""
         problem, name, zero = self.problem, quantity.name, fmpq(0)
-        size = math.prod(quantity.dimensions(problem.n, len(at)))
+        size = math.prod(quantity.dimensions(problem.n, len(at), problem.width_count))
         Work(size * 2e-5, size * 600).require(self.unlimited)
         level = problem.targets[0] if problem.bias else zero
-        linear = quantity.needs_targets and name != "log_likelihood"
+        linear = quantity.needs_targets and not name.startswith("log_likelihood")
         if linear and all(target == level for target in problem.targets):
             return [level if name in ("predict", "bias", "leave_one_out") else zero] * size
         match name:

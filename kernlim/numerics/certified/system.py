@@ -88,6 +88,11 @@ class System:
         """log₂ σ in the cube's coordinates."""
         return log2(self.problem.width_squared) / 2 - log2(self.box[1])
 
+    def argument_bits(self, at: Sequence[Point]) -> int:
+        """About log₂ of the largest r², which an exponential of it loses."""
+        reach = max((abs(x) for x in self.in_box(at[:1000]).flat), default=fmpq(1))
+        return max(0, int(2 * (max(0, log2(reach)) - self.log2_width)))
+
     @functools.cached_property
     def basis(self) -> list[Monomial] | None:
         """The first independent monomials, where finding them is cheap beside a solve."""

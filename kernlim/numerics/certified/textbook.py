@@ -17,7 +17,7 @@ from flint import arb, fmpq
 from kernlim.core.bounds import Work
 from kernlim.core.data import Point
 from kernlim.core.errors import CheckFailedError
-from kernlim.core.problem import Problem
+from kernlim.core.problem import Problem, in_axis_units
 from kernlim.numerics.certified import cost
 from kernlim.numerics.certified.precision import EXTRA_BITS, NeedsPrecisionError, certify
 from kernlim.numerics.certified.ranges import Range
@@ -33,6 +33,7 @@ class Textbook:
 
     def __init__(self, problem: Problem, bits: int) -> None:
         self.problem, self.n = problem, problem.n
+        self.stretches: list[fmpq] = []
         self.mp = mpmath.mp.clone()
         self.mp.prec = bits
         self.sigma = self.mp.sqrt(self.number(problem.width_squared))
@@ -65,6 +66,8 @@ class Textbook:
         return self._compile(sympy.limit(self._expression, moving, 0, "+"))
 
     def kernel(self, x: Point, z: Point) -> Any:
+        if self.stretches:
+            x, z = in_axis_units((x, z), self.stretches)
         distance = self.mp.sqrt(self.number(sum((a - b) ** 2 for a, b in zip(x, z, strict=True))))
         inner = self.number(sum(a * b for a, b in zip(x, z, strict=True)))
         values = [distance / self.sigma, inner / self.sigma**2]
@@ -128,6 +131,27 @@ class Textbook:
     def log_likelihood(self) -> Any:
         fit = (self.y.T * self.coefficients())[0]
         return -(fit + self.logdet() + self.n * self.mp.log(2 * self.mp.pi)) / 2
+
+    def log_likelihood_gradient(self) -> Any:
+        """By central differences, whose error falls as the precision rises."""
+        problem, step = self.problem, fmpq(1, 2 ** (self.mp.prec // 2))
+        widths = [self.number(w) for w in problem.axis_widths or []] or [self.sigma]
+        units = [*widths, self.number(problem.amplitude), self.number(problem.amplitude)]
+
+        def moved(parameter: int, change: fmpq) -> Any:
+            amplitude = problem.amplitude * (1 + change * (parameter == len(widths)))
+            other = Textbook(replace(problem, amplitude=amplitude), 3 * self.mp.prec // 2)
+            if parameter < len(widths):
+                axes = [parameter] if problem.axis_widths else range(problem.dim)
+                other.stretches = [1 + change * (axis in axes) for axis in range(problem.dim)]
+            elif parameter > len(widths):
+                other.alpha += other.number(change * problem.amplitude)
+            return other.log_likelihood()
+
+        return [
+            (moved(parameter, step) - moved(parameter, -step)) / (2 * self.number(step) * unit)
+            for parameter, unit in enumerate(units)
+        ]
 
     @functools.cached_property
     def _inverse(self) -> Any:

@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from kernlim.core.bounds import DEFAULT_DIGITS, check_digits
-from kernlim.core.conventions import read_positive, read_ridge, read_width
-from kernlim.core.data import Points, read_points
+from kernlim.core.conventions import read_axis_widths, read_positive, read_ridge, read_width
+from kernlim.core.data import Points, column_names, matched_columns, read_points
 from kernlim.core.errors import InputError, shorten
 from kernlim.core.exact import check_reading
 from kernlim.core.labels import Classes
-from kernlim.core.problem import Problem
+from kernlim.core.problem import Problem, in_axis_units
 from kernlim.core.quantities import read_quantity
 from kernlim.numerics.certified import support
 from kernlim.numerics.certified.convex.solver import ConvexLoss
@@ -45,6 +45,7 @@ class Tikhonov:
         A name, a formula in `r`, `dot` or `x1…, z1…`, or a SymPy expression.
     sigma, gamma, epsilon
         The width, as scikit-learn's `length_scale`, its `gamma`, or SciPy's `epsilon`.
+        `sigma` may be a list, with a width for each dimension.
     lam, alpha, C, p
         The ridge, as λ, nλ or 1/(2nλ). With `p` that names λ̃, and λ = λ̃σ^(−2p).
         With none of them, f interpolates.
@@ -97,16 +98,19 @@ class Tikhonov:
     ) -> None:
         check_reading(reading)
         definition = read_kernel(kernel)
-        spellings = {"sigma": sigma, "gamma": gamma, "epsilon": epsilon}
-        width_squared = read_width(spellings, definition.width_factors, reading)
         points = read_points(X, "X", reading)
+        axis_widths = read_axis_widths(sigma, len(points[0]), reading)
+        if axis_widths and p is not None:
+            raise InputError("p needs a single width; with one for each dimension, drop it.")
+        spellings = {"sigma": 1 if axis_widths else sigma, "gamma": gamma, "epsilon": epsilon}
+        width_squared = read_width(spellings, definition.width_factors, reading)
         definition.check_dim(len(points[0]))
         v = read_loss(loss, reading, tube=tube, delta=delta)
         targets, classes = v.read_targets(
             [0] * len(points) if y is None else y, len(points), reading
         )
         problem = Problem(
-            points,
+            in_axis_units(points, axis_widths),
             targets,
             definition.name,
             width_squared,
@@ -116,9 +120,11 @@ class Tikhonov:
             v.name,
             v.parameter,
             classes,
+            axis_widths,
         )
         self._start(problem, reading, engine, cross_check, unlimited)
         self.has_targets = y is not None
+        self._columns: list[object] | None = column_names(X)
 
     @classmethod
     def from_problem(
@@ -142,6 +148,7 @@ class Tikhonov:
         if problem.loss != "square" and not problem.ridge:
             raise InputError(f"{problem.loss} loss needs regularization; give lam, alpha or C.")
         self.problem, self.reading, self.has_targets = problem, reading, True
+        self._columns = None
         self.engine, self.cross_check, self.unlimited = engine, cross_check, unlimited
         # For each quantity computed so far: its route, working precision and attempts.
         self.provenance: dict[str, dict[str, Any]] = {}
@@ -162,7 +169,8 @@ class Tikhonov:
     def read_at(self, at: object) -> Points:
         """Test points, read as the training points were; by default, those."""
         if at is None:
-            return self.problem.points
+            return self.problem.given_points
+        at = matched_columns(at, self._columns)
         return read_points(at, "the test points", self.reading, self.problem.dim)
 
     def compute(self, quantity: str, at: object = None, digits: int = DEFAULT_DIGITS) -> Any:
@@ -171,6 +179,7 @@ class Tikhonov:
         if wanted.needs_targets and not self.has_targets:
             raise InputError(f"{wanted.name} needs targets; give y.")
         points = self.read_at(at) if wanted.shape == "at" else ()
+        points = in_axis_units(points, self.problem.axis_widths)
         solver = SquareLoss if self.problem.loss == "square" else ConvexLoss
         is_support = wanted.name == "support"
         asked = read_quantity("coefficients") if is_support else wanted
@@ -193,7 +202,7 @@ class Tikhonov:
         }
         if wanted.name == "logdet_sign":
             return replace(answer.values[0], text="1" if answer.values[0].lower > 0 else "-1")
-        shape = wanted.dimensions(self.problem.n, len(points))
+        shape = wanted.dimensions(self.problem.n, len(points), self.problem.width_count)
         return Values(answer.values, shape) if shape else answer.values[0]
 
     def _scalar(self, quantity: str, digits: int) -> Value:
@@ -242,6 +251,13 @@ class Tikhonov:
     def log_likelihood(self, digits: int = DEFAULT_DIGITS) -> Value:
         """The log marginal likelihood of y, with noise variance nλ."""
         return self._scalar("log_likelihood", digits)
+
+    def log_likelihood_gradient(self, digits: int = DEFAULT_DIGITS) -> Values:
+        """Its derivatives in σ (or each dimension's σ), the amplitude and α = nλ, in that order.
+
+        Each holds the others fixed, whichever spellings were given.
+        """
+        return self._array("log_likelihood_gradient", digits)
 
     def inverse(self, digits: int = DEFAULT_DIGITS) -> Values:
         """The inverse of the matrix solved."""

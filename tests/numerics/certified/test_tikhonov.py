@@ -1,10 +1,11 @@
 from fractions import Fraction
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.interpolate import RBFInterpolator
 from sklearn.gaussian_process import GaussianProcessRegressor
-from sklearn.gaussian_process.kernels import RBF, ConstantKernel
+from sklearn.gaussian_process.kernels import RBF, ConstantKernel, Matern, WhiteKernel
 from sklearn.kernel_ridge import KernelRidge
 
 import kernlim as kl
@@ -94,6 +95,36 @@ class TestConventions:
         np.testing.assert_allclose(ours.variance(AT2), deviation**2, rtol=1e-9)
         assert float(ours.log_likelihood()) == pytest.approx(theirs.log_marginal_likelihood_value_)
 
+    @pytest.mark.parametrize("widths", [1.5, [0.5, 3.0]])
+    @pytest.mark.parametrize("name", ["gaussian", "matern12", "matern52"])
+    def test_widths_for_each_dimension_and_the_likelihood_gradient(self, name, widths):
+        shape = RBF(widths) if name == "gaussian" else Matern(widths, nu=int(name[6]) / 2)
+        kernel = ConstantKernel(3) * shape + WhiteKernel(0.01)
+        theirs = GaussianProcessRegressor(kernel, alpha=0, optimizer=None).fit(X2, y2)
+        by_amplitude, *by_widths, by_noise = theirs.log_marginal_likelihood(kernel.theta, True)[
+            1
+        ] / np.exp(kernel.theta)
+        ours = kl.Tikhonov(X2, y2, name, sigma=widths, amplitude=3, alpha=0.01, cross_check=True)
+        np.testing.assert_allclose(ours.predict(AT2), theirs.predict(AT2), rtol=1e-9)
+        np.testing.assert_allclose(
+            ours.log_likelihood_gradient(), [*by_widths, by_amplitude, by_noise], rtol=1e-9
+        )
+
+    @pytest.mark.parametrize("kernel", ["exp(dot - r)", "sin(r)/r", "exp(x1*z1 - (x2 - z2)**2)"])
+    def test_the_gradient_of_a_formula_matches_finite_differences(self, kernel):
+        arb, mpmath = (
+            kl.Tikhonov(X2, y2, kernel, sigma="1e4,30", engine=engine).log_likelihood_gradient()
+            for engine in ("arb", "mpmath")
+        )
+        assert texts(arb) == texts(mpmath)
+
+    def test_a_frames_columns_are_matched_by_name(self):
+        fit = kl.Tikhonov(pd.DataFrame(X2, columns=["a", "b"]), y2, sigma=1)
+        at = pd.DataFrame(AT2, columns=["a", "b"])
+        assert texts(fit.predict(at[["b", "a"]])) == texts(fit.predict(AT2))
+        with pytest.raises(kl.InputError, match="lack the column 'b'"):
+            fit.predict(at.rename(columns={"b": "c"}))
+
     def test_p_alone_means_a_unit_lambda(self):
         by_p = kl.Tikhonov(X2, y2, sigma=100, p="1/4").predict(AT2)
         assert texts(by_p) == texts(kl.Tikhonov(X2, y2, sigma=100, lam="0.1").predict(AT2))
@@ -132,6 +163,20 @@ def test_a_semidefinite_kernel_works_with_a_ridge_and_is_named_singular_without(
     assert float(kl.Tikhonov([1, 2, 3], [1, 2, 3], "dot", sigma=1, alpha=14).norm()) == 1 / 4
     with pytest.raises(kl.SingularError, match="rows 1, 2 and 3 are linearly dependent"):
         kl.Tikhonov([0, 1, 2, 3], [1, 0, 0, 1], "1 + dot", sigma=1).predict()
+
+
+def test_a_bias_can_make_a_singular_matrix_harmless():
+    line = kl.Tikhonov([0, 1], [1, 2], "dot", sigma=1, bias=True)
+    assert (float(line.predict([2])[0]), float(line.bias())) == (3, 1)
+    with pytest.raises(kl.SingularError):
+        kl.Tikhonov([0, 1, 2], [1, 2, 0], "dot", sigma=1, bias=True).predict([2])
+
+
+def test_a_diagonal_of_many_magnitudes():
+    """exp(dot) is the Gaussian between factors exp(x²/2σ²), which here are all but orthogonal."""
+    value = kl.Tikhonov([1, 2, 3], kernel="exponential_dot", sigma="1e-3").logdet()
+    assert float(value) == 14e6
+    assert kl.Tikhonov(x, y, "exponential_dot", sigma=1e-3).predict([0.55]).resolved
 
 
 def test_a_singularity_that_cannot_be_proved_is_not_called_one():

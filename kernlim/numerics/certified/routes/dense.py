@@ -21,7 +21,14 @@ class Dense(Route):
     def __init__(self, system: System, estimate: Estimate) -> None:
         super().__init__(system, estimate)
         self._entries = system.matrix()
-        self._matrix = ball_matrix(self._entries)
+        self._scales = None
+        if not system.kernel.radial and all(d > 0 for d in self._entries.diagonal()):
+            # Pivoting goes astray where the diagonal spans many orders, as exp(dot)'s does.
+            self._scales = np.array([[d.rsqrt().mid()] for d in self._entries.diagonal()])
+        self._matrix = ball_matrix(self._scaled(self._scaled(self._entries).T))
+
+    def _scaled(self, rows: Entries) -> Entries:
+        return rows if self._scales is None else rows * self._scales
 
     @classmethod
     def estimate(cls, system: System, request: Request, accuracy: int) -> Estimate:
@@ -41,7 +48,8 @@ class Dense(Route):
         return Estimate(bits, work + cost.storage(n * (4 * n + 2 * len(request.at)), bits))
 
     def _solve(self, sides: Entries) -> Entries:
-        return entries(self._matrix.solve(ball_matrix(sides), algorithm="lu"))
+        solved = self._matrix.solve(ball_matrix(self._scaled(sides)), algorithm="lu")
+        return self._scaled(entries(solved))
 
     @functools.cached_property
     def _solution(self) -> Entries:
@@ -64,7 +72,8 @@ class Dense(Route):
 
     @functools.cached_property
     def _det(self) -> arb:
-        return self._matrix.det()
+        scale: arb = arb(1) if self._scales is None else self._scales.prod()
+        return self._matrix.det() / (scale * scale)
 
     def logdet(self) -> tuple[arb, int]:
         if self._det.contains(0):
@@ -77,7 +86,8 @@ class Dense(Route):
 
     @functools.cached_property
     def _eigenvalues(self) -> list[arb]:
-        return spectrum.eigenvalues(self._matrix, self.plan.bits - self.system.condition_bits - 40)
+        accuracy = self.plan.bits - self.system.condition_bits - 40
+        return spectrum.eigenvalues(ball_matrix(self._entries), accuracy)
 
     def eigenvalues(self) -> list[arb]:
         return self._eigenvalues

@@ -88,9 +88,10 @@ class Planner:
         """Certify `formula`'s values. `on_failure` may raise an error that explains a failure."""
         tried: list[type[Route]] = []
         used: list[Route] = []
-        start = self.choose(request, bits_for(digits))[1].bits
+        accuracy = bits_for(digits) + self.system.argument_bits(request.at)
+        start = self.choose(request, accuracy)[1].bits
         # The loop counts in the first route's bits; what is not lost to conditioning is accuracy.
-        loss = start - bits_for(digits)
+        loss = start - accuracy
 
         def enclose(bits: int) -> Sequence[Number]:
             route, estimate = self.choose(request, bits - loss, tried)
