@@ -1,24 +1,40 @@
-import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from kernlim.cli import output
+from kernlim.cli.options import option
+from kernlim.core.errors import InputError
 
 
 def command(
-    name: Annotated[str | None, typer.Argument(help="A note; by default, list them.")] = None,
+    name: Annotated[
+        str | None,
+        typer.Argument(help="A note's name or number, or a claim's id. By default, list them."),
+    ] = None,
+    html: Annotated[Path | None, option("--html", "DIR", "Write the whole book as HTML.")] = None,
+    markdown: Annotated[bool, option("--markdown", None, "Print the note's source.")] = False,
 ) -> None:
     """Read the derivations."""
     from kernlim.workflows.formats import aligned
-    from kernlim.workflows.notes import all_notes, find_note
+    from kernlim.workflows.notes import all_notes, contents, find_note
 
-    if name is None:
-        output.emit(aligned(["note", "title"], [[n.name, n.title] for n in all_notes().values()]))
-    elif sys.stdout.isatty():
-        from rich.console import Console
-        from rich.markdown import Markdown
+    note = contents() if name is None else find_note(name)
+    if html is not None:
+        from kernlim.workflows.html_page import write_site
+        from kernlim.workflows.note_views import book_pages
 
-        Console().print(Markdown(find_note(name).text))
+        if markdown:
+            raise InputError("--html and --markdown each choose the format; use only one.")
+        write_site(html, book_pages())
+        output.emit(f"{html / note.name}.html\n")
+    elif markdown:
+        output.emit(note.text)
+    elif name is None:
+        rows = [[each.path.stem[:2], each.name, each.title] for each in all_notes().values()]
+        output.emit(aligned(["", "note", "title"], rows))
     else:
-        output.emit(find_note(name).text)
+        from kernlim.workflows.note_views import print_note
+
+        print_note(note)

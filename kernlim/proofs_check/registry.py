@@ -2,24 +2,36 @@
 
 import functools
 import importlib
+import inspect
 import pkgutil
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import re
+import traceback
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal, TypeVar
+from dataclasses import fields as fields_of
+from pathlib import Path
+from typing import Any, Literal, NoReturn, TypeVar, get_args
 
-from kernlim.core.errors import InputError, shorten, suggest
+from hypothesis.strategies import SearchStrategy
+
+from kernlim.core.errors import FileError, InputError, KernlimError, shorten, suggest
 from kernlim.proofs_check import claims
-
-if TYPE_CHECKING:
-    from hypothesis.strategies import SearchStrategy
 
 Verdict = Literal["holds", "refuted", "undecided"]
 Evidence = Literal["symbolic", "certified", "sampled"]
 # The arguments of one call of a check: plain data, such as lists of Fractions.
 Case = Mapping[str, Any]
-# A check returns, or yields, labels that say what its case covered.
-Check = Callable[..., Iterable[str] | None]
+# A check returns, or yields, labels that say what its case covered. False refutes.
+Check = Callable[..., Iterable[str] | bool | None]
 _Check = TypeVar("_Check", bound=Check)
+
+SUITES = {
+    "limits": "Lippert and Rifkin (2006), Infinite-σ Limits for Tikhonov Regularization",
+    "sparse": "Wu, Schölkopf and Bakır (2006), A Direct Method for Building Sparse Kernel "
+    "Learning Algorithms",
+    "beyond": "kernlim's own results and certificates",
+}
 
 
 class RefutedError(AssertionError):
@@ -30,49 +42,137 @@ class UndecidedError(ArithmeticError):
     """The case at hand could be neither confirmed nor refuted."""
 
 
+class SkippedError(Exception):
+    """The case at hand is outside the claim's hypotheses."""
+
+
 def require(condition: object, reason: str) -> None:
     """Refute the claim, with `reason`, unless the condition is true."""
     if not condition:
         raise RefutedError(reason)
 
 
+def skip(reason: str) -> NoReturn:
+    """Set the case aside. It is counted under `reason`, and is no evidence for the claim."""
+    raise SkippedError(reason)
+
+
+@contextmanager
+def premise() -> Iterator[None]:
+    """What a counterexample rests on. A failure here must not pass for the expected refutation."""
+    try:
+        yield
+    except RefutedError as error:
+        raise UndecidedError(f"The counterexample is not confirmed. {error}") from None
+
+
 @dataclass(frozen=True)
 class Claim:
     """A statement, and the check that tries to refute it on each of its cases.
 
-    `cases` is a Hypothesis strategy for `sampled` evidence, and otherwise a list.
-    `examples` is the number that a quick search draws.
+    `cases` is a Hypothesis strategy, or a list of cases and strategies. A quick search draws
+    `examples` cases from each strategy. Unless they reach every label in `covers`, the claim is
+    undecided. With `any_kernel`, a user's kernel may replace the "kernel" of each case.
+    `correction` is the id of the claim that mends one that is expected to be refuted.
     """
 
     id: str
     check: Check
     statement: str
-    hypotheses: str
-    source: str
-    evidence: Evidence
-    cases: "SearchStrategy[Case] | Sequence[Case]"
+    hypotheses: str = ""
+    source: str = ""
+    evidence: Evidence = "sampled"
+    cases: SearchStrategy[Case] | Sequence[Case | SearchStrategy[Case]] = ({},)
     note: str | None = None
     expected: Verdict = "holds"
     examples: int = 50
+    covers: Sequence[str] = ()
+    any_kernel: bool = False
+    correction: str | None = None
 
     @property
     def suite(self) -> str:
         return self.id.split(".")[0]
 
+    @property
+    def parts(self) -> Sequence[Case | SearchStrategy[Case]]:
+        return [self.cases] if isinstance(self.cases, SearchStrategy) else self.cases
+
 
 _CLAIMS: dict[str, Claim] = {}
+# The file that `load_claims` took each claim from.
+ORIGINS: dict[str, Path] = {}
 
 
 def claim(id: str, **fields: Any) -> Callable[[_Check], _Check]:
-    """Register the decorated check under `suite.name`, with the other fields of `Claim`."""
+    """Register the decorated check under `suite.name`, with the other fields of `Claim`.
+
+    The statement is by default the check's docstring. A user's claim replaces an earlier one
+    with the same id, so a notebook's cell can be run again.
+    """
+    if not isinstance(id, str) or not re.fullmatch(r"\w[\w-]*\.\w[\w.-]*", id):
+        raise InputError(f"A claim's id is suite.name, such as mine.bound, not {shorten(id)}.")
+    known = [field.name for field in fields_of(Claim)][2:]
+    for name in sorted(fields.keys() - known):
+        raise InputError(f"A claim has no field {shorten(name)}. {suggest(name, known)}")
 
     def register(check: _Check) -> _Check:
-        if id in _CLAIMS:
-            raise InputError(f"A claim with the id {shorten(id)} is already registered.")
-        _CLAIMS[id] = Claim(id, check, **fields)
+        defaults: dict[str, Any] = {"statement": " ".join((inspect.getdoc(check) or id).split())}
+        record = Claim(id, check, **defaults | fields)
+        _check_record(record)
+        _CLAIMS[id] = record
+        ORIGINS.pop(id, None)
         return check
 
     return register
+
+
+def _check_record(record: Claim) -> None:
+    own = _module(record).startswith(f"{claims.__name__}.")
+    if record.suite in SUITES and not own:
+        raise InputError(f"The suite {record.suite} is kernlim's own; choose another name.")
+    if own and record.id in _CLAIMS:
+        raise InputError(f"A claim with the id {record.id} is already registered.")
+    for name, choices in (("evidence", get_args(Evidence)), ("expected", ("holds", "refuted"))):
+        if (value := getattr(record, name)) not in choices:
+            raise InputError(f"{name} must be one of {', '.join(choices)}, not {shorten(value)}.")
+    if not isinstance(record.parts, Sequence) or not all(
+        isinstance(part, Mapping | SearchStrategy) for part in record.parts
+    ):
+        raise InputError(
+            f"The cases of {record.id} must be a list of dicts of the check's arguments, or a "
+            f"Hypothesis strategy for such dicts, not {shorten(record.cases)}."
+        )
+    if not isinstance(record.examples, int) or record.examples < 1:
+        raise InputError(f"examples must be at least 1, not {shorten(record.examples)}.")
+    if isinstance(record.covers, str):
+        raise InputError(f"covers must be a list of labels, not {shorten(record.covers)}.")
+
+
+def _module(record: Claim) -> str:
+    return getattr(record.check, "__module__", None) or ""
+
+
+def load_claims(path: Path | str) -> list[str]:
+    """Run a Python file, and return the ids of the claims that it registered."""
+    path, before = Path(path), dict(_CLAIMS)
+    try:
+        source = path.read_bytes()
+    except OSError as error:
+        raise FileError(f"Cannot read {path}: {error.strerror or error}.") from None
+    try:
+        # No module has this name, so what the file defines is sent whole to other processes.
+        exec(compile(source, path, "exec"), {"__name__": "__claims__", "__file__": str(path)})
+    except Exception as error:
+        frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename == str(path)]
+        where = f"{path}, line {frames[-1].lineno}" if frames else path
+        kind = "" if isinstance(error, KernlimError) else f"{type(error).__name__}: "
+        raise InputError(f"{where}: {kind}{error}") from None
+    ids = [id for id, c in _CLAIMS.items() if c.suite not in SUITES and before.get(id) is not c]
+    if not ids:
+        raise InputError(f"{path} registers no claim; use kernlim.claim or kernlim.epi_limit.")
+    ORIGINS.update(dict.fromkeys(ids, path))
+    return ids
 
 
 @functools.cache
@@ -81,11 +181,21 @@ def _load_own_claims() -> None:
         importlib.import_module(module.name)
 
 
+def _place(record: Claim) -> tuple[int, int]:
+    suites, modules = [*SUITES, record.suite], [*claims.READING_ORDER]
+    module = _module(record).removeprefix(f"{claims.__name__}.")
+    return suites.index(record.suite), [*modules, module].index(module)
+
+
 def select(names: Sequence[str] = ()) -> list[Claim]:
-    """The claims that these suites and ids name; all of them, if there are no names."""
+    """The claims that these suites and ids name, or all of them, in reading order."""
     _load_own_claims()
     known = sorted({name for each in _CLAIMS.values() for name in (each.suite, each.id)})
     for name in names:
         if name not in known:
-            raise InputError(f"Unknown suite or claim {shorten(name)}. {suggest(name, known)}")
-    return [each for each in _CLAIMS.values() if not names or {each.suite, each.id} & set(names)]
+            full = [id for id in known if id.partition(".")[2] == name]
+            hint = suggest(full[0] if full else str(name), known)
+            hint = hint if hint.endswith("?") else "`kernlim verify --list` shows them all."
+            raise InputError(f"Unknown suite or claim {shorten(name)}. {hint}")
+    chosen = (each for each in _CLAIMS.values() if not names or {each.suite, each.id} & set(names))
+    return sorted(chosen, key=_place)

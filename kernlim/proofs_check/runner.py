@@ -1,126 +1,269 @@
 """Run claims, and give each a verdict."""
 
-import tempfile
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+import functools
+import pickle
+import sys
+import sysconfig
+import traceback
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from numbers import Integral
+from pathlib import Path
 from typing import Any
 
-import hypothesis
-from hypothesis import HealthCheck, Phase, configuration, errors
+import cloudpickle
+from hypothesis import errors
 from hypothesis.strategies import SearchStrategy
 
-from kernlim.core.errors import CertificationError, InputError, shorten
+from kernlim.core.errors import CheckFailedError, InputError, KernlimError, shorten
+from kernlim.core.parallel import check_workers, run_jobs
+from kernlim.proofs_check.outcomes import Outcome, Verification
 from kernlim.proofs_check.registry import (
+    ORIGINS,
+    SUITES,
     Case,
     Claim,
     RefutedError,
+    SkippedError,
     UndecidedError,
-    Verdict,
     select,
 )
+from kernlim.proofs_check.replay import check_case, replay_code
+from kernlim.proofs_check.search import search
+from kernlim.theory.kernels import read_kernel
 
+# A factor on the number of cases drawn, and on the checks spent on shrinking a counterexample.
 EFFORTS = {"quick": 1, "full": 20}
+_SHRINK_CHECKS = 300
+# How often the searches are repeated while a label in `covers` is still missing.
+_MORE_ROUNDS = 8
+_PACKAGE = Path(__file__).parent.parent
 
 
-@dataclass
-class Outcome:
-    """What one claim's check found. `cases` counts those that it decided."""
+def verify(
+    *names: str,
+    effort: str = "quick",
+    seed: int = 0,
+    kernel: object = None,
+    jobs: int = 1,
+    scheduler: str | None = None,
+) -> Verification:
+    """Check the named suites and claims, or all of them.
 
-    id: str
-    expected: Verdict
-    evidence: str
-    verdict: Verdict = "undecided"
-    cases: int = 0
-    counterexample: str | None = None
-    reason: str | None = None
-    coverage: Counter[str] = field(default_factory=Counter)
+    With `kernel`, the claims that speak of any kernel are checked on that one. `jobs` is a number
+    of processes, or −1 for one a core; `scheduler` is a Dask cluster's address. Neither changes
+    the result.
 
-    @property
-    def as_expected(self) -> bool:
-        return self.verdict == self.expected
+    >>> verify("limits.lemma-15", "limits.lemma-16")
+    2 of 2 verdicts are as expected: 2 hold, 0 refuted, 0 undecided.
+    """
+    run = Run.of(names, effort, seed, kernel)
+    return run.collect(run.outcomes(jobs, scheduler))
 
 
 @dataclass(frozen=True)
-class Verification:
-    """The outcomes of one run. It is true if every verdict is the expected one."""
+class Run:
+    """Some claims, and how to check them."""
 
-    claims: list[Outcome]
+    claims: Sequence[Claim]
     effort: str
     seed: int
+    kernel: str | None
 
-    def __bool__(self) -> bool:
-        return all(outcome.as_expected for outcome in self.claims)
+    @classmethod
+    def of(cls, names: Sequence[str], effort: str, seed: int, kernel: object) -> "Run":
+        if effort not in EFFORTS:
+            raise InputError(f"effort must be quick or full, not {shorten(effort)}.")
+        if not isinstance(seed, Integral):
+            raise InputError(f"seed must be a whole number, not {shorten(seed)}.")
+        claims = select(names)
+        if kernel is None:
+            return cls(claims, effort, int(seed), None)
+        name = read_kernel(kernel).name
+        for wanted in names:
+            if not any(each.any_kernel for each in select([wanted])):
+                raise InputError(
+                    f"{wanted} does not speak of any kernel, so it cannot take one. "
+                    "`kernlim verify --list --kernel K` shows the claims that do."
+                )
+        return cls([each for each in claims if each.any_kernel], effort, int(seed), name)
 
-    def to_json(self) -> dict[str, Any]:
-        claims = [vars(outcome) | {"coverage": dict(outcome.coverage)} for outcome in self.claims]
-        return {"effort": self.effort, "seed": self.seed, "claims": claims}
+    def outcomes(self, jobs: int = 1, scheduler: str | None = None) -> Iterator[Outcome]:
+        """Each outcome as soon as it is known, so in any order."""
+        check_workers(jobs, scheduler)
+        settings = (self.effort, self.seed, self.kernel)
+        if scheduler is None and (jobs == 1 or len(self.claims) < 2):
+            return (run_claim(claim, *settings) for claim in self.claims)
+        parcels = [_parcel(claim) for claim in self.claims]
+        work = functools.partial(_run_parcel, settings)
+        return (found for _, found in run_jobs(work, parcels, jobs=jobs, scheduler=scheduler))
+
+    def collect(self, outcomes: Iterable[Outcome]) -> Verification:
+        found = {outcome.id: outcome for outcome in outcomes}
+        return Verification([found[c.id] for c in self.claims], self.effort, self.seed, self.kernel)
 
 
-def verify(*names: str, effort: str = "quick", seed: int = 0) -> Verification:
-    """Check the named suites and claims, or all of them."""
-    return Verification(list(run_claims(select(names), effort, seed)), effort, seed)
+def _parcel(claim: Claim) -> str | bytes:
+    """A worker knows kernlim's claims by id. A user's goes whole, with its module's functions."""
+    if claim.suite in SUITES:
+        return claim.id
+    module = sys.modules.get(getattr(claim.check, "__module__", ""))
+    file = Path(getattr(module, "__file__", None) or _PACKAGE)
+    homes = [str(_PACKAGE), *map(sysconfig.get_path, ("purelib", "platlib", "stdlib"))]
+    by_value = not any(map(file.is_relative_to, homes)) and (
+        getattr(module, "__name__", None) not in cloudpickle.list_registry_pickle_by_value()
+    )
+    if by_value:
+        cloudpickle.register_pickle_by_value(module)
+    try:
+        return bytes(cloudpickle.dumps((claim, ORIGINS.get(claim.id))))
+    except (pickle.PicklingError, TypeError, RecursionError) as error:
+        raise InputError(
+            f"{claim.id} cannot be sent to other processes ({error}); run it with jobs=1."
+        ) from None
+    finally:
+        if by_value:
+            cloudpickle.unregister_pickle_by_value(module)
 
 
-def run_claims(claims: Sequence[Claim], effort: str, seed: int) -> Iterator[Outcome]:
-    if effort not in EFFORTS:
-        raise InputError(f"effort must be quick or full, not {shorten(effort)}.")
-    return (run_claim(claim, effort, seed) for claim in claims)
+def _run_parcel(settings: tuple[str, int, str | None], parcel: str | bytes) -> Outcome:
+    if isinstance(parcel, str):
+        return run_claim(select([parcel])[0], *settings)
+    try:
+        claim, origin = pickle.loads(parcel)
+    except ImportError as error:
+        raise InputError(
+            f"A worker lacks what a claim needs ({error}); install it there."
+        ) from None
+    ORIGINS.pop(claim.id, None)
+    if origin:
+        ORIGINS[claim.id] = origin
+    return run_claim(claim, *settings)
 
 
-def run_claim(claim: Claim, effort: str = "quick", seed: int = 0) -> Outcome:
-    outcome = Outcome(claim.id, claim.expected, claim.evidence)
-
-    def check(case: Case) -> None:
+def run_claim(
+    claim: Claim,
+    effort: str = "quick",
+    seed: int = 0,
+    kernel: str | None = None,
+    *,
+    shrink: bool = True,
+) -> Outcome:
+    trial, factor = _Trial(claim, kernel), EFFORTS[effort]
+    searches = [part for part in claim.parts if isinstance(part, SearchStrategy)]
+    for index, part in enumerate([*claim.parts, *searches * _MORE_ROUNDS]):
+        if index >= len(claim.parts) and not trial.needs_more:
+            break
         try:
-            labels = set(claim.check(**case) or ())
-        except RefutedError as error:
-            # Hypothesis runs the shrunk case last, so that is the one that stays.
-            outcome.counterexample, outcome.reason = repr(dict(case)), str(error)
-            outcome.cases += 1
-            raise
-        except (UndecidedError, CertificationError) as error:
-            # One open case must not hide a counterexample, so the search goes on.
-            undecided.append(f"{error} Case: {dict(case)!r}")
-        else:
+            if isinstance(part, SearchStrategy):
+                budget = _SHRINK_CHECKS * factor * shrink
+                search(trial.check, part, claim.examples * factor, seed + (index << 64), budget)
+            else:
+                with suppress(SkippedError):
+                    trial.check(part)
+        except RefutedError:
+            break
+        except errors.Unsatisfiable:
+            trial.outcome.skipped["filtered away"] += not trial.outcome.skipped
+        except Exception as error:
+            trial.leave_open(f"The search failed: {_describe(error)}")
+            # A check that fails only now and then has refuted nothing that can be replayed.
+            trial.outcome.counterexample = None
+    return trial.conclusion()
+
+
+class _Trial:
+    """One claim's outcome, while its cases come in."""
+
+    def __init__(self, claim: Claim, kernel: str | None) -> None:
+        self.claim, self.kernel = claim, kernel
+        self.outcome = Outcome(claim.id, claim.expected, claim.evidence)
+        self._doubt: str | None = None
+        self._passed: set[str] = set()
+
+    def check(self, case: Case) -> None:
+        outcome = self.outcome
+        if self.kernel is not None:
+            case = _with_kernel(case, self.kernel)
+        # Written first, since a check may change its arguments.
+        code = replay_code(self.claim, case)
+        shrinking = outcome.counterexample is not None
+        try:
+            labels = check_case(self.claim, case)
+        except (SkippedError, errors.UnsatisfiedAssumption) as error:
+            reason = str(error) if isinstance(error, SkippedError) else "filtered away"
+            outcome.skipped[reason] += not shrinking
+            raise SkippedError from None
+        except Exception as error:
+            if not self._refutes(error):
+                # One open case must not hide a counterexample, so the search goes on.
+                self.leave_open(_describe(error), code)
+                return
+            # Hypothesis only ever tries cases that are simpler than its best counterexample.
+            outcome.counterexample, outcome.reason = code, str(error) or "An assertion failed."
+            outcome.cases += not shrinking
+            raise RefutedError from None
+        if not shrinking and code not in self._passed:
+            self._passed.add(code)
             outcome.cases += 1
             outcome.coverage.update(labels)
 
-    undecided: list[str] = []
-    try:
-        if isinstance(claim.cases, SearchStrategy):
-            _search(check, claim.cases, claim.examples * EFFORTS[effort], seed)
+    def _refutes(self, error: Exception) -> bool:
+        if isinstance(error, CheckFailedError):
+            # Two routes that disagree are a failure, but not the counterexample to an erratum.
+            return self.claim.expected == "holds"
+        # An assertion inside kernlim is a fault, and says nothing about the claim.
+        place = Path(traceback.extract_tb(error.__traceback__)[-1].filename)
+        asserted = isinstance(error, AssertionError) and not place.is_relative_to(_PACKAGE)
+        return isinstance(error, RefutedError) or asserted
+
+    def leave_open(self, reason: str, code: str | None = None) -> None:
+        if self._doubt is None:
+            self._doubt, self.outcome.open_case = reason, code
+
+    @property
+    def _missed(self) -> list[str]:
+        # What a search must reach was chosen for the claim's own kernels.
+        wanted = () if self.kernel else self.claim.covers
+        return [label for label in wanted if label not in self.outcome.coverage]
+
+    @property
+    def needs_more(self) -> bool:
+        return bool(self._missed and self.outcome.cases and self._doubt is None)
+
+    def conclusion(self) -> Outcome:
+        outcome = self.outcome
+        outcome.skipped = +outcome.skipped
+        if outcome.counterexample is not None:
+            outcome.verdict, outcome.open_case = "refuted", None
+        elif self._doubt is not None:
+            outcome.reason = self._doubt
+        elif not outcome.cases:
+            reasons = "; ".join(reason for reason, _ in outcome.skipped.most_common(3))
+            outcome.reason = (
+                f"Every case was set aside: {reasons}." if reasons else "It has no cases."
+            )
+        elif self._missed:
+            outcome.reason = f"No case covered {', '.join(self._missed)}."
         else:
-            for case in claim.cases:
-                check(case)
-    except RefutedError:
-        outcome.verdict = "refuted"
+            outcome.verdict = "holds"
         return outcome
-    except errors.HypothesisException as error:
-        undecided.append(f"The search failed: {error}")
-    if undecided or not outcome.cases:
-        outcome.reason = undecided[0] if undecided else "No case was checked."
-    else:
-        outcome.verdict = "holds"
-    return outcome
 
 
-def _search(check: Any, cases: SearchStrategy[Case], examples: int, seed: int) -> None:
-    settings = hypothesis.settings(
-        max_examples=examples,
-        database=None,
-        deadline=None,
-        derandomize=False,
-        print_blob=False,
-        report_multiple_bugs=False,
-        verbosity=hypothesis.Verbosity.quiet,
-        phases=[Phase.generate, Phase.shrink],
-        suppress_health_check=[h for h in HealthCheck if h != HealthCheck.filter_too_much],
-    )
-    # Hypothesis writes a cache even without a database; keep it out of the user's folder.
-    with tempfile.TemporaryDirectory() as home:
-        configuration.set_hypothesis_home_dir(home)
-        try:
-            hypothesis.seed(seed)(settings(hypothesis.given(cases)(check)))()
-        finally:
-            configuration.set_hypothesis_home_dir(None)
+def _with_kernel(case: Case, kernel: str) -> Case:
+    def replaced(part: Case) -> dict[str, Any]:
+        inner = {name: replaced(v) for name, v in part.items() if isinstance(v, Mapping)}
+        return {**part, **inner} | ({"kernel": kernel} if "kernel" in part else {})
+
+    parts = [case, *(value for value in case.values() if isinstance(value, Mapping))]
+    changed = replaced(case)
+    if not any("kernel" in part for part in parts):
+        changed["kernel"] = kernel
+    return changed
+
+
+def _describe(error: Exception) -> str:
+    if isinstance(error, KernlimError | UndecidedError):
+        return str(error) or "The case could not be decided."
+    return f"{type(error).__name__}: {error}"

@@ -30,9 +30,20 @@ def all_notes() -> dict[str, Note]:
     return {path.stem[3:]: Note(path.stem[3:], path) for path in paths}
 
 
+def contents() -> Note:
+    """The book's first page, with the index from claims to notes."""
+    return Note("index", FOLDER / "README.md")
+
+
 def find_note(name: str) -> Note:
-    notes = all_notes()
-    key = name.lower().removesuffix(".md").lstrip("0123456789-").replace("_", "-")
-    if key not in notes:
-        raise InputError(f"There is no note {shorten(name)}. {suggest(key, list(notes))}")
-    return notes[key]
+    """By its name, its number or its file's name, or by the id of a claim that it explains."""
+    notes = {"index": contents()} | all_notes()
+    key = name.lower().removesuffix(".md").replace("_", "-")
+    for note in notes.values():
+        if key in (note.name, note.path.stem.lower()) or key.zfill(2) == note.path.stem[:2]:
+            return note
+    if "." in key:
+        from kernlim.proofs_check.registry import select
+
+        return notes[select([key])[0].note or "index"]
+    raise InputError(f"There is no note {shorten(name)}. {suggest(key, list(notes))}")

@@ -1,1 +1,24 @@
-"""Every module here is imported by the registry, and registers its claims."""
+"""Every module here is imported for the claims that it registers."""
+
+# The order in which claims are shown. A module that is not named here comes last.
+READING_ORDER = (
+    "valid_kernels",
+    "learning_by_values",
+    "minimisers",
+    "epi_limits",
+    "regularizers",
+    "limiting_solution",
+    "special_cases",
+    "experiment",
+    "block_identities",
+    "errata",
+    "misreadings",
+    "sparse_identities",
+    "sparse_values",
+    "sparse_gradient",
+    "flat_limits",
+    "degenerate_points",
+    "certificates",
+    "convex_losses",
+    "duality_gap",
+)

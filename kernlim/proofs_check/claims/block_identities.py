@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 import sympy
 from sympy.polys.matrices import DomainMatrix
 
+from kernlim.proofs_check.assumptions import LIPPERT
 from kernlim.proofs_check.registry import claim, require
 
 _TWO_BLOCKS = [{"sizes": sizes} for sizes in [(1, 1), (1, 2), (2, 1), (2, 2)]]
@@ -50,8 +51,9 @@ def _inverts(left: DomainMatrix, right: DomainMatrix) -> bool:
     statement="The inverse [[U, Vᵀ], [V, W]] of [[X, Yᵀ], [Y, Z]] has U = (X − YᵀZ⁻¹Y)⁻¹, "
     "W⁻¹V = −YX⁻¹, VU⁻¹ = −Z⁻¹Y and W = (Z − YX⁻¹Yᵀ)⁻¹.",
     hypotheses=_DEFINITE,
-    source="Lippert and Rifkin (2006), Lemma 15",
+    source=f"{LIPPERT}, Lemma 15",
     evidence="symbolic",
+    note="values",
     cases=_TWO_BLOCKS,
 )
 def lemma_15(sizes: tuple[int, int]) -> Iterator[str]:
@@ -70,8 +72,9 @@ def lemma_15(sizes: tuple[int, int]) -> Iterator[str]:
     "limits.lemma-16",
     statement="In a matrix of 3 × 3 blocks and its inverse, D̄ − ĒᵀF̄⁻¹Ē = (D − BA⁻¹Bᵀ)⁻¹.",
     hypotheses=_DEFINITE,
-    source="Lippert and Rifkin (2006), Lemma 16",
+    source=f"{LIPPERT}, Lemma 16",
     evidence="symbolic",
+    note="values",
     cases=_THREE_BLOCKS,
 )
 def lemma_16(sizes: tuple[int, int, int]) -> Iterator[str]:
@@ -85,8 +88,9 @@ def lemma_16(sizes: tuple[int, int, int]) -> Iterator[str]:
     "limits.lemma-17",
     statement="The middle diagonal block J of a block Cholesky factor has JJᵀ = D − BA⁻¹Bᵀ.",
     hypotheses=_DEFINITE,
-    source="Lippert and Rifkin (2006), Lemma 17",
+    source=f"{LIPPERT}, Lemma 17",
     evidence="symbolic",
+    note="values",
     cases=[*_THREE_BLOCKS, {"sizes": (2, 2, 2)}],
 )
 def lemma_17(sizes: tuple[int, int, int]) -> Iterator[str]:

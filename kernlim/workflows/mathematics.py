@@ -1,0 +1,166 @@
+"""LaTeX as MathML for a browser, and from that as Unicode text for a terminal."""
+
+import functools
+import html
+import itertools
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from xml.etree.ElementTree import Element, fromstring
+
+from math_core import LatexToMathML
+from rich.cells import cell_len
+
+# Lines of text. Blocks that stand side by side are centred on one another.
+Block = list[str]
+
+_RAISED = dict(zip("0123456789+−=()ni⊤T′*∗", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁼⁽⁾ⁿⁱᵀᵀ′**", strict=True))
+_LOWERED = dict(zip("0123456789+−=()ijknp", "₀₁₂₃₄₅₆₇₈₉₊₋₌₍₎ᵢⱼₖₙₚ", strict=True))
+_ACCENTS = {
+    "ˆ": "\u0302",
+    "^": "\u0302",
+    "˜": "\u0303",
+    "~": "\u0303",
+    "¯": "\u0304",
+    "˙": "\u0307",
+}
+_HALVES = {"1/2": "½", "1/3": "⅓", "1/4": "¼", "3/4": "¾"}
+# A tall fence's top, middle and bottom.
+_FENCES = {"[": "⎡⎢⎣", "]": "⎤⎥⎦", "(": "⎛⎜⎝", ")": "⎞⎟⎠", "{": "⎧⎨⎩", "}": "⎫⎬⎭", "|": "│││"}
+_TIGHT = "()[]{}|‖⌊⌋⌈⌉⟨⟩!′/.∂∇√…⋯"
+
+
+def mathml(latex: str, display: bool) -> str:
+    """Raises math-core's `LatexError` on a typo."""
+    return _converter().convert_with_local_state(latex, displaystyle=display)
+
+
+@functools.cache
+def _converter() -> LatexToMathML:
+    return LatexToMathML()
+
+
+def as_text(latex: str) -> str:
+    r"""A formula in plain characters. Only a matrix or a list of cases takes several lines.
+
+    >>> print(as_text(r"\frac{x_1^2 + \sigma^{-2p}}{2} \le \sqrt{\tilde\lambda + 1}"))
+    (x₁² + σ^(−2p))/2 ≤ √(λ̃ + 1)
+    """
+    named = re.sub(r"&(?!lt;|gt;|amp;)\w+;", lambda m: html.unescape(m[0]), mathml(latex, True))
+    return "\n".join(line.rstrip() for line in _block(fromstring(named), False))
+
+
+def _beside(blocks: Iterable[Block]) -> Block:
+    blocks = list(blocks)
+    height, columns = max(map(len, blocks), default=1), []
+    for block in blocks:
+        above, width = (height - 1) // 2 - (len(block) - 1) // 2, max(map(cell_len, block))
+        lines = [""] * above + block + [""] * (height - above - len(block))
+        columns.append([line + " " * (width - cell_len(line)) for line in lines])
+    return ["".join(column[row] for column in columns) for row in range(height)]
+
+
+def _line(node: Element, tight: bool) -> str:
+    return "; ".join(line.strip() for line in _block(node, tight))
+
+
+def _grouped(text: str, loose: str) -> str:
+    """In brackets, if it has one of the `loose` characters outside any of its own."""
+    outer = text
+    while (shorter := re.sub(r"\([^()]*\)|‖[^‖]*‖|\|[^|]*\|", "x", outer)) != outer:
+        outer = shorter
+    return f"({text})" if any(char in loose for char in outer) else text
+
+
+def _script(node: Element, mark: str) -> str:
+    text, small = _line(node, True), _RAISED if mark == "^" else _LOWERED
+    if all(char in small for char in text):
+        return "".join(small[char] for char in text)
+    word = text.isalpha() and mark == "_"
+    return mark + (text if cell_len(text) == 1 or word else f"({text})")
+
+
+def _block(node: Element, tight: bool) -> Block:
+    parts = list(node)
+    match node.tag:
+        case "mi" | "mn" | "mo" | "mtext":
+            text = re.sub("[\u2061-\u2064\ufe00]", "", node.text or "").replace("\xa0", " ")
+            styled = any(ord(char) > 0xFFFF for char in text)
+            return [unicodedata.normalize("NFKC", text) if styled else text]
+        case "mspace":
+            width = float(node.get("width", "0").removesuffix("em"))
+            return [" " * (0 if width <= 0 or tight else 1 + int(1.5 * width))]
+        case "mfrac":
+            top, bottom = (_line(part, tight) for part in parts)
+            if node.get("linethickness") == "0":
+                return [f"{top} choose {bottom}"]
+            simple = re.fullmatch(
+                r"[0-9]+|∂?\D[^\w]*|\D[⁰¹²³⁴-⁹₀-₉ᵢⱼₖₙₚ]*|\(.*\)[⁰¹²³⁴-⁹]*", bottom
+            )
+            below = _grouped(bottom, "+−/· ") if simple else f"({bottom})"
+            text = f"{_grouped(top, '+−/')}/{below}"
+            return [_HALVES.get(text, text) if not tight else text]
+        case "msqrt":
+            inner = _row(parts, tight)[0]
+            return [f"√{inner}" if re.fullmatch(r"[0-9]+|.", inner) else f"√({inner})"]
+        case "mroot":
+            return [f"({_line(parts[0], tight)})^(1/{_line(parts[1], True)})"]
+        case "mover" if (accent := _line(parts[1], True)) in _ACCENTS:
+            return [_line(parts[0], tight) + _ACCENTS[accent]]
+        case "msub" | "munder" | "msup" | "mover" | "msubsup" | "munderover":
+            marks = "^" if node.tag in ("msup", "mover") else "_^"
+            scripts = "".join(map(_script, parts[1:], marks))
+            return _beside([_block(parts[0], tight), [scripts]])
+        case "mtable":
+            return _table(parts)
+    return _row(parts, tight)
+
+
+def _table(rows: Sequence[Element]) -> Block:
+    cells = [[(_line(cell, False), cell.get("style", "")) for cell in row] for row in rows]
+    columns = itertools.zip_longest(*cells, fillvalue=("", ""))
+    widths = [max(cell_len(text) for text, _ in column) for column in columns]
+
+    def padded(text: str, style: str, width: int) -> str:
+        space = " " * (width - cell_len(text))
+        gap = " " if "padding-left: 0" in style else "  "
+        return gap + (text + space if "text-align: left" in style else space + text)
+
+    return [
+        "".join(padded(*c, w) for c, w in zip(row, widths, strict=False))[1:] + " " for row in cells
+    ]
+
+
+def _operator(node: Element) -> str | None:
+    """The symbol of an operator, with or without scripts."""
+    base = node[0] if node.tag.startswith(("msu", "munder", "mover")) else node
+    return (base.text or "") if base.tag == "mo" else None
+
+
+def _row(nodes: Sequence[Element], tight: bool) -> Block:
+    blocks = [_block(node, tight) for node in nodes]
+    height, pieces = max(map(len, blocks), default=1), []
+    for index, (node, block) in enumerate(zip(nodes, blocks, strict=True)):
+        symbol, text = _operator(node), block[0]
+        after = nodes[index + 1] if index + 1 < len(nodes) else None
+        sign = None if after is None else _operator(after)
+        factor_follows = after is not None and after.tag != "mspace" and sign in (None, *"(‖∑∏")
+        if height > 1 and text in _FENCES and node.get("stretchy") != "false":
+            top, middle, bottom = list(_FENCES[text])
+            block = [top, *[middle] * (height - 2), bottom]
+        elif len(block) > 1 or tight:
+            pass
+        elif symbol is None:
+            if node.tag == "mfrac" and "/" in text and factor_follows:
+                block = [f"({text})"]
+            elif factor_follows and re.search(r"[_^](?:\w+|[^(])$", text) and sign != "(":
+                block = [f"{text} "]
+        elif symbol == "\u2061":
+            block = ["" if after is not None and _line(after, True).startswith("(") else " "]
+        elif symbol in (",", ";", ":") or (symbol in "∑∏∫" and symbol):
+            block = [f"{text} "]
+        elif symbol not in _TIGHT and node.get("lspace") != "0":
+            block = [f" {text} "]
+        pieces.append(block)
+    lines = _beside(pieces)
+    return lines if height > 1 else [re.sub(r"(?<! ) {2}(?! )", " ", lines[0])]

@@ -1,0 +1,156 @@
+"""A run's verdicts as an offline HTML report, with its plots and the notes."""
+
+import shlex
+from collections.abc import Iterator, Mapping
+from html import escape
+from importlib import metadata
+from pathlib import Path
+
+from kernlim.proofs_check.outcomes import Outcome, Verification
+from kernlim.proofs_check.registry import SUITES, Claim, select
+from kernlim.workflows.formats import as_json
+from kernlim.workflows.html_page import page, write_site
+from kernlim.workflows.note_views import book_pages
+from kernlim.workflows.notes import all_notes
+from kernlim.workflows.paper_figures import PLOTS
+from kernlim.workflows.verdicts import grouped
+
+_EVIDENCE = """<p class="faint"><b>Symbolic</b> evidence is an identity, at the sizes stated.
+<b>Certified</b> evidence is exact or ball arithmetic on stated cases. <b>Sampled</b> evidence is a
+search that found no counterexample. None is a proof of a general theorem. A number beside a label
+counts the cases that had it.</p>"""
+
+
+def write_report(result: Verification, folder: Path | str) -> Path:
+    """Write `index.html`, `verdicts.json`, the plots and the notes. Returns the first."""
+    suites = {outcome.id.split(".")[0] for outcome in result.claims}
+    # The plots show the papers' kernels, so they would mislead beside another.
+    drawn = [plot for plot in PLOTS if plot.suite in suites and result.kernel is None]
+    files: dict[str, str | bytes] = {f"plots/{p.name}.svg": p.render(result.seed) for p in drawn}
+    files |= {f"notes/{name}": text for name, text in book_pages(report=True).items()}
+    figures = [
+        f'<figure><img src="plots/{plot.name}.svg" alt="{escape(plot.caption)}">'
+        f"<figcaption>{escape(plot.caption)}</figcaption></figure>"
+        for plot in drawn
+    ]
+    files["verdicts.json"] = as_json(result.to_json())
+    files["index.html"] = page("kernlim verify", _Report(result).body(figures), "wide")
+    write_site(Path(folder), files)
+    return Path(folder) / "index.html"
+
+
+def _chips(counts: Mapping[str, int]) -> str:
+    return "".join(f'<span class="chip">{escape(k)} <b>{n}</b></span>' for k, n in counts.items())
+
+
+def _verdict(outcome: Outcome) -> str:
+    if not outcome.as_expected:
+        return f'<b class="bad">✗ {outcome.verdict}; expected: {outcome.expected}</b>'
+    if outcome.verdict == "holds":
+        return '<b class="good">✓ holds</b>'
+    return '<b class="known">refuted, as expected</b>'
+
+
+def _link(id: str) -> str:
+    return f'<a href="#{escape(id)}"><code>{escape(id)}</code></a>'
+
+
+class _Report:
+    def __init__(self, result: Verification) -> None:
+        self.result, self.notes = result, all_notes()
+        self.claims = {claim.id: claim for claim in select()}
+        self.outcomes = {outcome.id: outcome for outcome in result.claims}
+
+    def body(self, figures: list[str]) -> str:
+        sections: dict[str, list[Outcome]] = {}
+        for outcome in self.result.claims:
+            suite = self.claims[outcome.id].suite
+            known = outcome.expected == "refuted" and suite in SUITES
+            sections.setdefault("errata" if known else f"suite-{suite}", []).append(outcome)
+        sections = dict(sorted(sections.items(), key=lambda item: item[0] != "errata"))
+        parts = [self._head(sections, bool(figures))]
+        if self.result.surprises:
+            items = (
+                f"<li>{_link(o.id)} {_verdict(o)}. {escape(o.reason or '')}</li>"
+                for o in self.result.surprises
+            )
+            parts.append(f"<h2>Not as expected</h2><ul>{''.join(items)}</ul>")
+        if figures:
+            parts += ['<h2 id="plots">Plots</h2>', *figures]
+        for name, outcomes in sections.items():
+            title, about = _titles(name)
+            parts.append(f'<h2 id="{escape(name)}">{title}</h2><p class="faint">{about}</p>')
+            parts += map(self._article, outcomes)
+        return "\n".join(parts)
+
+    def _head(self, sections: Mapping[str, list[Outcome]], plots: bool) -> str:
+        result = self.result
+        options = f"--effort {result.effort} --seed {result.seed}"
+        options += f" --kernel {shlex.quote(result.kernel)}" if result.kernel else ""
+        packages = ("kernlim", "sympy", "python-flint", "mpmath", "hypothesis")
+        versions = ", ".join(f"{name} {metadata.version(name)}" for name in packages)
+        rows = []
+        for name, outcomes in sections.items():
+            good = sum(outcome.as_expected for outcome in outcomes)
+            kinds = [
+                sum(outcome.evidence == kind for outcome in outcomes)
+                for kind in ("symbolic", "certified", "sampled")
+            ]
+            cells = [
+                f'<a href="#{escape(name)}">{_titles(name)[0]}</a>',
+                f'<span class="{"good" if good == len(outcomes) else "bad"}">'
+                f"{good} of {len(outcomes)}</span>",
+                *kinds,
+                f"{sum(outcome.cases for outcome in outcomes):,}",
+            ]
+            rows.append("<tr>" + "".join(f"<td>{cell}</td>" for cell in cells) + "</tr>")
+        names = ("", "as expected", "symbolic", "certified", "sampled", "cases")
+        links = '<a href="#plots">Plots</a>' * plots
+        return (
+            f'<nav>{links}<a href="notes/index.html">Notes</a>'
+            '<a href="verdicts.json">JSON</a></nav><h1>kernlim verify</h1>'
+            f'<p class="tally {"good" if result else "bad"}">{result.tally}</p>'
+            f'<p class="faint"><code>{escape(options)}</code>, with {escape(versions)}.</p>'
+            f"<table><tr>{''.join(f'<th>{name}</th>' for name in names)}</tr>"
+            f"{''.join(rows)}</table>{_EVIDENCE}"
+        )
+
+    def _article(self, outcome: Outcome) -> str:
+        claim = self.claims[outcome.id]
+        cases = f"{outcome.cases:,} case{'s' * (outcome.cases != 1)}"
+        facts = "".join(f"<dt>{k}</dt><dd>{v}</dd>" for k, v in self._facts(claim, outcome) if v)
+        return (
+            f'<article id="{escape(claim.id)}"><header><h3><code>{escape(claim.id)}</code></h3>'
+            f'<span class="faint">{escape(claim.evidence)}, {cases}</span>{_verdict(outcome)}'
+            f"</header><p>{escape(claim.statement)}</p><dl>{facts}</dl></article>"
+        )
+
+    def _facts(self, claim: Claim, outcome: Outcome) -> Iterator[tuple[str, str]]:
+        """Names, and HTML."""
+        found = escape(outcome.reason or "")
+        if code := outcome.counterexample or outcome.open_case:
+            found += (
+                f"<details{' open' * (not outcome.as_expected)}><summary>Replay it</summary>"
+                f"<pre><code>{escape(code)}</code></pre></details>"
+            )
+        yield "Found", found
+        if correction := self.claims.get(claim.correction or ""):
+            checked = self.outcomes.get(correction.id)
+            status = f"{_link(correction.id)} {_verdict(checked)}" if checked else "(not checked)"
+            yield "Corrected", f"{escape(correction.statement)} {status}"
+        yield "Hypotheses", escape(claim.hypotheses) * (claim.hypotheses != "None.")
+        source = escape(claim.source)
+        if note := self.notes.get(claim.note or ""):
+            source += f' · <a href="notes/{note.name}.html">{escape(note.title)}</a>'
+        yield "Source", source.removeprefix(" · ")
+        groups = grouped(outcome.coverage).items()
+        yield "Covered", "<br>".join(f"{escape(name)} {_chips(counts)}" for name, counts in groups)
+        yield "Set aside", _chips(outcome.skipped)
+
+
+def _titles(section: str) -> tuple[str, str]:
+    """A heading and the line below it, as HTML."""
+    if section == "errata":
+        return "Errata and misreadings", "Statements that are false, each with its correction."
+    suite = section.removeprefix("suite-")
+    return f"Suite {escape(suite)}", escape(SUITES.get(suite, "Your own claims")) + "."
