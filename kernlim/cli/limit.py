@@ -15,6 +15,9 @@ def command(
     alpha: options.Alpha = None,
     c: options.C = None,
     amplitude: options.Amplitude = "1",
+    loss: options.Loss = "square",
+    tube: options.Tube = None,
+    delta: options.Delta = None,
     bias: options.Bias = False,
     at: options.At = None,
     point: options.Point = None,
@@ -23,7 +26,8 @@ def command(
         option(
             "--quantity",
             "NAME",
-            "May be repeated: predict, polynomial, coefficients, det, eigenvalues.",
+            "May be repeated: predict, polynomial; for square loss coefficients, det, eigenvalues; "
+            "for the others objective.",
         ),
     ] = None,
     terms: Annotated[
@@ -58,7 +62,7 @@ def command(
     if out is not None:
         check_destination(out, data, at)
     table = options.table_options(target, columns, header, decimal, sheet)
-    dataset = read_dataset(data, table)
+    dataset = read_dataset(data, table, labels=options.has_labels(loss))
     points = options.read_test_points(at, point, dataset, table)
 
     from kernlim.numerics.limits.flat import flat_limit
@@ -74,6 +78,9 @@ def command(
             alpha=alpha,
             C=c,
             amplitude=amplitude,
+            loss=loss,
+            tube=tube,
+            delta=delta,
             bias=bias,
             digits=digits,
             reading=reading,

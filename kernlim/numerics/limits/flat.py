@@ -8,7 +8,7 @@ import sympy
 
 from kernlim.core.bounds import DEFAULT_DIGITS, check_digits
 from kernlim.core.conventions import read_positive, read_ridge
-from kernlim.core.data import Points, name_rows, read_points, read_targets
+from kernlim.core.data import Points, name_rows, read_points
 from kernlim.core.errors import CertificationError, InputError, LimitError, SingularError
 from kernlim.core.exact import check_reading
 from kernlim.numerics.certified.values import Value
@@ -24,6 +24,7 @@ from kernlim.theory.algebra import from_sympy, to_sympy
 from kernlim.theory.expansion import monomial_expression, read_count
 from kernlim.theory.formula import coordinates, dot, r
 from kernlim.theory.kernels import read_kernel
+from kernlim.theory.losses import SQUARE, read_loss
 from kernlim.theory.series import kernel_series
 from kernlim.theory.taylor import exponent
 
@@ -41,16 +42,20 @@ def flat_limit(
     alpha: object = None,
     C: object = None,
     amplitude: object = 1,
+    loss: str = "square",
+    tube: object = None,
+    delta: object = None,
     bias: bool = False,
     digits: int | None = None,
     reading: str | None = None,
     unlimited: bool = False,
 ) -> "FlatLimit":
-    """The limit as σ → ∞ of the minimiser of nλ̃σ^(−2p)‖f‖² + Σ (f(xᵢ) − yᵢ)², on any points.
+    """The limit as σ → ∞ of the minimiser of nλ̃σ^(−2p)‖f‖² + Σ v(f(xᵢ), yᵢ), on any points.
 
     The arguments are those of `Tikhonov`, without the width. With no ridge, f interpolates.
     Results are SymPy rationals where they can be. With `digits`, for float data and where they
-    are irrational, they are certified `Value`s.
+    are irrational, they are certified `Value`s. A loss other than the square gives a
+    `ConvexLimit`, which has ranges where the limiting minimiser is not unique.
 
     Points within float rounding of a more degenerate layout are refused, unless `reading` says
     what they mean: `exact` or `float64` for the very numbers, `simplest` for nearby fractions.
@@ -64,9 +69,11 @@ def flat_limit(
     how = check_reading(reading or "exact")
     definition, points = read_kernel(kernel), read_points(X, "X", how)
     definition.check_dim(len(points[0]))
+    v = read_loss(loss, how, tube=tube, delta=delta)
+    targets, classes = v.read_targets([0] * len(points) if y is None else y, len(points), how)
     problem = FlatProblem(
         points,
-        read_targets([0] * len(points) if y is None else y, len(points), how),
+        targets,
         definition,
         read_ridge(len(points), lam=lam, alpha=alpha, C=C, p=p, reading=how),
         read_positive(amplitude, "amplitude", how),
@@ -80,7 +87,13 @@ def flat_limit(
         for number in itertools.chain(problem.targets, *points)
     ):
         digits = DEFAULT_DIGITS
-    limit = FlatLimit(problem, None if digits is None else check_digits(digits), how, unlimited)
+    settings = problem, None if digits is None else check_digits(digits), how, unlimited
+    if v == SQUARE:
+        limit = FlatLimit(*settings)
+    else:
+        from kernlim.numerics.limits.convex.limit import ConvexLimit  # It extends FlatLimit.
+
+        limit = ConvexLimit(*settings, v, classes)
     limit.has_targets = y is not None
     if reading is None or simplest:
         limit.refuse_ambiguous(mantissa)

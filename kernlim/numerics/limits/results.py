@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import sympy
 
-from kernlim.core.errors import InputError
+from kernlim.numerics.certified.ranges import NotUniqueError
 from kernlim.numerics.certified.values import Value
 from kernlim.theory.algebra import from_sympy
 
@@ -84,7 +84,7 @@ class Limit:
 
     def __float__(self) -> float:
         if self.limit is None:
-            raise InputError("The limit is not unique; its bounds are in `range`.")
+            raise NotUniqueError("The limit is not unique; its bounds are in `range`.")
         return float(self.limit)
 
     def to_json(self) -> dict[str, Any]:

@@ -1,18 +1,22 @@
 """Newton's method for a smooth loss on features. It only approximates; callers prove."""
 
+import contextlib
 import math
 from collections.abc import Iterator
 
 import numpy as np
 from flint import arb, ctx
 
+from kernlim.core.context import working_precision
 from kernlim.numerics.certified.conditioning import ball_log2
 from kernlim.numerics.certified.gram import Entries, ball_matrix, entries
 from kernlim.numerics.certified.qp.arithmetic import Multiprecision
-from kernlim.numerics.certified.qp.program import each
+from kernlim.numerics.certified.qp.program import each, zeros
 from kernlim.theory.losses import Loss
 
+_FIRST_BITS = 256
 _MAX_STEPS = 200
+_MAX_STALLS = 3
 # A float64 Hessian is used while its condition is below this, and gains the rest each step.
 _FLOAT_CONDITION = 1e8
 
@@ -51,6 +55,7 @@ class Regression:
         self.targets, self.counts = each(arb, targets), each(arb, counts)
         self._matrix = ball_matrix(self.features)
         self._transposed = self._matrix.transpose()
+        self._rounded: dict[int, Regression] = {}
         self._floats = self.features.astype(float)
 
     def fitted(self, theta: Entries) -> Entries:
@@ -98,14 +103,31 @@ class Regression:
         return entries(inverse * ball_matrix((gradient * scales / unit)[:, None]))[:, 0] * scales
 
     def minimise(self, start: Entries | None = None) -> Entries:
-        """Roughly the minimiser, which must exist."""
-        theta = midpoints(self.penalties * 0 if start is None else start)
+        """Roughly the minimiser, which must exist. The many early steps take few bits."""
+        theta, full = midpoints(zeros(len(self.penalties)) if start is None else start), ctx.prec
         if not len(theta):
             return theta
-        for floor in self._floors() if start is None else ():
-            raised = each(lambda penalty: penalty.max(floor), self.penalties)  # noqa: B023
-            theta = self._descend(theta, raised, 4)
-        return self._descend(theta, self.penalties, ctx.prec - 16)
+        bits = full if start is not None else min(full, _FIRST_BITS)
+        for floor in [*self._floors(), arb(0)] if start is None else ():
+            while (found := self._attempt(theta, floor, bits, 4)) is None and bits < full:
+                bits = min(full, 2 * bits)
+            theta = theta if found is None else found
+        while True:
+            found = self._attempt(theta, arb(0), bits, bits - 16)
+            theta = theta if found is None else found
+            if bits == full:
+                return theta
+            bits = min(full, 2 * bits)
+
+    def _attempt(self, theta: Entries, floor: arb, bits: int, accuracy: int) -> Entries | None:
+        """The minimiser with no penalty below `floor`; None if so many bits do not reach it."""
+        with working_precision(bits), contextlib.suppress(ZeroDivisionError, OverflowError):
+            if bits not in self._rounded:
+                parts = self.features * arb(1), self.penalties, self.targets, self.counts
+                self._rounded = {bits: Regression(self.loss, *parts)}
+            raised = each(lambda penalty: penalty.max(floor), self.penalties)
+            return self._rounded[bits]._descend(theta, raised, accuracy)
+        return None
 
     def _floors(self) -> Iterator[arb]:
         """Falling penalties. On separable data the margins then grow by a factor at each stage."""
@@ -117,24 +139,28 @@ class Regression:
             yield arb(2) ** -exponent
             exponent *= 2
 
-    def _descend(self, theta: Entries, penalties: Entries, accuracy: int) -> Entries:
+    def _descend(self, theta: Entries, penalties: Entries, accuracy: int) -> Entries | None:
         # Steps in float64 gain a fixed number of bits, so many digits are reached sooner in balls.
-        float_steps, previous = 20 + 4 * len(theta), math.inf
+        float_steps, previous, stalls = 20 + 4 * len(theta), math.inf, 0
         for count in range(_MAX_STEPS + float_steps):
             fitted = midpoints(self.fitted(theta))
             parts = self.rows(2, fitted), penalties, self.gradient(theta, fitted, penalties)
             rough = count < float_steps and (previous > -20 or accuracy < 30 * float_steps)
             step = self._float_step(*parts) if rough else None
+            order = 2 if step is None else 1
             step = -midpoints(self.newton_step(*parts, rough=True) if step is None else step)
             change = midpoints(self.fitted(step))
             size = max(map(ball_log2, change))
-            if size > -2:
-                step = step * self._line_search(theta, step, fitted, change, penalties)
-            theta = midpoints(theta + step)
-            if size < -accuracy or previous <= size < -20:
+            length = self._line_search(theta, step, fitted, change, penalties) if size > -2 else 1
+            theta = midpoints(theta + step * length)
+            if order * size < -accuracy or previous <= size < -20:
+                return theta
+            # Steps that rounding errors drive neither shrink nor lower the objective.
+            stalls += length == 0 or previous <= size <= -2
+            if stalls > _MAX_STALLS:
                 break
             previous = size
-        return theta
+        return None
 
     def _line_search(
         self, theta: Entries, step: Entries, fitted: Entries, change: Entries, penalties: Entries
@@ -149,4 +175,4 @@ class Regression:
                 if not (there := value(length * factor)) < here:
                     break
                 length, here = length * factor, there
-        return length
+        return length if here < value(arb(0)) else arb(0)

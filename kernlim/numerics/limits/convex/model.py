@@ -1,0 +1,169 @@
+"""The limiting problem, as a regression on polynomial features."""
+
+import contextlib
+import functools
+import math
+from typing import Any
+
+import numpy as np
+import sympy
+from flint import arb, fmpq
+
+from kernlim.core.bounds import Work
+from kernlim.core.data import Points
+from kernlim.core.errors import InputError, OutsideMethodError, shorten
+from kernlim.numerics.certified.convex.dual import Rows
+from kernlim.numerics.certified.gram import Entries
+from kernlim.numerics.certified.qp.program import objects, zeros
+from kernlim.numerics.certified.qp.solve import independent_columns
+from kernlim.numerics.limits.basis import as_array, height, vandermonde
+from kernlim.numerics.limits.frame import FlatProblem
+from kernlim.numerics.limits.matrices import identity, inverse, multiply, null_vectors
+from kernlim.theory.algebra import BALLS, RATIONALS, evaluate, to_sympy
+from kernlim.theory.expansion import expansion
+from kernlim.theory.losses import Loss
+from kernlim.theory.monomials import count_monomials
+from kernlim.theory.regularizer import Regularizer, regularizer
+from kernlim.theory.series import kernel_series
+
+_MAX_PROBED_MONOMIALS = 200
+
+
+class Model:
+    """The polynomials of degree ≤ ⌊p⌋, of whose `monomials` the first `free` cost nothing.
+
+    A number of interest, such as a prediction or a coefficient, is a *functional*: a row of
+    rationals that multiplies the polynomial's coefficients.
+    """
+
+    def __init__(self, problem: FlatProblem, loss: Loss, unlimited: bool) -> None:
+        self.problem, self.loss, self.unlimited = problem, loss, unlimited
+        form = _regularizer(problem, loss, unlimited)
+        self.monomials = list(form.expansion.monomials)
+        # At p = 0 a bias takes over the constant, which is otherwise penalised.
+        penalised = 0 if problem.bias and problem.ridge.p == 0 else len(form.monomials)
+        self.free = len(self.monomials) - penalised
+        self._form = form
+        self.rational = not penalised or all(entry.is_Rational for entry in form.expansion.matrix)
+        self.rows = Rows(problem.points, problem.targets)
+        n, k = len(self.rows.pooled), len(self.monomials)
+        size = 1 + height(as_array(self.rows.points)) * form.degree * min(n, k) / 1000
+        Work(2e-8 * n * n * k + 1e-6 * n * k * k * size, 400.0 * n * k * size).require(unlimited)
+
+    def functionals(self, at: Points) -> Entries:
+        return objects(vandermonde(as_array(at), self.monomials))
+
+    @functools.cached_property
+    def values(self) -> Entries:
+        """Each monomial at each pooled row."""
+        return self.functionals(self.rows.points)[self.rows.places]
+
+    @functools.cached_property
+    def determined(self) -> list[int]:
+        """The first free monomials that are independent on the points."""
+        return independent_columns(self.values[:, : self.free])
+
+    @functools.cached_property
+    def _invisible(self) -> Entries:
+        return null_space(self.values[:, : self.free])
+
+    def is_arbitrary(self, functional: Entries) -> bool:
+        """Whether a free polynomial that vanishes on all the points changes this functional."""
+        return bool((functional[: self.free] @ self._invisible != 0).any())
+
+    def _unconstrained(self) -> Entries:
+        """The top-degree parts of the polynomials below degree p that may grow without bound.
+
+        They are the constant, if a bias cancels it, and those that vanish on all the points.
+        """
+        degrees = np.array([sum(monomial) for monomial in self.monomials[: self.free]])
+        forms = list(identity(self.free)[: int(self.problem.bias)])
+        for vanishing in self._invisible.T:
+            forms.append(vanishing.copy())
+            forms[-1][degrees < degrees[vanishing != 0].max()] = fmpq(0)
+        return objects(forms).reshape(len(forms), self.free).T
+
+    def _schur(self) -> Entries:
+        """R_p's inverse: the Schur complement of M, without the `_unconstrained` directions.
+
+        A function of the kernel's space that begins with such a polynomial, at a huge size, has
+        terms of degree p that cost only O(1). That is a second way to buy them.
+        """
+        if self.free == len(self.monomials):
+            return zeros(0, 0)
+        algebra: Any = RATIONALS if self.rational else BALLS
+
+        def numbers(matrix: sympy.ImmutableMatrix) -> Entries:
+            return objects([evaluate(entry, {}, algebra) for entry in matrix]).reshape(matrix.shape)
+
+        schur, forms = numbers(self._form.schur), self._unconstrained()
+        if forms.size:
+            blocks = self._form.blocks
+            solved = multiply(forms.T, inverse(numbers(blocks["aa"])))
+            coupling = multiply(solved, numbers(blocks["ab"]))
+            schur += multiply(coupling.T, multiply(inverse(multiply(solved, forms)), coupling))
+        return schur
+
+    def penalty(self) -> tuple[Entries, Entries]:
+        """L and v with nλ̃R_p(q) = ½ Σ wⱼ²/vⱼ, where Lw are q's penalised coefficients.
+
+        They are rational if the kernel's series is, and else balls at the working precision.
+        """
+        rest = self._schur()
+        lower = identity(len(rest))
+        for j in range(len(rest)):
+            below = j + 1 + np.flatnonzero([not arb(x).is_zero() for x in rest[j + 1 :, j]])
+            lower[below, j] = rest[below, j] / rest[j, j]
+            rest[np.ix_(below, below)] -= np.outer(lower[below, j], rest[j, below])
+        return lower, rest.diagonal() * (self.problem.amplitude / (2 * self.problem.ridge.alpha))
+
+    def features(self, functionals: Entries, lower: Entries) -> Entries:
+        """The same functionals, on the `determined` coefficients and then w."""
+        penalised = multiply(functionals[:, self.free :], lower)
+        return np.hstack([functionals[:, self.determined], penalised])
+
+
+def null_space(matrix: Entries) -> Entries:
+    """Columns that span the solutions of matrix·z = 0. No two have the same last nonzero row."""
+    width = matrix.shape[1]
+    if not matrix.size:
+        return identity(width)
+    vectors = list(null_vectors(multiply(matrix.T, matrix)).values())
+    return objects(vectors).reshape(len(vectors), width).T
+
+
+def _regularizer(problem: FlatProblem, loss: Loss, unlimited: bool) -> Regularizer:
+    """R_p, for a kernel and a p at which it is the limit."""
+    kernel, p, name = problem.kernel, problem.ridge.p, shorten(problem.kernel.name)
+    indefinite = InputError(
+        f"{loss.name} loss needs a positive definite kernel, and {name} is indefinite. "
+        "Choose another kernel, or square loss."
+    )
+    if kernel.definite is False:
+        raise indefinite
+    rough = kernel_series(kernel, min(int((2 * p).ceil()), 200)).rough
+    if rough != math.inf and sympy.Rational(rough) <= 2 * to_sympy(p):
+        raise OutsideMethodError(
+            f"The kernel {name} has R_p only for p < {sympy.Rational(rough) / 2}. From there on "
+            "its limit is a spline, which only square loss has here. Lower p, or use "
+            "`kernlim reference` (in Python, Tikhonov) at a large σ."
+        )
+    form = regularizer(kernel, problem.dim, p, partial=True, unlimited=unlimited)
+    if not kernel.definite and _has_negative_block(problem, form.degree + 2):
+        raise indefinite
+    if not form.validity:
+        raise OutsideMethodError(
+            f"The limit of {loss.name} loss needs a kernel that is valid up to degree "
+            f"{form.degree}, and {name} is {form.validity}. Lower p, or choose another kernel."
+        )
+    return form
+
+
+def _has_negative_block(problem: FlatProblem, degree: int) -> bool:
+    """Whether M plainly has a negative eigenvalue, as it has for an indefinite kernel."""
+    if count_monomials(problem.dim, degree) <= _MAX_PROBED_MONOMIALS:
+        with contextlib.suppress(OutsideMethodError):
+            matrix = expansion(problem.kernel, problem.dim, degree, partial=True).matrix
+            eigenvalues = np.linalg.eigvalsh(np.array(matrix.tolist(), float))
+            return bool(eigenvalues[0] < -1e-9 * abs(eigenvalues).max())
+    return False
