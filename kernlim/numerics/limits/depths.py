@@ -105,13 +105,16 @@ class Depths:
         top = top_scale(self.problem.kernel, basis.degrees[-1], p) if basis.cap is None else p
         return exponent(max(0, top - basis.first_gap))
 
+    def solution(self, depth: Exponent, field: Field) -> Solution:
+        return self._solutions(depth, field, self._banded)
+
     def rows(
         self, quantity: Quantity, labels: Sequence[Hashable] | None, depth: Exponent, field: Field
     ) -> tuple[Rows, Exponent]:
         """The rows, each with its leading term or else known to tend to 0, and the depth used."""
         while True:
             try:
-                rows = quantity(self._solutions(depth, field, self._banded), labels)
+                rows = quantity(self.solution(depth, field), labels)
             except ScalesMovedError:
                 self._banded = False
                 continue

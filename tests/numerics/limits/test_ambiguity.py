@@ -1,0 +1,68 @@
+import numpy as np
+import pytest
+
+import kernlim as kl
+
+ANGLES = 2 * np.pi * np.arange(9) / 9
+CIRCLE = np.c_[np.cos(ANGLES), np.sin(ANGLES)]
+LINE = [(i / 10, 3 * i / 10) for i in range(5)]
+GRID = np.array([(a, b) for a in np.linspace(0, 1, 4) for b in np.linspace(0, 1, 4)])
+TURN = np.array([[np.cos(1), np.sin(1)], [-np.sin(1), np.cos(1)]])
+
+
+@pytest.mark.parametrize(
+    ("points", "options", "cause"),
+    [
+        (LINE, {}, "one line"),
+        (LINE, {"kernel": "matern32"}, "one line"),
+        ([(i * 0.1, i * 0.3) for i in range(5)], {"reading": "simplest"}, "one line"),
+        (np.outer(np.linspace(0, 1, 3000), [1, 0.3]), {"p": 1.5}, "one line"),
+        (np.array(LINE) + 1e6, {}, "one line"),
+        (CIRCLE, {}, "degree 2"),
+        (CIRCLE, {"p": 2.5}, "degree 2"),
+        (CIRCLE.astype("float32"), {}, "degree 2"),
+        ([[repr(float(x)) for x in row] for row in CIRCLE], {}, "degree 2"),
+        ([[f"{x:.15g}" for x in row] for row in CIRCLE], {}, "degree 2"),
+        ([[f"{x:.18e}" for x in row] for row in CIRCLE], {}, "degree 2"),
+        (GRID @ TURN, {}, "degree 4"),
+        ([0, 0.3, 0.1 + 0.2, 1], {}, "rows 2 and 3"),
+        ([0, 0.3, 0.1 + 0.2, 1], {"kernel": "matern12"}, "rows 2 and 3"),
+    ],
+)
+def test_ambiguous_points_are_refused(points, options, cause):
+    with pytest.raises(kl.OutsideMethodError, match=f"ambiguous.*{cause}.*--reading"):
+        kl.flat_limit(points, **options)
+    kl.flat_limit(points, **options | {"reading": "exact"})
+
+
+def test_the_simplest_reading_recovers_the_line():
+    limit = kl.flat_limit(LINE, [1, 0, 0, 0, 0], reading="simplest")
+    assert limit.predict([(0, 1)])[0].limit == 0
+
+
+@pytest.mark.parametrize(
+    ("points", "options"),
+    [
+        (GRID, {}),
+        ([(t, 2 * t) for t in np.linspace(0, 1, 7)], {}),
+        ([(0.3, 0), (0.1 + 0.2, 1)], {}),
+        (CIRCLE, {"p": 2}),
+        (CIRCLE, {"kernel": "matern32"}),
+        (LINE, {"p": 1}),
+        ([0, 0.3, 0.1 + 0.2, 1], {"p": 1.5}),
+        (["0", "7e-125", "1e-299"], {}),
+        (np.linspace(0, 1, 60), {}),
+        (np.cos(np.pi * np.arange(40) / 39), {}),
+    ],
+)
+def test_points_whose_limit_is_stable_are_accepted(points, options):
+    kl.flat_limit(points, **options)
+
+
+@pytest.mark.parametrize("dim", [1, 2, 3, 8])
+def test_ordinary_floats_are_accepted(dim):
+    draw = np.random.default_rng(dim)
+    for n in (2, 3, 5, 10, 17, 40):
+        X = draw.normal(size=(n, dim))
+        for points in (X, X + 1e8, X * np.logspace(-8, 8, dim), X.astype("float32"), X.round(3)):
+            kl.flat_limit(points)
