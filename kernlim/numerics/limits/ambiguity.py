@@ -6,7 +6,7 @@ So near such a layout, the last bit of a coordinate decides the answer.
 
 import itertools
 import random
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from decimal import Decimal
 
 import numpy as np
@@ -21,6 +21,7 @@ from kernlim.numerics.limits.basis import Basis, Budget, as_array, find_basis, v
 from kernlim.numerics.limits.fields import InBalls
 from kernlim.numerics.limits.laurent import Order
 from kernlim.numerics.limits.matrices import identity, inverse, multiply, to_balls
+from kernlim.numerics.limits.results import Limit, as_sympy
 from kernlim.theory.monomials import Monomial
 
 # A number counts as rounded if it uses all but this many bits of a float's mantissa,
@@ -117,6 +118,31 @@ class Rounding:
                 if change > 1 or change < 2:
                     break
         return bool(change > 1)
+
+    def refuse_doubtful_poles(
+        self, limits: Sequence[Limit], predict: Callable[[Points], Sequence[Limit]]
+    ) -> None:
+        """Refuse a test point at which f diverges only because rounding moved it.
+
+        The pole's coefficient is a polynomial in the point. Next to one of its zeros, a small
+        move changes it out of proportion.
+        """
+        owners, moved = [], []
+        for row in (row for row, limit in enumerate(limits) if limit.diverges):
+            point = self.points[row]
+            for axis, unit in enumerate(self._units(np.array(point))):
+                if unit:
+                    owners.append(row)
+                    moved.append((*point[:axis], point[axis] + _UNITS * unit, *point[axis + 1 :]))
+        for row, beside in zip(owners, predict(tuple(moved)) if moved else (), strict=True):
+            here = limits[row].terms[0]
+            if beside.diverges and beside.terms[0].power == here.power:
+                ratio = as_sympy(beside.terms[0].coefficient) / as_sympy(here.coefficient)
+                if not 0 < ratio < 3:
+                    raise OutsideMethodError(
+                        f"Test point {row + 1} is ambiguous: f diverges there, but it is within "
+                        f"float rounding of points where that term is 0. {_CHOICE}"
+                    )
 
     def refuse_coincident(self) -> None:
         """Refuse if two different points agree to within rounding."""

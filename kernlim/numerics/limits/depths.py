@@ -4,6 +4,7 @@ import contextlib
 import functools
 import math
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextvars import ContextVar
 from fractions import Fraction
 
 from kernlim.core.bounds import Work
@@ -27,6 +28,8 @@ Quantity = Callable[[Solution, Sequence[Hashable] | None], Rows]
 
 # Elimination that has used up this many orders may be going on for ever.
 _SUSPECT_DEPTH = 12
+# Seconds, while the work in hand is optional. Each thread has its own.
+_PATIENCE = ContextVar("patience", default=math.inf)
 _OF_MATRIX = (spectrum.determinant, spectrum.eigenvalues)
 
 
@@ -39,8 +42,6 @@ class Depths:
 
     def __init__(self, problem: FlatProblem, unlimited: bool) -> None:
         self.problem, self.unlimited = problem, unlimited
-        # Seconds, while the work in hand is optional.
-        self.patience = math.inf
         self._series = kernel_series(problem.kernel, 6)
         self.exact = Exact.for_series(self._series)
         self._bases = functools.cache(lambda cap: find_basis(problem.points, cap, self.budget))
@@ -57,15 +58,15 @@ class Depths:
     @contextlib.contextmanager
     def within(self, seconds: float) -> Iterator[None]:
         """Raise `TooSlowError` in place of any step that is estimated to take longer."""
-        saved = self.patience
-        self.patience = min(saved, seconds)
+        token = _PATIENCE.set(min(_PATIENCE.get(), seconds))
         try:
             yield
         finally:
-            self.patience = saved
+            _PATIENCE.reset(token)
 
     def budget(self, work: Work) -> None:
-        if self.patience < math.inf and (work.seconds > self.patience or not work.allowed):
+        patience = _PATIENCE.get()
+        if patience < math.inf and (work.seconds > patience or not work.allowed):
             raise TooSlowError
         work.require(self.unlimited)
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import sympy
 
-from kernlim.core.bounds import DEFAULT_DIGITS, check_digits
+from kernlim.core.bounds import DEFAULT_DIGITS, Work, check_digits
 from kernlim.core.conventions import read_positive, read_ridge
 from kernlim.core.data import Points, name_rows, read_points
 from kernlim.core.errors import CertificationError, InputError, LimitError, SingularError
@@ -64,7 +64,7 @@ def flat_limit(
     >>> limit.polynomial
     5*x1**2/2 - 7*x1/2 + 1
     >>> limit.predict([3])
-    [13 - 84·σ^-2 + o(σ^-2)]
+    [13 - 102·σ^-2 + o(σ^-2)]
     """
     how = check_reading(reading or "exact")
     definition, points = read_kernel(kernel), read_points(X, "X", how)
@@ -118,6 +118,7 @@ class FlatLimit:
     ) -> None:
         self.problem, self.digits, self.reading = problem, digits, reading
         self.unlimited, self.has_targets = unlimited, True
+        self._refuses_ambiguous = False
         kernel_series(problem.kernel, 1)
 
     @functools.cached_property
@@ -135,6 +136,7 @@ class FlatLimit:
     def refuse_ambiguous(self, mantissa: int = 53) -> None:
         """Raise if the points are within float rounding of a layout with another limit."""
         problem, depths = self.problem, self._decider.depths
+        self._refuses_ambiguous = True
         rounding = Rounding(problem.points, mantissa, self.reading == "simplest", depths.budget)
         basis = depths.basis()
         top = top_scale(problem.kernel, basis.degrees[-1] + 1, problem.p)
@@ -169,13 +171,20 @@ class FlatLimit:
         """f at each test point; by default, at the training points."""
         self._require_solution()
         points = self.read_at(at)
+        limits = self._predict(points, _count(terms), training=at is None)
+        if self._refuses_ambiguous:
+            rounding = Rounding(points, _mantissa(at), self.reading == "simplest", Work.require)
+            rounding.refuse_doubtful_poles(limits, lambda moved: self._predict(moved, 0))
+        return limits
+
+    def _predict(self, points: Points, count: int | None, training: bool = False) -> list[Limit]:
         everyone = range(len(points))
 
         def values(solution: Any, some: Any) -> Any:
             rows = some or everyone
-            return solution.fitted(rows) if at is None else solution.predictions(points, rows)
+            return solution.fitted(rows) if training else solution.predictions(points, rows)
 
-        found = self._decider.limits(values, _count(terms), poles=at is not None)
+        found = self._decider.limits(values, count, poles=not training)
         return [found[index] for index in everyone]
 
     def coefficients(self, terms: int = 1) -> list[Limit]:

@@ -13,6 +13,7 @@ from kernlim.theory.series import kernel_series
 
 # The limit does not rest on these tests, so they stop at sizes that take about a second.
 _MAX_MONOMIALS = 200
+_MAX_SYMBOLIC_MONOMIALS = 6
 _MAX_POINTS = 400
 
 
@@ -48,8 +49,10 @@ def hypotheses(problem: FlatProblem, basis: Basis, at: Points = ()) -> dict[str,
 
 
 def _valid(problem: FlatProblem, wanted: float) -> tuple[bool | None, str]:
-    degree = 0
-    while degree < wanted and count_monomials(problem.dim, degree + 1) <= _MAX_MONOMIALS:
+    terms = kernel_series(problem.kernel, 1).terms.values()
+    rational = all(summand.coefficient.is_Rational for term in terms for summand in term)
+    degree, most = 0, _MAX_MONOMIALS if rational else _MAX_SYMBOLIC_MONOMIALS
+    while degree < wanted and count_monomials(problem.dim, degree + 1) <= most:
         degree += 1
     degree = min(degree, 20)
     try:

@@ -6,6 +6,7 @@ from decimal import Decimal
 from typing import Any, TypeAlias
 
 import sympy
+from mpmath import libmp, mp
 
 from kernlim.numerics.certified.ranges import NotUniqueError
 from kernlim.numerics.certified.values import Value
@@ -32,7 +33,10 @@ def as_sympy(number: Coefficient) -> sympy.Expr:
         return number
     if number.text is None:
         return sympy.Symbol(str(number).removeprefix("unresolved in "))
-    return sympy.Float(Decimal(number.text), number.digits) if number.text != "0" else sympy.S.Zero
+    # SymPy would read the text through Python's integers, which stop at 4,300 digits.
+    ratio, bits = Decimal(number.text).as_integer_ratio(), libmp.dps_to_prec(number.digits)
+    rounded = mp.make_mpf(libmp.from_rational(*ratio, bits, "n"))
+    return sympy.Float(rounded, number.digits) if rounded else sympy.S.Zero
 
 
 @dataclass(frozen=True)

@@ -35,6 +35,17 @@ def test_ambiguous_points_are_refused(points, options, cause):
     kl.flat_limit(points, **options | {"reading": "exact"})
 
 
+def test_a_test_point_within_rounding_of_the_line():
+    line, y = [(i, 3 * i) for i in range(5)], [1, 0, 0, 0, 0]
+    limit = kl.flat_limit(line, y, "inverse_quadratic")
+    with pytest.raises(kl.OutsideMethodError, match="Test point 2 is ambiguous"):
+        limit.predict([(0.1, 0.7), (0.1, 0.3)])
+    assert [each.diverges for each in limit.predict([(0.1, 0.7), ("0.1", "0.3")])] == [True, False]
+    for reading in ("exact", "simplest"):
+        chosen = kl.flat_limit(line, y, "inverse_quadratic", reading=reading)
+        assert chosen.predict([(0.1, 0.3)])[0].diverges == (reading == "exact")
+
+
 def test_the_simplest_reading_recovers_the_line():
     limit = kl.flat_limit(LINE, [1, 0, 0, 0, 0], reading="simplest")
     assert limit.predict([(0, 1)])[0].limit == 0

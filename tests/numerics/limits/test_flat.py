@@ -156,6 +156,12 @@ def test_rates(p, rate):
     assert kl.flat_limit(GRID, Y, p=p).predict([(5, 7)])[0].rate == rate
 
 
+@pytest.mark.parametrize("digits", [3, 30, 5000])
+def test_a_certified_polynomial_prints_the_rounded_digits(digits):
+    limit = kl.flat_limit([0, 3], [0, 2], digits=digits)
+    assert str(limit.polynomial) == f"0.{'6' * (digits - 1)}7*x1"
+
+
 def test_training_points():
     at_nodes = kl.flat_limit(GRID, Y).predict()
     assert [(each.limit, each.rate) for each in at_nodes] == [(y, sympy.oo) for y in Y]
