@@ -9,7 +9,7 @@ import sympy
 from hypothesis import strategies as st
 
 from kernlim.numerics.certified.ranges import Range
-from kernlim.proofs_check.registry import UndecidedError, claim, require
+from kernlim.proofs_check.registry import UndecidedError, claim, require, skip
 from kernlim.proofs_check.sparse_cases import (
     PAPER,
     SMOOTH_KERNELS,
@@ -61,12 +61,12 @@ def _central_differences(problem: dict[str, Any], direction: Any) -> Iterator[st
     cases=directed_problems(),
     note="marginal-gradient",
     examples=40,
+    covers=["order=2"],
 )
 def corollary_2(problem: dict[str, Any], direction: Any) -> Iterator[str]:
     marginal = certified(problem)
     if marginal.regularity != "smooth":
-        yield f"not tested: {marginal.regularity}"
-        return
+        skip(f"W is {marginal.regularity}")
     yield from _central_differences(problem, direction)
     bound = isinstance(marginal.intercept(5), Range)
     yield "every multiplier at a bound" if bound else "free multipliers"
@@ -98,6 +98,7 @@ def equation_63(problem: dict[str, Any], direction: Any) -> Iterator[str]:
     cases=mirrored_problems(),
     note="kinks",
     examples=30,
+    covers=["kink", "the two sides differ"],
 )
 def danskin(problem: dict[str, Any], direction: Any) -> Iterator[str]:
     marginal, step = certified(problem), Fraction(1, 10**40)
@@ -124,6 +125,7 @@ def danskin(problem: dict[str, Any], direction: Any) -> Iterator[str]:
     cases=[{"problem": THREE_POINTS}],
     note="kinks",
     expected="refuted",
+    correction="sparse.danskin",
 )
 def always_differentiable(problem: dict[str, Any]) -> None:
     """W > 0 needs support vectors, and Σαᵢyᵢ = 0 then needs them in both classes."""

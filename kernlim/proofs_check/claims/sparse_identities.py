@@ -142,6 +142,7 @@ def whitened_map() -> None:
     cases=[{"vectors": 1, "points": 2}],
     note="kinks",
     expected="refuted",
+    correction="sparse.corollary-2",
 )
 def strictly_definite(vectors: int, points: int) -> None:
     gram = _reduced_kernel(_matrix("v", 3, vectors), _matrix("p", 3, points))
