@@ -1,3 +1,4 @@
+import contextlib
 import itertools
 import math
 import pickle
@@ -7,7 +8,7 @@ import mpmath
 import numpy as np
 import pytest
 import sympy
-from flint import fmpq
+from flint import arb, fmpq
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.linalg import block_diag
@@ -163,11 +164,31 @@ def test_balls_contain_the_rational_answer_at_any_precision(loss, rows, sigma, C
             continue
         with working_precision(4000):
             for ball, true in zip(sum(spans, ()), sum(exact, ()), strict=True):
-                assert (
-                    ball == true
-                    if isinstance(ball, fmpq | None)
-                    else ball.overlaps(0 * ball.mid() + true)
-                )
+                assert ball == true if isinstance(ball, fmpq | None) else ball.overlaps(arb(true))
+
+
+@pytest.mark.parametrize("bias", [False, True])
+@pytest.mark.parametrize("width", [{"sigma": 1}, {"sigma": 30, "p": 2}])
+def test_logistic_balls_hold_at_any_precision(width, bias):
+    fit = kl.Tikhonov(X[:12], SIGNS[:12], loss="logistic", C=7, bias=bias, **width)
+    at = fit.read_at(AT)
+    true = [
+        *fit.predict(at, 60),
+        fit.bias(60),
+        fit.objective(60),
+        fit.norm(60),
+        *fit.coefficients(60),
+    ]
+    held = 0
+    for bits in range(20, 130, 12):
+        engine = ConvexEngine(fit.problem, Loss("logistic"), False)
+        with contextlib.suppress(ArithmeticError), working_precision(bits):
+            found = engine.fit_with(bits)
+            balls = [low for low, _ in (*found.predict(at, True), found.offsets)]
+            balls += [found.objective(), found.norm(), *(low for low, _ in found.coefficients())]
+            assert all(value.ball().overlaps(arb(b)) for value, b in zip(true, balls, strict=True))
+            held += 1
+    assert held >= 4
 
 
 @pytest.mark.parametrize("width", [{"sigma": 2}, {"sigma": "1e30", "p": 3}])
@@ -204,6 +225,11 @@ class TestDegenerate:
     def test_opposite_labels_at_one_point_cancel(self, width):
         fit = kl.Tikhonov([0, 0, 1, 1], [0, 1, 0, 1], loss="hinge", C=1, bias=True, **width)
         assert (ends(fit.bias()), fit.objective().exact, fit.norm().exact) == ((-1, 1), 4, 0)
+
+    def test_mpmath_agrees_where_the_minority_cancels_at_each_point(self, width):
+        points, y = [-2, -2, -2, -1, -1, 0, 1, 1, 1, 2], [0, 0, 1, 0, 1, 0, 0, 0, 1, 0]
+        fit = kl.Tikhonov(points, y, loss="hinge", C=1, bias=True, cross_check=True, **width)
+        assert (fit.coefficients()[5].exact, fit.predict([9])[0].exact) == (0, -1)
 
     def test_targets_inside_the_tube(self, width):
         options = {"loss": "epsilon_insensitive", "tube": 2, "bias": True} | width
@@ -263,6 +289,11 @@ class TestKernels:
         first, *rest = fit.coefficients()
         assert (first.exact, float(fit.predict([(3, 8)])[0])) == (Fraction(-1, 2), 3)
         assert [ends(value) for value in rest] == [(0, 0.25), (0, 0.5), (0, 0.25)]
+
+    def test_mpmath_copes_with_a_tiny_matrix(self):
+        options = {"loss": "absolute", "sigma": "1e100", "C": 1, "bias": True, "cross_check": True}
+        fit = kl.Tikhonov(range(5), [1, 1, 1, 0, 3], "dot", p="1/3", **options)
+        assert float(fit.predict([9])[0]) == 1
 
     def test_a_formula_is_proved_definite_on_the_points(self):
         options = {"loss": "hinge", "sigma": 1e9, "p": 2, "C": 5}

@@ -6,6 +6,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
 from flint import fmpq
 
 from kernlim.core.bounds import Work
@@ -19,6 +20,7 @@ from kernlim.numerics.certified.convex.mirror import Mirror
 from kernlim.numerics.certified.convex.piecewise import PiecewiseFit, is_constant
 from kernlim.numerics.certified.convex.smooth import SmoothFit, require_minimiser
 from kernlim.numerics.certified.precision import CHASE_SECONDS, EXTRA_BITS, NeedsPrecisionError
+from kernlim.numerics.certified.qp.program import objects
 from kernlim.numerics.certified.ranges import Range, Span, certify_spans
 from kernlim.numerics.certified.routes.planner import Answer
 from kernlim.numerics.certified.values import bits_for
@@ -68,6 +70,9 @@ class ConvexEngine:
         """The surest solution found so far, and the most bits that its equations can need."""
         bits = max(self.bits, self.precision(bits_for(digits)))
         exact = vars(self).get("_exact_fit")
+        if self._constant and self.machine.strict:
+            # The multipliers cancel at each point, whichever definite matrix stands for Q.
+            exact = PiecewiseFit(self.machine, objects(np.eye(self.machine.size, dtype=int)))
         if exact is not None and exact.solution is not None:
             return exact, bits + 2 * self.machine.system.condition_bits * self.machine.strict
         return self.fit_with(bits), bits

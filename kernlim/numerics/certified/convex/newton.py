@@ -150,6 +150,8 @@ class Regression:
             order = 2 if step is None else 1
             step = -midpoints(self.newton_step(*parts, rough=True) if step is None else step)
             change = midpoints(self.fitted(step))
+            if not all(entry.is_finite() for entry in change):
+                break
             size = max(map(ball_log2, change))
             length = self._line_search(theta, step, fitted, change, penalties) if size > -2 else 1
             theta = midpoints(theta + step * length)

@@ -55,6 +55,8 @@ class SmoothFit(Fit):
         self.level = self._best_offset(values, theta[0]) if bias else arb(0)
         errors = abs(self.weights + rows.totals(self._regression.rows(1, values + self.level)))
         distance = errors @ each(lambda entry: entry.abs_upper().sqrt(), self.matrix.diagonal())
+        if not distance.is_finite():
+            raise NeedsPrecisionError
         self.gap = (distance * distance).abs_upper()
 
     def _best_offset(self, values: Entries, guess: arb) -> arb:

@@ -4,6 +4,7 @@ The main engine only says where to start. The optimality equations are formed fr
 kernel values and solved there, and the solution must then meet every optimality condition.
 """
 
+import contextlib
 import functools
 import math
 from collections.abc import Sequence
@@ -15,7 +16,7 @@ from flint import arb, fmpq
 
 from kernlim.core.context import working_precision
 from kernlim.core.data import Point
-from kernlim.core.errors import CheckFailedError
+from kernlim.core.errors import CertificationError, CheckFailedError
 from kernlim.numerics.certified import cost
 from kernlim.numerics.certified.conditioning import ball_log2
 from kernlim.numerics.certified.convex.engine import ConvexEngine
@@ -118,6 +119,16 @@ class TextbookFit(Textbook):
         return self.alpha * self.norm() + self.number(total)
 
 
+def _estimates(hint: Fit, name: str, at: Sequence[Point], start: int) -> list[arb]:
+    n = hint.machine.problem.n
+    for bits in (start << doubling for doubling in range(8)):
+        cost.scalar_work(30 * n * n * (n + len(at) + 60), bits).require(hint.machine.unlimited)
+        # mpmath calls a matrix singular when its pivots are merely far apart in size.
+        with working_precision(bits), contextlib.suppress(ZeroDivisionError):
+            return evaluate_twice(functools.partial(TextbookFit, hint), name, at, bits)
+    raise CertificationError("mpmath finds the optimality equations singular; use engine arb.")
+
+
 def second_opinion(
     engine: ConvexEngine, name: str, at: Sequence[Point], proved: Answer, digits: int
 ) -> Answer:
@@ -128,11 +139,7 @@ def second_opinion(
     tiny = max((-size for size in sizes if -math.inf < size < 0), default=0)
     enough = engine.precision(bits_for(digits) + math.ceil(min(tiny, bits)))
     bits = min(bits, enough + 4 * engine.machine.system.condition_bits)
-    n = engine.machine.problem.n
-    cost.scalar_work(30 * n * n * (n + len(at) + 60), bits).require(engine.machine.unlimited)
-    with working_precision(bits):
-        fit = functools.partial(TextbookFit, hint)
-        estimates = evaluate_twice(fit, name, at, bits)
+    estimates = _estimates(hint, name, at, bits)
     values: list[Value] = []
     for value, estimate in zip(proved.values, estimates, strict=True):
         with working_precision(bits):
