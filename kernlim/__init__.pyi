@@ -26,6 +26,7 @@ from .numerics.estimators.regression import SparseKernelRidge as SparseKernelRid
 from .numerics.estimators.stable_ridge import StableKernelRidge as StableKernelRidge
 from .numerics.estimators.unsupervised import SparseKernelPCA as SparseKernelPCA
 from .numerics.estimators.unsupervised import SparseOneClassSVM as SparseOneClassSVM
+from .numerics.limits.convex.limit import ConvexLimit as ConvexLimit
 from .numerics.limits.flat import FlatLimit as FlatLimit
 from .numerics.limits.flat import flat_limit as flat_limit
 from .numerics.limits.results import Limit as Limit
