@@ -268,6 +268,19 @@ def test_a_range_of_biases_below_the_last_digit_is_still_reported():
     assert isinstance(fit.predict([2], digits=80)[0], Range)
 
 
+@pytest.mark.parametrize(
+    ("middle", "options"),
+    [
+        ([0], {"loss": "epsilon_insensitive", "tube": "1e-200"}),
+        (["-1e-200", "1e-200"], {"loss": "absolute"}),
+    ],
+)
+def test_a_bias_between_two_close_kinks_is_not_called_unique(middle, options):
+    points, y = [-1, *[0] * len(middle), 1], [-5, *middle, 5]
+    fit = kl.Tikhonov(points, y, sigma=1, C="1/8", bias=True, **options)
+    assert fit.bias(3).ends == ("-1.00e-200", "1.00e-200")
+
+
 def test_a_coefficient_that_cannot_be_told_from_zero_leaves_the_support_undecided():
     # κ(0, ·) = 1, so f = 1 puts the other rows on the margin with no weight.
     fit = kl.Tikhonov([-1, 0, 1], [1, 1, 1], "exponential_dot", loss="hinge", sigma=1, C=9)

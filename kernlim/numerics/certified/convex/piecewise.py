@@ -186,7 +186,9 @@ class PiecewiseFit(Fit):
         totals = self.try_totals()
         if totals is None:
             return []
-        return [int(i) for i in self._open if self._sums[i, 0] < totals[i] < self._sums[i, 1]]
+        between = (int(i) for i in self._open if self._sums[i, 0] < totals[i] < self._sums[i, 1])
+        # With two kinks in reach, the point may lie on the straight piece that joins them.
+        return [i for i in between if len(self._kinks(i, *self._values[i])) == 1]
 
     def _stopped_by(self, end: Number | None) -> dict[int, fmpq]:
         """The range of the bias ends where a point meets a kink. That point, if only one can."""
