@@ -5,6 +5,7 @@ their worker; it waits for ever on a job that Dask has given up; and it runs eve
 if the cluster has one thread.
 """
 
+import importlib
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
@@ -27,7 +28,7 @@ class WorkerError(KernlimError, RuntimeError):
 @contextmanager
 def dask_backend(address: str) -> Iterator[Any]:
     try:
-        import distributed
+        distributed: Any = importlib.import_module("distributed")
     except ImportError:
         raise InputError(
             "A scheduler needs Dask, which is not installed: pip install 'kernlim[dask]'."

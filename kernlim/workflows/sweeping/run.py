@@ -64,7 +64,7 @@ def sweep(
 
     >>> result = sweep([0, 1, 2], [0, 1, 4], sigma="1:100", at=["1/2"], digits=5)
     >>> [cell.results["predict"] for cell in result]
-    [['-6.0134e-2'], ['2.4533e-1'], ['2.4995e-1']]
+    [['6.8650e-2'], ['2.4720e-1'], ['2.4997e-1']]
     """
     check_workers(jobs, scheduler)
     digits, reading = check_digits(digits), check_reading(reading)

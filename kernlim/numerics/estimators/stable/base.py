@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from kernlim.numerics.estimators.float_kernel import Floats
 
@@ -74,9 +75,10 @@ class RidgeSystem:
     def radius(self) -> float:
         return math.sqrt(self.squares.max())
 
-    def nearness(self, at: Floats) -> Floats:
-        """The kernel between each point and the nearest point of the box around the data."""
-        return np.exp(-squared_norms((at - np.clip(at, *self.box)) / self.sigma) / 2)
+    def nearness(self, at: Floats) -> float:
+        """The largest kernel value between a test point and the data, or less if they are many."""
+        squares = cdist(at[:16], self.points[:20_000], "sqeuclidean")
+        return math.exp(-squares.min() / self.sigma**2 / 2)
 
 
 def squared_norms(rows: Floats) -> Floats:

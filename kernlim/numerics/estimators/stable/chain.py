@@ -110,8 +110,7 @@ class Chain:
             return Estimate(values * self._units, (errors - _UNDERFLOW) * self._units)
 
         # Near the data, a prediction that happens to be 0 need not have digits of its own.
-        with np.errstate(all="ignore"):
-            size = self._system.nearness(at).max() * self._fitted_size * self._units
+        size = self._fitted_size * self._units
         return self._answer(at, self._data[1], estimate, Certified.mean, size, "prediction")
 
     def deviation(self, at: Floats) -> Floats:
@@ -131,11 +130,11 @@ class Chain:
         at_nodes: Floats,
         estimate: Callable[[Route, Floats], Estimate],
         certify: Callable[[Certified, Floats], Floats],
-        size: Floats,
+        fitted_size: Floats,
         noun: str,
     ) -> Floats:
-        """Values whose errors are small next to `size`, or next to the largest of them."""
-        answer = np.empty((len(at), len(size)))
+        """Values with small errors next to the largest of them or, near the data, `fitted_size`."""
+        answer, size = np.empty((len(at), len(fitted_size))), np.zeros_like(fitted_size)
         left = np.arange(len(at))
         if self._nodes:
             rows = np.array([self._nodes.get(key, -1) for key in _keys(at)])
@@ -147,6 +146,8 @@ class Chain:
             for _, route in self._routes():
                 values, errors = estimate(route, at[left])
                 size = np.maximum(size, _least_maximum(values, errors))
+                if not (errors <= 10.0**-self._digits * size).all():
+                    size = np.maximum(size, self._system.nearness(at[left]) * fitted_size)
                 good = (np.isfinite(values) & (errors <= 10.0**-self._digits * size)).all(axis=1)
                 answer[left[good]], left = values[good], left[~good]
                 if not len(left):

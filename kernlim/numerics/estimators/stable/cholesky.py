@@ -4,9 +4,14 @@ Rounding changes A = K + αI by some δA, and so a prediction by −k(x)ᵀA⁻�
 the size of δA·c are solved for along with y, and predicted along with it. Their spread gives
 the error at each test point, for a few more columns (Kenney and Laub's statistical condition
 estimate).
+
+The factorization's own rounding grows with n. One step of refinement, with pairwise sums, takes
+it out of c, so that δA is only the rounding of K. On grids and other discrete data K repeats
+its values, and with them its errors. They are not random then, so their worst case is added.
 """
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 from scipy.linalg import cho_solve, lapack, solve_triangular
@@ -26,14 +31,16 @@ from kernlim.numerics.estimators.stable.base import (
 
 _PROBES = 12
 # Empirical: the factor from the probes' spread to an error that the tests never see exceeded.
-_SAFETY = 16.0
+_SAFETY = 20.0
+# The error of a repeated entry, on average, in units of its bound.
+_ALIGNED = 0.25
 # Past this dimension a matrix product gives the distances much faster than differences do.
 _MANY_DIMENSIONS = 8
 
 
 def cholesky_work(system: RidgeSystem) -> Work:
     n = system.n
-    return Work(n**3 / 1e11 + n * n * (6e-9 + system.dim * 3e-11), 8.0 * n * n)
+    return Work(n**3 / 1e11 + n * n * (6e-9 + system.dim * 3e-11), 12.0 * n * n)
 
 
 def may_use_products(system: RidgeSystem) -> bool:
@@ -55,20 +62,23 @@ class Cholesky:
         matrix = np.empty((n, n))
         # Points that the kernel cannot tell apart have the same rounding errors, which add up.
         twins = np.zeros(n)
+        kept = []
         for rows in blocks(n, n):
             block = self._kernel(system.points[rows], min(rows.stop, n))
             matrix[rows, : rows.stop] = block
+            np.fill_diagonal(block[:, rows.start :], 1)
+            kept.append((rows, block))
             same = block > 1 - 64 * self._noise
-            np.fill_diagonal(same[:, rows.start :], True)
             if np.count_nonzero(same) > len(block):
                 twins[: rows.start] += same[:, : rows.start].sum(axis=0)
                 twins[rows] += same.sum(axis=1) - 1
-        self._twins = twins + 1
+        self._repeats = _repeats_values(kept)
+        self._twins = np.ones(n) if self._repeats else twins + 1
         matrix.flat[:: n + 1] = 1 + system.alpha
         self._factor, failed = lapack.dpotrf(matrix.T, overwrite_a=True, clean=False)
         if failed:
             raise DeclinedError
-        self._solve_with_probes()
+        self._solve_with_probes(kept)
 
     def _kernel(self, at: Floats, columns: int | None = None) -> Floats:
         system = self._system
@@ -87,23 +97,27 @@ class Cholesky:
         solution: Floats = cho_solve((self._factor, False), right, check_finite=False)
         return solution
 
-    def _solve_with_probes(self) -> None:
-        system, twins = self._system, self._twins[:, None]
+    def _solve_with_probes(self, lower: list[tuple[slice, Floats]]) -> None:
+        system, twins = self._system, np.sqrt(self._twins)[:, None]
         n, outputs = system.targets.shape
-        random = np.random.default_rng(0)
-        signs = random.standard_normal((2, n, _PROBES))
-        solved = self._solve(np.hstack([system.targets, np.sqrt(twins) * signs[0]]))
-        self._coefficients, responses = solved[:, :outputs], solved[:, outputs:]
+        signs = np.random.default_rng(0).standard_normal((2, n, _PROBES))
+        solved = self._solve(np.hstack([system.targets, twins * signs[0]]))
+        c, self._responses = solved[:, :outputs], solved[:, outputs:]
+        sizes = twins * np.abs(c)
+        sums = _product(lower, np.hstack([np.ones((n, 1)), sizes, sizes**2]), np.matmul)
+        # Bounds on ‖K‖, on ‖K·|c|‖, and on the spread of any entry of δK·c.
+        self._reach = float(sums[:, 0].max())
+        self._aligned = norms(sums[:, 1 : outputs + 1].T)
+        spread = np.sqrt(sums[:, outputs + 1 :].max(axis=0))
         # ‖A⁻¹‖·‖δA‖. A factor of rounding noise alone would otherwise look like a small ridge.
-        inverse_norm = math.sqrt(squared_norms(responses).sum() / _PROBES)
-        if not inverse_norm * self._noise * math.sqrt(twins.sum()) < SMALL:
+        change = math.sqrt(self._twins.sum()) + self._repeats * _ALIGNED * self._reach
+        if not np.linalg.norm(self._responses) / math.sqrt(_PROBES) * self._noise * change < SMALL:
             raise DeclinedError
-        self._responses = responses
-        sizes = np.sqrt(twins) * np.abs(self._coefficients)
+        residual = system.targets - system.alpha * c - _product(lower, c, _pairwise_product)
+        self._coefficients = c + self._solve(residual)
         # The first term stands for A⁻¹δA·c, and the second for the rounding of k(x)ᵀc.
-        spread = norms(sizes.T)
         self._probes = (
-            responses[:, None, :] * spread[:, None] + sizes[:, :, None] * signs[1][:, None, :]
+            self._responses[:, None] * spread[:, None] + sizes[:, :, None] * signs[1][:, None]
         ).reshape(n, -1)
 
     def _noise_at(self, at: Floats, kernel: Floats) -> Floats:
@@ -112,7 +126,7 @@ class Cholesky:
         if self._products:
             return ROUNDING * (1 + system.radius**2 + squared_norms(system.standardized(at)))
         nearest = np.maximum(kernel.max(axis=1), 1e-308)
-        noise: Floats = ROUNDING * (1 - np.log(nearest))
+        noise: Floats = ROUNDING * (1 - 2 * np.log(nearest))
         return noise
 
     def mean(self, at: Floats) -> Estimate:
@@ -120,18 +134,58 @@ class Cholesky:
         values, errors = np.empty(shape), np.empty(shape)
         for rows in blocks(len(at), self._system.n):
             kernel = self._kernel(at[rows])
-            values[rows] = kernel @ self._coefficients
+            values[rows] = _pairwise_product(kernel, self._coefficients)
             probed = (kernel @ self._probes).reshape(len(kernel), -1, _PROBES)
-            errors[rows] = self._noise_at(at[rows], kernel)[:, None] * np.abs(probed).mean(axis=2)
-        return Estimate(values, _SAFETY * (errors + ROUNDING * np.abs(values)))
+            errors[rows] = _SAFETY * np.abs(probed).mean(axis=2)
+            if self._repeats:
+                aligned = np.outer(self._weight_norms(kernel), self._aligned)
+                errors[rows] += _ALIGNED * aligned + kernel @ np.abs(self._coefficients)
+            errors[rows] *= self._noise_at(at[rows], kernel)[:, None]
+        return Estimate(values, errors + _SAFETY * ROUNDING * np.abs(values))
+
+    def _weight_norms(self, kernel: Floats) -> Floats:
+        """About ‖u‖, for the weights u = A⁻¹k."""
+        return norms(kernel @ self._responses) / math.sqrt(_PROBES)
 
     def variance(self, at: Floats) -> Estimate:
-        """1 − kᵀA⁻¹k, which δA changes by uᵀδA·u, for the weights u = A⁻¹k."""
+        """1 − kᵀA⁻¹k, which δA changes by uᵀδA·u."""
+        n = self._system.n
+        # This is not refined, so the factorization's rounding counts.
+        random = _SAFETY * (1 + math.sqrt(n) / 8)
+        aligned = 2 * _ALIGNED * self._reach * self._repeats
         values, errors = np.empty((2, len(at), 1))
         for rows in blocks(len(at), self._system.n):
             kernel = self._kernel(at[rows])
             whitened = solve_triangular(self._factor, kernel.T, trans="T", check_finite=False)
-            values[rows, 0] = 1 - squared_norms(whitened.T)
-            weights = squared_norms(kernel @ self._responses) / _PROBES
-            errors[rows, 0] = self._noise_at(at[rows], kernel) * (1 + 2 * weights)
-        return Estimate(values, _SAFETY * errors)
+            values[rows, 0] = 1 - np.square(whitened.T, order="C").sum(axis=1)
+            squares = self._weight_norms(kernel) ** 2
+            factor = (random + aligned) * (1 + 2 * squares)
+            errors[rows, 0] = self._noise_at(at[rows], kernel) * factor
+        return Estimate(values, errors)
+
+
+def _repeats_values(lower_blocks: list[tuple[slice, Floats]]) -> bool:
+    """Judged on a corner of K, which is a fair sample because the rows are shuffled."""
+    first = lower_blocks[0][1]
+    half = min(len(first) // 2, 64)
+    sample = first[half : 2 * half, :half]
+    sample = sample[sample > ROUNDING]
+    return len(np.unique(sample)) < 0.97 * len(sample)
+
+
+def _product(
+    lower_blocks: list[tuple[slice, Floats]],
+    columns: Floats,
+    multiply: Callable[[Floats, Floats], Floats],
+) -> Floats:
+    """K·columns. `multiply` takes the long sums."""
+    product = np.zeros(columns.shape)
+    for rows, block in lower_blocks:
+        product[rows] += multiply(block, columns[: rows.stop])
+        product[: rows.start] += block[:, : rows.start].T @ columns[rows]
+    return product
+
+
+def _pairwise_product(matrix: Floats, columns: Floats) -> Floats:
+    """NumPy sums a row pairwise, with an error that hardly grows with its length. BLAS does not."""
+    return np.column_stack([(matrix * column).sum(axis=1) for column in columns.T.copy()])
