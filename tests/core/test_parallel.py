@@ -64,7 +64,12 @@ def test_a_dead_process_is_one_clear_error():
 
 
 def test_a_job_that_kills_every_worker_and_a_lost_scheduler_do_not_hang(monkeypatch):
-    with dask.config.set({"distributed.scheduler.allowed-failures": 0}), local_cluster(1) as alone:
+    # Closing a cluster whose scheduler is gone waits for one connection to time out.
+    config = {
+        "distributed.scheduler.allowed-failures": 0,
+        "distributed.comm.timeouts.connect": "4s",
+    }
+    with dask.config.set(config), local_cluster(1) as alone:
         with pytest.raises(WorkerError, match="killed every"):
             list(run_jobs(os._exit, [1], scheduler=alone.scheduler_address))
         monkeypatch.setattr(cluster, "CONNECT_SECONDS", 3)

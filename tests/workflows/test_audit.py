@@ -1,0 +1,173 @@
+import json
+import warnings
+
+import numpy as np
+import pytest
+from scipy.spatial.distance import cdist
+
+import kernlim as kl
+from kernlim.workflows.auditing.trial import correct_digits
+from tests.clusters import local_cluster
+
+SOLVER = """
+import numpy as np
+from scipy.spatial.distance import cdist
+
+def plain(X, y, at, sigma, alpha):
+    print("chatter")
+    kernel = lambda A: np.exp(-cdist(A, X, "sqeuclidean") / (2 * sigma**2))
+    return kernel(at) @ np.linalg.solve(kernel(X) + alpha * np.eye(len(X)), y)
+"""
+
+
+def textbook(X, y, at, gamma, alpha):
+    def kernel(A):
+        return np.exp(-gamma * cdist(A, X, "sqeuclidean"))
+
+    return kernel(at) @ np.linalg.solve(kernel(X) + alpha * np.eye(len(X)), y)
+
+
+def exact(X, y, at, sigma):
+    return kl.Tikhonov(X, y, sigma=sigma).predict(at).to_numpy()
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [("scipy", "rounding"), ("kernel_ridge", "rounding"), ("gp", "jitter"), ("svc", "rounding")],
+)
+def test_each_adapter_starts_right_and_fails_silently(name, cause):
+    audit = kl.audit(name, sigma="0.1:1e4:21")
+    assert audit.trials[0].digits > (6 if name == "svc" else 10)
+    assert audit.first_silent_failure.cause == cause
+    assert audit.first_silent_failure.digits < 4
+
+
+@pytest.mark.parametrize("problem", ["wave", "grid", "scatter"])
+def test_stable_ridge_never_fails(problem):
+    trials = kl.audit("stable", problem=problem, sigma="0.1:1e12").trials
+    assert min(trial.digits for trial in trials) >= 10
+
+
+@pytest.mark.parametrize(
+    ("name", "model"),
+    [
+        *(
+            ("scipy", {"kernel": kernel, "bias": bias})
+            for kernel in ("gaussian", "inverse_quadratic", "inverse_multiquadric", "multiquadric")
+            for bias in (True, False)
+        ),
+        *(("gp", {"kernel": f"matern{order}"}) for order in (12, 32, 52)),
+        *(("gp", {"quantity": quantity}) for quantity in ("variance", "log_likelihood")),
+        ("stable", {"quantity": "variance"}),
+        ("KernelRidge", {}),
+    ],
+)
+def test_conventions_match_where_float64_is_enough(name, model):
+    audit = kl.audit(name, problem="scatter", sigma=0.3, lam=0.01, p=1, **model)
+    assert audit.trials[0].digits > 11
+    assert audit.jitter == 0
+
+
+def test_the_reference_is_for_the_floats_that_the_solver_got():
+    def by_gamma(X, y, at, gamma, lam):
+        return kl.Tikhonov(X, y, gamma=gamma, lam=lam).predict(at).to_numpy()
+
+    # So far out, one unit in the last place of γ costs two digits.
+    audit = kl.audit(by_gamma, ["0.1", "1/3"], [1, 2], ["20.1"], sigma="0.7", lam="0.1", p=1)
+    assert audit.trials[0].digits == 16
+    assert audit.problem["X"] == [[0.1], [1 / 3]]
+
+
+def test_jitter_is_told_apart_from_rounding():
+    def jittered(size):
+        return lambda X, y, at, gamma: textbook(X, y, at, gamma, size)
+
+    biased = kl.audit(jittered(1e-4), sigma=10, jitter=1e-4).trials[0]
+    assert (biased.cause, biased.rounding_digits > 9) == ("jitter", True)
+    assert biased.jitter_digits == pytest.approx(biased.digits, abs=0.02)
+    both = kl.audit(jittered(1e-15), sigma=1e3, jitter=1e-15).trials[0]
+    assert both.cause == "rounding and jitter"
+
+
+def test_a_warning_or_an_error_is_not_silent_but_nan_and_a_deprecation_are():
+    def moody(X, y, at, sigma):
+        answer = exact(X, y, at, sigma)
+        X[:] = 0  # Must not reach the reference, or the next trial.
+        if sigma in (2, 4):
+            warnings.warn("careful", RuntimeWarning if sigma == 2 else FutureWarning, stacklevel=1)
+        if sigma == 3:
+            raise ArithmeticError("no")
+        return answer * {1: 1 + 3e-8, 5: np.nan}.get(sigma, 1.01)
+
+    audit = kl.audit(moody, sigma=[5, 4, 3, 2, 1])
+    assert [(trial.status, trial.digits) for trial in audit.trials] == [
+        ("accurate", 7.52),
+        ("warned", pytest.approx(2, abs=0.011)),
+        ("raised", None),
+        ("silent", pytest.approx(2, abs=0.011)),
+        ("silent", 0),
+    ]
+    firsts = [audit.to_json()[f"first_{key}"] for key in ("warning", "error", "silent_failure")]
+    assert firsts == [2, 3, 4]
+    assert "Raised at σ = 3: ArithmeticError: no" in str(audit)
+
+
+def test_a_problem_with_many_answers_is_not_judged():
+    audit = kl.audit("svc", [0, 1], ["a", "b"], sigma=1, C=1e-3)
+    assert (audit.trials[0].status, audit.judged) == ("unjudged", False)
+
+
+def test_digits_of_zero_and_of_infinity():
+    zero, one = np.zeros(2), np.ones(2)
+    assert [correct_digits(*pair) for pair in [(zero, zero), (one, zero), (one * np.inf, one)]] == [
+        16,
+        0,
+        0,
+    ]
+
+
+@pytest.mark.parametrize(
+    ("solver", "options", "words"),
+    [
+        ("scpy", {}, "Did you mean scipy"),
+        (kl.StableKernelRidge(), {}, "must be a function"),
+        (lambda X, y: y, {}, "must take"),
+        (lambda X, y, at, sigma: y, {}, "shape"),
+        ("missing.py:f", {}, "Cannot read"),
+        ("math:nothing", {}, "defines no"),
+        ("gp", {"kernel": "multiquadric"}, "kernel must be"),
+        ("gp", {"jitter": 1}, "is known"),
+        ("svc", {"problem": "wave"}, "loss must be"),
+        ("svc", {"X": [0, 1], "y": [0, 1]}, "needs regularization"),
+        ("kernel_ridge", {"sigma": "1e200"}, "outside float64"),
+        ("scipy", {"digits": 16}, "digits"),
+        ("scipy", {"X": [0], "y": [0], "problem": "wave"}, "not both"),
+    ],
+)
+def test_bad_input_is_explained(solver, options, words):
+    with pytest.raises(kl.InputError, match=words):
+        kl.audit(solver, **options)
+
+
+def test_the_command_audits_a_file_on_a_table_wherever_it_runs(cli, tmp_path):
+    (tmp_path / "mine.py").write_text(SOLVER)
+    (tmp_path / "data.csv").write_text("x,y\n" + "".join(f"{i / 9},{i % 4}\n" for i in range(9)))
+    arguments = ["audit", f"{tmp_path}/mine.py:plain", "--data", tmp_path / "data.csv"]
+    arguments += ["--sigma", "0.1:100", "--alpha", "1e-14", "--format", "json"]
+    result = cli(*arguments, "--plot", tmp_path / "digits.svg")
+    (audit,) = json.loads(result.out)["audits"]
+    assert (result.status, audit["trials"][0]["status"]) == (1, "accurate")
+    assert audit["first_silent_failure"] == 1
+    assert "silent failure" in (tmp_path / "digits.svg").read_text()
+    assert cli(*arguments, "--jobs", 2).out == result.out
+    with local_cluster(1) as cluster:
+        assert cli(*arguments, "--scheduler", cluster.scheduler_address).out == result.out
+
+
+def test_the_command_runs_every_adapter_that_fits(cli):
+    result = cli("audit", "--sigma", "0.1", "--format", "csv")
+    solvers = {line.split(",")[0] for line in result.out.splitlines()[1:]}
+    assert (result.status, len(solvers)) == (0, 5)
+    only = cli("audit", "--sigma", "0.1", "--kernel", "matern32").out
+    assert only.count(" on ") == 1
+    assert cli("audit", "--plot", "digits.gif").status == 2
