@@ -18,7 +18,8 @@ FUNCTIONS: dict[Any, Callable[..., arb]] = {
     sympy.sin: arb.sin,
     sympy.cos: arb.cos,
     sympy.tan: arb.tan,
-    sympy.sinc: arb.sinc,
+    # Arb takes an undefined argument to be real, and would give [−1, 1].
+    sympy.sinc: lambda x: x.sinc() if x.is_finite() else arb.nan(),
     sympy.asin: arb.asin,
     sympy.acos: arb.acos,
     sympy.atan: arb.atan,
@@ -93,6 +94,16 @@ def from_sympy(number: sympy.Expr) -> fmpq:
 
 def to_sympy(number: fmpq | fmpz | int) -> sympy.Expr:
     return sympy.Rational(int(number.numerator), int(number.denominator))
+
+
+def raised(base: sympy.Expr, exponent: sympy.Expr) -> sympy.Expr:
+    """base**exponent, prime by prime. SymPy puts an integer of p digits under 40**(p/q)'s root."""
+    number, rest = base.as_coeff_Mul()
+    if not (number and exponent.is_Rational and exponent.q > 1000):
+        return base**exponent
+    primes = sympy.factorrat(abs(number), limit=2**15).items()
+    powers = (sympy.Pow(prime, k * exponent) for prime, k in primes)
+    return sympy.Mul((sympy.sign(number) * rest) ** exponent, *powers)
 
 
 def _each(function: Callable[..., Any], *arguments: Any) -> Any:

@@ -13,7 +13,15 @@ from kernlim.core.bounds import MAX_EXPONENT, MAX_FORMULA_LENGTH
 from kernlim.core.context import working_precision
 from kernlim.core.errors import InputError, LimitError, shorten, suggest
 from kernlim.core.exact import read_number, write_number
-from kernlim.theory.algebra import BALLS, CONSTANTS, FUNCTIONS, evaluate, from_sympy, to_sympy
+from kernlim.theory.algebra import (
+    BALLS,
+    CONSTANTS,
+    FUNCTIONS,
+    evaluate,
+    from_sympy,
+    raised,
+    to_sympy,
+)
 
 MAX_POWER = 200
 MAX_NESTING = 20
@@ -116,7 +124,7 @@ def _power(base: sympy.Expr, exponent: sympy.Expr) -> sympy.Expr:
     bits = sum(from_sympy(q).height_bits() - 1 for q in base.atoms(sympy.Rational) if q)
     if bits * _largest_rational(exponent) > 8 * MAX_EXPONENT:
         raise _power_error()
-    return base**exponent
+    return raised(base, exponent)
 
 
 def _call(name: str, arguments: list[sympy.Expr]) -> sympy.Expr:

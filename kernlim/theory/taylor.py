@@ -5,6 +5,7 @@ This is an `Algebra`, so a kernel's one expression can be evaluated in it.
 
 import itertools
 import math
+import operator
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -15,7 +16,7 @@ from flint import fmpq
 
 from kernlim.core.context import working_precision
 from kernlim.core.errors import shorten
-from kernlim.theory.algebra import BALLS, NotRationalError, evaluate, to_sympy
+from kernlim.theory.algebra import BALLS, NotRationalError, evaluate, raised, to_sympy
 
 Exponent = int | Fraction
 
@@ -131,7 +132,14 @@ class TruncatedSeries:
     def _sign(self, series: Series, need: str) -> int:
         if not series.terms and series.through == math.inf:
             return 0
-        number = self._number(series.divided().leading()[1], need)
+        series = series.divided()
+        k, lead = series.leading()
+        number = self._number(lead, need)
+        # A power of r leads only where r ≠ 0, so the later terms must vanish with it.
+        weights = [2 if symbol.name == "dot" else 1 for symbol in self.ring.symbols]
+        monomials = ((j, m) for j, term in series.terms.items() for m in term.monoms())
+        if k and any(sum(map(operator.mul, weights, m)) == j for j, m in monomials):
+            raise NoSeriesError(f"it takes {need} a sum whose leading term is 0 where r is")
         if (found := sign(number)) is None:
             raise NoSeriesError(f"the sign of {shorten(number)} in it is not known")
         return found
@@ -168,7 +176,7 @@ class TruncatedSeries:
             number = lead.as_expr()
             if not number.free_symbols and not sign(number):
                 raise NoSeriesError(f"it divides by {shorten(number)}, which may be 0")
-            factor = self.constant(number**a)
+            factor = self.constant(raised(number, a))
         else:
             factor = replace(self.constant(sympy.S.One), divisor=lead ** int(-a))
         above = base.divisor ** int(-a) if a.is_Integer else self.ring.one

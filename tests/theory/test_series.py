@@ -77,3 +77,9 @@ def test_a_kernel_without_a_series_gets_the_reason(formula, reason):
 def test_an_asymmetric_kernel_is_refused():
     with pytest.raises(kl.InputError, match="not symmetric"):
         kl.flat_limit([0, 1], [0, 1], "exp(x1 - 2*z1)")
+
+
+@pytest.mark.parametrize("formula", ["max(r, dot)", "abs(r - dot)"])
+def test_r_does_not_outweigh_terms_that_stay_where_it_is_zero(formula):
+    with pytest.raises(kl.OutsideMethodError, match="0 where r is"):
+        kernel_series(read_kernel(formula), 4)

@@ -225,8 +225,7 @@ def _value_or_limit(
         if not _is_singular(expression, values):
             value = expression.subs(values)
         elif moving in values and (len(values) == 1 or moving == r2):
-            centre = values.pop(moving)
-            value = _limit(expression.subs(values), moving, centre)
+            value = _limit(expression, moving, values)
         else:
             return None
     except (ValueError, TypeError, NotImplementedError, sympy.PoleError):
@@ -241,11 +240,19 @@ def _is_singular(expression: sympy.Expr, values: dict[sympy.Symbol, sympy.Expr])
     return any(node.subs(values).has(*infinite) for node in sympy.postorder_traversal(expression))
 
 
-def _limit(expression: sympy.Expr, symbol: sympy.Symbol, centre: sympy.Expr) -> sympy.Expr | None:
+def _limit(
+    expression: sympy.Expr, symbol: sympy.Symbol, values: dict[sympy.Symbol, sympy.Expr]
+) -> sympy.Expr | None:
     """SymPy's limit, kept only if the values in balls just beside the point bear it out."""
-    step = sympy.Dummy(positive=True)
+    step, centre = sympy.Dummy(positive=True), values[symbol]
     sides = [1] if symbol == r2 and centre == 0 else [1, -1]
-    approaches = [expression.subs(symbol, centre + side * step**2) for side in sides]
+    # Coordinates move with r, so the limit must be the same whether or not the others stay.
+    others = list(enumerate(sorted(values.keys() - {symbol}, key=str), 1))
+    paths = [{other: values[other] + k * pace for k, other in others} for pace in (0, step)]
+    approaches = {
+        expression.subs(path | {symbol: centre + side * step**2}, simultaneous=True)
+        for side, path in itertools.product(sides, paths)
+    }
     limits = {sympy.limit(approach, step, 0, "+") for approach in approaches}
     value = limits.pop()
     if limits or _is_singular(value, {}):
