@@ -31,6 +31,8 @@ def test_named_kernels_match_scikit_learn(name, theirs):
         ("r*besselk(1, r)", "1.0000e+0"),
         ("r**2*log(r) + 3", "3.0000e+0"),
         ("(exp(dot) - 1)/dot", "1.0000e+0"),
+        ("sin(r*(2 + x1*z1))*exp(dot)/r", "2.0000e+0"),
+        ("sin(r)/r + 1e-5000", "1.0000e+0"),
         ("max(0, 1 - r)**4*(4*r + 1)", "1.0000e+0"),
     ],
 )
@@ -44,6 +46,8 @@ def test_removable_singularities_are_removed(formula, at_zero):
         ("1/r", "no finite real value"),
         ("sin(1/r)", "no finite real value"),
         ("sqrt(1 - r**2)", "no finite real value"),
+        ("sinc(sqrt(1 - dot))", "no finite real value"),
+        ("sin(x1 - z1)**2/r**2", "no finite real value"),
         ("1/(1 - dot)", r"between the points \(1\) and \(1\)"),
         ("exp(x1 + 2*z1)", "not symmetric"),
         ("exp(-(x2 - z2)**2)", "dimension 1"),
@@ -65,6 +69,12 @@ def test_removable_singularities_are_removed(formula, at_zero):
 def test_bad_formulas_are_refused_with_the_reason(formula, message):
     with pytest.raises(kl.InputError, match=message):
         kl.Tikhonov([0, 1, 3], [1, 2, 3], formula, sigma=1).predict([2])
+
+
+def test_a_long_exponent_on_a_number_is_not_multiplied_out():
+    power = 1.234567891234
+    det = kl.Tikhonov([0, 30], kernel=f"exp(-(r/40)**{power})", sigma=1).det()
+    assert float(det) == pytest.approx(1 - np.exp(-2 * 0.75**power))
 
 
 def test_a_sympy_expression_is_read_by_the_names_of_its_symbols():

@@ -24,8 +24,11 @@ from kernlim.numerics.certified.ranges import Range
 from kernlim.numerics.certified.routes.planner import Answer
 from kernlim.numerics.certified.system import System
 from kernlim.numerics.certified.values import Value, bits_for
+from kernlim.theory.algebra import from_sympy
 from kernlim.theory.formula import coordinates, dot, r
 from kernlim.theory.kernels import read_kernel
+
+_OF_MATRIX = ("inverse", "det", "logdet", "logdet_sign", "condition")
 
 
 class Textbook:
@@ -47,7 +50,13 @@ class Textbook:
 
     def _compile(self, expression: sympy.Expr) -> Any:
         symbols = [r, dot, *coordinates("x", self.problem.dim), *coordinates("z", self.problem.dim)]
-        return sympy.lambdify([symbols], expression, self.modules)
+        # Python's source cannot hold very long integers, so those numbers become arguments.
+        numbers = expression.atoms(sympy.Rational)
+        long = {q: sympy.Dummy() for q in numbers if from_sympy(q).height_bits() > 2000}
+        formula = sympy.lambdify(
+            [list(long.values()), symbols], expression.xreplace(long), self.modules
+        )
+        return functools.partial(formula, [self.number(q) for q in long])
 
     @functools.cached_property
     def modules(self) -> list[Any]:
@@ -78,6 +87,8 @@ class Textbook:
             value = self.mp.nan
         if not self.mp.isfinite(value) and 0 in values[:2]:
             value = self._removed(values)
+        if not self.mp.isfinite(value):
+            raise NeedsPrecisionError
         return self.number(self.problem.amplitude) * value
 
     def gram(self, rows: Sequence[Point]) -> Any:
@@ -101,6 +112,16 @@ class Textbook:
     @functools.cached_property
     def _solution(self) -> Any:
         return self.mp.lu_solve(self._bordered, [*self.y, 0][: self._bordered.rows])
+
+    def require_precision(self, name: str) -> None:
+        """Below the condition number, two precisions can lose the same term and agree."""
+        matrix = self.A if name in _OF_MATRIX else self._bordered
+        try:
+            probe = self.mp.lu_solve(matrix, [self.mp.sin(k * k + 1) for k in range(matrix.rows)])
+        except TypeError:  # How mpmath meets a column of zeros.
+            raise NeedsPrecisionError from None
+        if not self.mp.mnorm(matrix) * self.mp.norm(probe) < self.mp.ldexp(1, self.mp.prec - 32):
+            raise NeedsPrecisionError
 
     def coefficients(self) -> Any:
         return self._solution[: self.n]
@@ -194,6 +215,8 @@ def evaluate_twice(
     coarse, fine = (_evaluate(textbook(b), name, at) for b in (bits, bits + bits // 2))
     # Two precisions can agree by losing the same term, so no spread counts as none.
     floors = [arb(2) ** -bits * (1 if x.is_zero() else abs(x)) for x in fine]
+    if name == "eigenvalues":
+        floors = [max(floors, key=arb.mid)] * len(fine)  # Each errs by a part of the largest.
     return [
         x + arb(0, (4 * abs(x - rough) + floor).abs_upper())
         for rough, x, floor in zip(coarse, fine, floors, strict=True)
@@ -212,8 +235,13 @@ class MpmathEngine:
             operations = 12 * n * n * (n + len(at) + 60)
             return cost.scalar_work(operations, bits) + cost.storage(12 * n * (n + len(at)), bits)
 
+        def enclose(bits: int) -> list[arb]:
+            if name != "eigenvalues":
+                self._textbook(bits).require_precision(name)
+            return evaluate_twice(self._textbook, name, at, bits)
+
         found = certify(
-            functools.partial(evaluate_twice, self._textbook, name, at),
+            enclose,
             digits,
             bits_for(digits) + self._loss,
             work=work,

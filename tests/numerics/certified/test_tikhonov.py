@@ -188,3 +188,13 @@ def test_too_much_work_is_refused_with_the_estimate():
     X = np.random.default_rng(0).normal(size=(3000, 3))
     with pytest.raises(kl.LimitError, match=r"hours.*unlimited"):
         kl.Tikhonov(X, X[:, 0], "inverse_quadratic", sigma=1).logdet(digits=10_000)
+
+
+def test_mpmath_does_not_lose_the_same_term_at_both_precisions():
+    close = kl.Tikhonov([0, "1e-200", 2], [1, 1, 4], "matern32", sigma=1, cross_check=True)
+    assert str(close.predict([1], 8)[0]) == "2.0079522e+0"
+    X = [[4, 9, 14], [-4, -7, -10], [2, 5, 8], [0, 1, 2]]
+    graded = kl.Tikhonov(X, kernel="exp(dot - r**2)", sigma=1, amplitude=3, cross_check=True)
+    assert str(graded.eigenvalues(3)[1]) == "1.37e+72"
+    with pytest.raises(kl.CertificationError):
+        kl.Tikhonov([0, 1, 2], [1, 2, 4], "1/(1 - r)", sigma=1, engine="mpmath").predict([3])
