@@ -48,6 +48,8 @@ def column_names(values: object) -> list[object] | None:
 def matched_columns(values: Any, names: list[object] | None) -> Any:
     """A DataFrame that shares column names with the training points, in their order."""
     present = column_names(values)
+    if present is None and hasattr(values, "iloc"):  # One row of a DataFrame.
+        present = [label for label in values.index if isinstance(label, str)]
     if not (names and present and set(names) & set(present)) or names == present:
         return values
     if missing := [name for name in names if name not in present]:
@@ -74,6 +76,11 @@ def as_rows(values: Any, name: str) -> list[Any]:
     """The rows of any table-like object, with no cell converted or rounded."""
     if values is None or isinstance(values, Mapping | Set | bytes):
         raise InputTypeError(f"{name} must be a list or an array, not {shorten(values)}.")
+    if hasattr(values, "toarray"):
+        raise InputTypeError(f"{name} is a sparse matrix; convert it with .toarray().")
+    if hasattr(values, "columns") and column_names(values) is None:
+        # Polars and Arrow tables would be read by columns.
+        raise InputTypeError(f"{name} is a table of another library; convert it with .to_pandas().")
     if getattr(values, "shape", None) == ():
         values = values[()]
     if isinstance(values, Sized) and not isinstance(values, str) and len(values) > MAX_ROWS:

@@ -5,6 +5,7 @@ import mpmath
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.sparse
 import sympy
 from flint import fmpq
 from hypothesis import given
@@ -89,3 +90,12 @@ def test_every_kind_of_table_gives_the_same_points(make):
 def test_a_frame_keeps_large_integers_beside_floats():
     frame = pd.DataFrame({"time": [2**60 + 1], "x": [0.5]})
     assert read_points(frame) == ((2**60 + 1, fmpq(1, 2)),)
+
+
+def test_tables_that_do_not_list_their_rows_are_refused():
+    class ByColumns(list):
+        columns = ("a", "b")
+
+    for table, advice in [(ByColumns([[0, 1], [2, 3]]), "pandas"), (scipy.sparse.eye(2), "array")]:
+        with pytest.raises(kl.InputError, match=advice):
+            read_points(table)

@@ -15,7 +15,7 @@ from flint import arb, fmpq
 from kernlim.core.context import working_precision
 from kernlim.core.data import Points, group_equal, name_rows
 from kernlim.core.errors import OutsideMethodError
-from kernlim.core.exact import write_number
+from kernlim.core.exact import log2, write_number
 from kernlim.numerics.certified.gram import Entries
 from kernlim.numerics.limits.basis import Basis, Budget, as_array, find_basis, vandermonde
 from kernlim.numerics.limits.fields import InBalls
@@ -59,12 +59,31 @@ def rounding_unit(number: fmpq, mantissa: int = 53, simplest: bool = False) -> f
     return fmpq(0)
 
 
+def _residues(points: Points, mantissa: int, simplest: bool) -> dict[fmpq, fmpq]:
+    """Floats such as cos(π/2) that stand for 0, each with the unit of its axis's largest number.
+
+    They lie far below all the axis's other numbers, as points spaced by logarithms do not.
+    """
+    found = {}
+    for axis in zip(*points, strict=True):
+        sizes = np.array(list(map(log2, axis)))
+        small = np.flatnonzero(np.isfinite(sizes) & (sizes < sizes.max() - mantissa / 2))
+        if len(small) and sizes[small].max() < sizes.max() - mantissa + _SPARE_BITS:
+            for x in (axis[row] for row in small):
+                if (x.q > 1 and x.q & (x.q - 1) == 0) or rounding_unit(x, mantissa, simplest):
+                    found[x] = fmpq(2) ** (int(sizes.max()) - mantissa)
+    return found
+
+
 class Rounding:
     """The points, and how far each coordinate may be off."""
 
     def __init__(self, points: Points, mantissa: int, simplest: bool, budget: Budget) -> None:
         self.points, self.budget = points, budget
-        self._units = np.frompyfunc(lambda x: rounding_unit(x, mantissa, simplest), 1, 1)
+        residues = _residues(points, mantissa, simplest)
+        self._units = np.frompyfunc(
+            lambda x: (residues and residues.get(x)) or rounding_unit(x, mantissa, simplest), 1, 1
+        )
 
     def refuse_degenerate(self, basis: Basis, below: Order) -> None:
         """Refuse if the monomials of a degree below `below` are all but dependent."""

@@ -8,7 +8,7 @@ import sympy
 
 from kernlim.core.bounds import DEFAULT_DIGITS, Work, check_digits
 from kernlim.core.conventions import read_positive, read_ridge
-from kernlim.core.data import Points, name_rows, read_points
+from kernlim.core.data import Points, column_names, matched_columns, name_rows, read_points
 from kernlim.core.errors import CertificationError, InputError, LimitError, SingularError
 from kernlim.core.exact import check_reading
 from kernlim.numerics.certified.values import Value
@@ -94,7 +94,7 @@ def flat_limit(
         from kernlim.numerics.limits.convex.limit import ConvexLimit  # It extends FlatLimit.
 
         limit = ConvexLimit(*settings, v, classes)
-    limit.has_targets = y is not None
+    limit.has_targets, limit._columns = y is not None, column_names(X)
     if reading is None or simplest:
         limit.refuse_ambiguous(mantissa)
     return limit
@@ -102,7 +102,9 @@ def flat_limit(
 
 def _mantissa(X: Any) -> int:
     """The bits of the narrowest floats in an array or a DataFrame."""
-    types = str(getattr(X, "dtypes", getattr(X, "dtype", "")))
+    while isinstance(X, list | tuple) and X:
+        X = X[0]
+    types = str(getattr(X, "dtypes", getattr(X, "dtype", ""))).lower()
     return 11 if "float16" in types else 24 if "float32" in types else 53
 
 
@@ -119,6 +121,7 @@ class FlatLimit:
         self.problem, self.digits, self.reading = problem, digits, reading
         self.unlimited, self.has_targets = unlimited, True
         self._refuses_ambiguous = False
+        self._columns: list[object] | None = None
         kernel_series(problem.kernel, 1)
 
     @functools.cached_property
@@ -165,6 +168,7 @@ class FlatLimit:
         """Test points, read as the training points were; by default, those."""
         if at is None:
             return self.problem.points
+        at = matched_columns(at, self._columns)
         return read_points(at, "the test points", self.reading, self.problem.dim)
 
     def predict(self, at: object = None, terms: int | None = None) -> list[Limit]:

@@ -111,6 +111,7 @@ def _enclosed(metric: Entries, block: Entries) -> list[arb]:
         lower[j:, j] = rest[:, 0] / rest[0, 0].sqrt()
         rest = rest[1:, 1:] - np.outer(lower[j + 1 :, j], lower[j + 1 :, j])
     symmetric = multiply(multiply(lower.T, block), lower)
+    symmetric = (symmetric + symmetric.T) / 2  # The bounds below need symmetric midpoints.
     if not all(entry.is_finite() for entry in itertools.chain(*symmetric)):
         raise NeedsPrecisionError
     return _nonzero(spectrum.eigenvalues(ball_matrix(symmetric), ctx.prec // 2))

@@ -77,3 +77,20 @@ def test_ordinary_floats_are_accepted(dim):
         X = draw.normal(size=(n, dim))
         for points in (X, X + 1e8, X * np.logspace(-8, 8, dim), X.astype("float32"), X.round(3)):
             kl.flat_limit(points)
+
+
+def test_what_rounding_leaves_of_a_zero_is_ambiguous():
+    cos, sin = np.cos(np.pi / 2), np.sin(np.pi / 2)
+    turned = [(cos * i - sin * j, sin * i + cos * j) for i in range(3) for j in range(3)]
+    for X in (turned, [0, 0.1 + 0.2 - 0.3, 1]):
+        with pytest.raises(kl.OutsideMethodError, match="ambiguous"):
+            kl.flat_limit(X)
+    for X in (np.logspace(-20, 0, 11), np.arange(-1, 1, 0.1), ["0", "1e-20", "1"]):
+        assert kl.flat_limit(X).problem.n == len(X)
+
+
+def test_float32_is_seen_in_a_list_of_rows():
+    angles = np.arange(8) * 0.7
+    circle = np.column_stack([np.cos(angles), np.sin(angles)]).astype(np.float32)
+    with pytest.raises(kl.OutsideMethodError, match="ambiguous"):
+        kl.flat_limit(list(circle))

@@ -3,6 +3,7 @@ from fractions import Fraction
 
 import flint
 import numpy as np
+import pandas as pd
 import pytest
 import sympy
 from hypothesis import given, settings
@@ -240,3 +241,9 @@ def test_results_pickle_and_precision_is_left_alone():
 def test_bad_input(call):
     with pytest.raises(kl.InputError):
         call()
+
+
+def test_a_frame_of_test_points_is_matched_by_name():
+    limit = kl.flat_limit(pd.DataFrame({"a": [0, 1, 0], "b": [0, 0, 1]}), [0, 1, 5])
+    assert limit.predict(pd.DataFrame({"b": [2], "a": [0]}))[0].limit == 10
+    assert limit.predict(pd.Series({"b": 2, "a": 0}))[0].limit == 10
