@@ -19,6 +19,8 @@ NUMERIC = re.compile(r"[-+−]?[.,]?[0-9][0-9.,'\u00a0\u202f/]*(?:[eEdD][-+−]?
 # A spreadsheet's error values, such as #N/A and #DIV/0!, are cells and not comments.
 _COMMENT = re.compile(r"\s*\"?(?:#(?!N/A|NV\b|[A-Z/0]+[!?]|##+\s*[,;\t0-9])|%|//)")
 _JOINED = re.compile(r"[0-9][\t;| ]+[-+.0-9]|[0-9],$")
+# Between tabs, 1 234,5 is one number.
+_GROUPED_BY_SPACE = re.compile(r"(?<![^\t])[-+−]?[1-9][0-9]{0,2}[ \u00a0\u202f][0-9]{3}\b")
 _SAMPLE_LINES = 200
 _SPARE_LINES = 1000
 
@@ -82,6 +84,8 @@ def _fit(lines: list[str], separator: str) -> int:
     """How many cells look like numbers under this separator, less those that split one badly."""
     score = 0
     for line in lines:
+        if separator == " " and "\t" in line and _GROUPED_BY_SPACE.search(line):
+            continue
         cells = _split(line, separator)
         numbers = sum(1 for cell in cells if NUMERIC.fullmatch(cell))
         if numbers and len(cells) > 1:

@@ -10,6 +10,7 @@ from kernlim.core.errors import InputError, shorten
 from kernlim.workflows.cells import NUMERIC, Row, check_length
 
 _MISSING = re.compile(r"[-+]?(?:nan|inf|infinity|na|n/a|null|none|#\S+[!?]|#n/a)", re.I)
+_MISTYPED = re.compile(r"[-+−.<>~≈]*[0-9](?:\S*|[-+.,0-9\s]*)")
 _WORD = re.compile(r"[^\W\d]{2}")
 _TOTAL = re.compile(r"(?:grand |sub)?totals?\b|sum(?:me)?\b|gesamt|mean\b|average\b|all$", re.I)
 
@@ -45,18 +46,20 @@ def find_layout(path: Path, rows: list[Row], header: bool | None) -> Layout:
 
     def could_be_data(row: Row) -> bool:
         if not _numbers(row):
-            return any(re.match(r"[-+−.]*[0-9]\S*$", cell) for cell in row.cells)
+            return any(map(_MISTYPED.fullmatch, row.cells))
         if not any(_WORD.search(c) and not _MISSING.fullmatch(c) for c in row.cells):
             return True
-        return _filled(row) == filled and _numbers(row) >= max(1, numbers - 1)
+        least = 1 if NUMERIC.fullmatch(row.cells[0]) else max(1, numbers - 1)
+        return _filled(row) == filled and _numbers(row) >= least
 
     start = next(
         i for i, row in enumerate(content) if could_be_data(row) or _numbers(row) >= numbers
     )
     above, body = content[:start], content[start:]
-    if header is None and not above and len(body) > 1:
+    only_titles = all(_filled(row) == 1 < filled for row in above)
+    if header is None and only_titles and len(body) > 1:
         header = _has_numbered_header(path, body) or None
-    if header and not above:
+    if header and only_titles:
         above, body = body[:1], body[1:]
     if not body:
         raise InputError(f"{path} has no rows of numbers below its header.")
@@ -79,10 +82,21 @@ def find_layout(path: Path, rows: list[Row], header: bool | None) -> Layout:
     elif head is not None:
         # R and pandas' plain text leave the index column out of the header.
         names = [""] * (width - _extent(head)) + head.cells[: _extent(head)]
+    if names is None and above and 1 < _filled(above[-1]) < filled and not _numbers(above[-1]):
+        _refuse_split_numbers(path, above[-1], body, width)
     columns = [j for j in range(width) if (names and names[j]) or any(r.cells[j] for r in body)]
     if names and names[columns[0]].lower() in ("", "unnamed: 0"):
         _check_index(path, body, columns.pop(0))
     return Layout(body, columns, names and [names[j] for j in columns])
+
+
+def _refuse_split_numbers(path: Path, title: Row, body: list[Row], width: int) -> None:
+    """A decimal comma or a space between thousands leaves a column of bare digits."""
+    if any(all(row.cells[j].lstrip("-").isdigit() for row in body) for j in range(width)):
+        raise InputError(
+            f"{path}, line {title.line} could be a title, or a header above numbers that the "
+            f"separator splits into {width} cells. Start a title with #, or quote the numbers."
+        )
 
 
 def _has_numbered_header(path: Path, body: list[Row]) -> bool:
@@ -91,7 +105,9 @@ def _has_numbered_header(path: Path, body: list[Row]) -> bool:
     indexed = first[0] == ""
     if first[indexed:] != [str(j) for j in range(len(first) - indexed)] or len(first) < 2:
         return False
-    if indexed or any(cell.lstrip("-").isdigit() for row in body[1:] for cell in row.cells):
+    whole = {j for row in body[1:] for j, c in enumerate(row.cells) if c.lstrip("-").isdigit()}
+    # A first row 0,1 is common in data, and a longer one is not.
+    if indexed or len(whole) >= (1 if len(first) == 2 else len(first)):
         return indexed
     raise InputError(
         f"{path}, line {body[0].line} could be data, or the numbers of the columns as pandas "
@@ -107,11 +123,11 @@ def _find_header(path: Path, above: list[Row], all_above: list[Row], filled: int
     if named:
         units = all(re.fullmatch(r"[(\[].*[)\]]|-?", cell) for cell in named[-1].cells)
         return named[-2] if units and len(named) > 1 else named[-1]
-    # NumPy writes the header as a comment.
+    # NumPy writes the header as a comment, and people name a column of row numbers #.
     last = all_above[-1] if all_above else None
-    return (
-        last if last and last.comment and _filled(last) == filled and not _numbers(last) else None
-    )
+    if last and last.comment and not _numbers(last):
+        return last if filled in (_filled(last), _extent(last)) else None
+    return None
 
 
 def _check_index(path: Path, body: list[Row], column: int) -> None:

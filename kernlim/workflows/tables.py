@@ -23,7 +23,7 @@ _GROUPED = {
     )
     for mark, group in (".,", ",.")
 }
-_ROW_NUMBER_NAMES = {"index", "idx", "id", "row", "no", "no.", "nr", "nr.", "rownames"}
+_ROW_NUMBER_NAMES = re.compile(r"index|idx|id|row|n[or]\.?|rownames|#|unnamed: 0(?:\.\d+)?", re.I)
 _MIN_ROWS_FOR_TOTALS = 6
 
 
@@ -131,7 +131,7 @@ class Table:
         return [row.cells[column] for row in self.rows]
 
     def refuse_row_numbers(self, column: int) -> None:
-        if self.name(column).lower() in _ROW_NUMBER_NAMES:
+        if _ROW_NUMBER_NAMES.fullmatch(self.name(column)):
             raise InputError(
                 f"{self._place(self.rows[0], column)} looks like a row number, not a coordinate. "
                 "Name the coordinates with --columns."

@@ -47,6 +47,7 @@ SPELLINGS = {
     "comments and blanks": "# made by hand\n\n" + CLEAN.replace("\n1.25", "\n\n# 1,2,3\n,,\n1.25"),
     "numpy": "# a b y\n" + BODY.replace(",", " "),
     "trailing separators": CLEAN.replace("\n", ",\n"),
+    "rows numbered under #": "#" + FRAME.to_csv(),
     "pandas index": FRAME.to_csv(),
     "pandas numbered columns": FRAME.set_axis(range(3), axis=1).to_csv(),
     "r write.csv": '"","a","b","y"\n"1",0.5,-1,27.85\n"2",1.25,2,0.1\n"3",1234.5,3,7\n',
@@ -91,6 +92,14 @@ def test_workbooks(tmp_path):
         (",x,y\n0,0,1\n1,1,2\nTotal,1,3\n", "line 4, column 1 .* totals"),
         ("1,1\n2,4\n3,9\n4,16\n5,25\n15,55\n", "line 6 .* totals"),
         ("0,1\n0.5,0.25\n1.0,1.0\n", "--no-header"),
+        ("Run\n0,1,2\n0.5,0.25,1\n1.5,0.75,0\n", "line 2 .* --no-header"),
+        ("x,y\n0,5,1,25\n1,5,2,75\n", "line 1 could be a title"),
+        ("x y\n0,5 1 234,5\n1,5 2 234,5\n", "line 1 could be a title"),
+        ("0,5\t1 234,5\n1,5\t2 234,5\n", "line 1, column 2"),
+        (",Unnamed: 0,x,y\n0,0,0.5,2\n1,1,1.5,3\n", "column 2 .* row number"),
+        ("x,z,y\n0.5,missing,missing\n1,2,3\n2,3,4\n", "line 2, column 2"),
+        ("x,y\n<0.1,<0.2\n1,2\n", "line 2, column 1"),
+        ("x,y\n0.5 1\n1,2\n2,3\n", "line 2 has 1 cell"),
         ("x,y\n", "no rows"),
         ("", "no rows"),
         ("1\n2\n", "one column"),
@@ -106,6 +115,8 @@ def test_options_settle_what_is_ambiguous(read):
     assert read("1,234;2\n", decimal="point").points == ((1234,),)
     assert read("1,234;2\n", decimal="comma").points == ((fmpq(617, 500),),)
     assert len(read("0,1\n0.5,0.25\n", header=False).points) == 2
+    assert len(read("Run\n0,1\n0.5,2\n1,3\n", header=True).points) == 2
+    assert read("0,5\t1\u00a0234,5\n").targets == [fmpq(2469, 2)]
     data = read("name,Y,x\nann,5,1\n", target="y", columns=["3"])
     assert (data.points, data.targets) == (((1,),), [5])
 
