@@ -73,6 +73,8 @@ def race(X, y, at, sigma, alpha):
     def run(model):
         answers[model] = model.fit(X, y).predict(at)
 
+    # Whichever ran first would otherwise pay for growing the heap.
+    run(theirs)
     mine, other = (best_time(partial(run, model), 0.6, 40) for model in (ours, theirs))
     return mine, other, correct_digits(answers[theirs], answers[ours]), ours.route_
 
