@@ -1,6 +1,5 @@
 """Families of functions f_s written in SymPy, and their exact limits as s → 0."""
 
-import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -65,7 +64,7 @@ class Family:
     def pointwise_limit(self, point: Point) -> sympy.Expr:
         return limit(self.at(point))
 
-    @functools.cached_property
+    @property
     def _form(self) -> DomainMatrix | None:
         """Q with f_s(x) = (x, 1)ᵀQ(x, 1), if f_s is a quadratic that is rational in s."""
         try:
@@ -84,8 +83,9 @@ class Family:
 
     def minimiser(self) -> list[sympy.Expr]:
         """The stationary point of a quadratic, as a function of s."""
-        assert self._form is not None
-        return list(self._form[:-1, :-1].lu_solve(-self._form[:-1, -1:]).to_Matrix())
+        form = self._form
+        assert form is not None
+        return list(form[:-1, :-1].lu_solve(-form[:-1, -1:]).to_Matrix())
 
     def epi_limit(self, point: Point) -> sympy.Expr | None:
         """The epi-limit of a quadratic family at a rational point. None for other families.
@@ -94,10 +94,9 @@ class Family:
         −∞ (Rockafellar and Wets, Variational Analysis, on Moreau envelopes). The minimum is the
         last pivot of an elimination, if the others are positive.
         """
-        if self._form is None or not all(sympy.S(x).is_Rational for x in point):
+        if (form := self._form) is None or not all(sympy.S(x).is_Rational for x in point):
             return None
-        rows, mu = self._form.to_list(), _FIELD.from_sympy(_pull)
-        rows = [list(row) for row in rows]
+        rows, mu = [list(row) for row in form.to_list()], _FIELD.from_sympy(_pull)
         for i, x in enumerate(_FIELD.from_sympy(sympy.S(each)) for each in point):
             rows[i][i] += mu
             rows[i][-1] -= mu * x

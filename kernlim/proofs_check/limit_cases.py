@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from kernlim.theory.monomials import generic_degree, monomials
 
 SMALL = st.fractions(-3, 3, max_denominator=4)
+NONZERO = st.sampled_from([Fraction(k, 4) for k in (4, -4, 8, -6, 2, -1, 11, -9, 5, -3)])
 VALID_KERNELS = ["gaussian", "inverse_quadratic", "inverse_multiquadric", "exponential_dot"]
 OTHER_KERNELS = ["multiquadric", "besselj(0, r)", "sin(r)/r", "matern12", "matern32", "matern52"]
 

@@ -11,7 +11,7 @@ from sympy import Max, Rational
 from kernlim.numerics.certified.ranges import Range
 from kernlim.numerics.certified.values import Value
 from kernlim.proofs_check.assumptions import assume_valid
-from kernlim.proofs_check.limit_cases import VALID_KERNELS, generic_points, powers, vectors
+from kernlim.proofs_check.limit_cases import NONZERO, VALID_KERNELS, generic_points, powers, vectors
 from kernlim.proofs_check.registry import UndecidedError, require, skip
 from kernlim.theory.expansion import expansion
 from kernlim.theory.monomials import Monomial, count_monomials, generic_degree, monomials
@@ -35,7 +35,6 @@ TEXTBOOK_LOSSES: dict[str, Callable[[Any, Any], Any]] = {
 }
 CLASSIFIERS = ("hinge", "squared_hinge", "logistic")
 
-NONZERO = st.sampled_from([Fraction(k, 4) for k in (4, -4, 8, -6, 2, -1, 11, -9, 5, -3)])
 _SCATTERED = st.sampled_from([Fraction(k, 4) for k in sorted(range(-10, 11), key=abs)])
 _RIDGES = st.sampled_from([Fraction(1, 4), Fraction(1), Fraction(1, 50), Fraction(3)])
 

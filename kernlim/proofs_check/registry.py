@@ -5,10 +5,11 @@ import importlib
 import inspect
 import pkgutil
 import re
+import sys
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from dataclasses import fields as fields_of
 from pathlib import Path
 from typing import Any, Literal, NoReturn, TypeVar, get_args
@@ -72,8 +73,9 @@ class Claim:
 
     `cases` is a Hypothesis strategy, or a list of cases and strategies. A quick search draws
     `examples` cases from each strategy. Unless they reach every label in `covers`, the claim is
-    undecided. With `any_kernel`, a user's kernel may replace the "kernel" of each case.
-    `correction` is the id of the claim that mends one that is expected to be refuted.
+    undecided. With `any_kernel`, a user's kernel may replace the "kernel" of each case; a function
+    there says which kernels may. `correction` is the id of the claim that mends one that is
+    expected to be refuted.
     """
 
     id: str
@@ -87,12 +89,17 @@ class Claim:
     expected: Verdict = "holds"
     examples: int = 50
     covers: Sequence[str] = ()
-    any_kernel: bool = False
+    any_kernel: bool | Callable[[str], bool] = False
     correction: str | None = None
+    # The line of Python that registers a user's claim, for the code that replays it.
+    origin: str | None = None
 
     @property
     def suite(self) -> str:
         return self.id.split(".")[0]
+
+    def takes(self, kernel: str) -> bool:
+        return self.any_kernel(kernel) if callable(self.any_kernel) else self.any_kernel
 
     @property
     def parts(self) -> Sequence[Case | SearchStrategy[Case]]:
@@ -100,8 +107,6 @@ class Claim:
 
 
 _CLAIMS: dict[str, Claim] = {}
-# The file that `load_claims` took each claim from.
-ORIGINS: dict[str, Path] = {}
 
 
 def claim(id: str, **fields: Any) -> Callable[[_Check], _Check]:
@@ -112,7 +117,7 @@ def claim(id: str, **fields: Any) -> Callable[[_Check], _Check]:
     """
     if not isinstance(id, str) or not re.fullmatch(r"\w[\w-]*\.\w[\w.-]*", id):
         raise InputError(f"A claim's id is suite.name, such as mine.bound, not {shorten(id)}.")
-    known = [field.name for field in fields_of(Claim)][2:]
+    known = [field.name for field in fields_of(Claim)][2:-1]
     for name in sorted(fields.keys() - known):
         raise InputError(f"A claim has no field {shorten(name)}. {suggest(name, known)}")
 
@@ -120,8 +125,7 @@ def claim(id: str, **fields: Any) -> Callable[[_Check], _Check]:
         defaults: dict[str, Any] = {"statement": " ".join((inspect.getdoc(check) or id).split())}
         record = Claim(id, check, **defaults | fields)
         _check_record(record)
-        _CLAIMS[id] = record
-        ORIGINS.pop(id, None)
+        _CLAIMS[id] = replace(record, origin=_origin(record))
         return check
 
     return register
@@ -153,6 +157,16 @@ def _module(record: Claim) -> str:
     return getattr(record.check, "__module__", None) or ""
 
 
+def _origin(record: Claim) -> str | None:
+    if record.suite in SUITES:
+        return None
+    name = _module(record)
+    importable = getattr(sys.modules.get(name), "__spec__", None) is not None
+    if importable and name.split(".")[0] not in ("__main__", "kernlim"):
+        return f"import {name}"
+    return f"# Run this where {record.id} is registered."
+
+
 def load_claims(path: Path | str) -> list[str]:
     """Run a Python file, and return the ids of the claims that it registered."""
     path, before = Path(path), dict(_CLAIMS)
@@ -171,7 +185,8 @@ def load_claims(path: Path | str) -> list[str]:
     ids = [id for id, c in _CLAIMS.items() if c.suite not in SUITES and before.get(id) is not c]
     if not ids:
         raise InputError(f"{path} registers no claim; use kernlim.claim or kernlim.epi_limit.")
-    ORIGINS.update(dict.fromkeys(ids, path))
+    for id in ids:
+        _CLAIMS[id] = replace(_CLAIMS[id], origin=f"kl.load_claims({str(path)!r})")
     return ids
 
 

@@ -1,7 +1,6 @@
 """Check one case, and write it as code that checks it again."""
 
 import math
-import sys
 from collections.abc import Iterable, Mapping
 from decimal import Decimal
 from fractions import Fraction
@@ -10,7 +9,7 @@ from typing import Any
 import numpy as np
 import sympy
 
-from kernlim.proofs_check.registry import ORIGINS, SUITES, Case, Claim, require, select
+from kernlim.proofs_check.registry import Case, Claim, require, select
 
 _WIDTH = 100
 
@@ -49,21 +48,9 @@ def replay_code(claim: Claim, case: Case) -> str:
     call = f"kl.replay({', '.join(arguments)})"
     if len(call) > _WIDTH:
         call = "kl.replay(\n" + "".join(f"    {argument},\n" for argument in arguments) + ")"
-    return "\n".join([*sorted(imports), "import kernlim as kl", *_registration(claim), call])
-
-
-def _registration(claim: Claim) -> list[str]:
-    if claim.suite in SUITES:
-        return []
-    if claim.id in ORIGINS:
-        return [f"kl.load_claims({str(ORIGINS[claim.id])!r})"]
-    module = getattr(claim.check, "__module__", "")
-    if getattr(sys.modules.get(module), "__spec__", None) and module.split(".")[0] not in (
-        "__main__",
-        "kernlim",
-    ):
-        return [f"import {module}"]
-    return [f"# Run this where {claim.id} is registered."]
+    return "\n".join(
+        [*sorted(imports), "import kernlim as kl", *filter(None, [claim.origin]), call]
+    )
 
 
 def _source(value: Any, imports: set[str]) -> str:

@@ -1,9 +1,6 @@
 """Run claims, and give each a verdict."""
 
 import functools
-import pickle
-import sys
-import sysconfig
 import traceback
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -12,16 +9,14 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any
 
-import cloudpickle
 from hypothesis import errors
 from hypothesis.strategies import SearchStrategy
 
 from kernlim.core.errors import CheckFailedError, InputError, KernlimError, shorten
 from kernlim.core.parallel import check_workers, run_jobs
 from kernlim.proofs_check.outcomes import Outcome, Verification
+from kernlim.proofs_check.parcels import PACKAGE, pack, unpack
 from kernlim.proofs_check.registry import (
-    ORIGINS,
-    SUITES,
     Case,
     Claim,
     RefutedError,
@@ -38,7 +33,6 @@ EFFORTS = {"quick": 1, "full": 20}
 _SHRINK_CHECKS = 300
 # How often the searches are repeated while a label in `covers` is still missing.
 _MORE_ROUNDS = 8
-_PACKAGE = Path(__file__).parent.parent
 
 
 def verify(
@@ -82,12 +76,12 @@ class Run:
             return cls(claims, effort, int(seed), None)
         name = read_kernel(kernel).name
         for wanted in names:
-            if not any(each.any_kernel for each in select([wanted])):
+            if not any(each.takes(name) for each in select([wanted])):
                 raise InputError(
-                    f"{wanted} does not speak of any kernel, so it cannot take one. "
+                    f"{wanted} says nothing of this kernel. "
                     "`kernlim verify --list --kernel K` shows the claims that do."
                 )
-        return cls([each for each in claims if each.any_kernel], effort, int(seed), name)
+        return cls([each for each in claims if each.takes(name)], effort, int(seed), name)
 
     def outcomes(self, jobs: int = 1, scheduler: str | None = None) -> Iterator[Outcome]:
         """Each outcome as soon as it is known, so in any order."""
@@ -95,51 +89,22 @@ class Run:
         settings = (self.effort, self.seed, self.kernel)
         if scheduler is None and (jobs == 1 or len(self.claims) < 2):
             return (run_claim(claim, *settings) for claim in self.claims)
-        parcels = [_parcel(claim) for claim in self.claims]
+        parcels = map(pack, self.claims)
         work = functools.partial(_run_parcel, settings)
-        return (found for _, found in run_jobs(work, parcels, jobs=jobs, scheduler=scheduler))
+        finished = run_jobs(work, parcels, jobs=jobs, scheduler=scheduler)
+        # A claim that did not reach a worker is checked here.
+        return (found or run_claim(self.claims[index], *settings) for index, found in finished)
 
     def collect(self, outcomes: Iterable[Outcome]) -> Verification:
         found = {outcome.id: outcome for outcome in outcomes}
         return Verification([found[c.id] for c in self.claims], self.effort, self.seed, self.kernel)
 
 
-def _parcel(claim: Claim) -> str | bytes:
-    """A worker knows kernlim's claims by id. A user's goes whole, with its module's functions."""
-    if claim.suite in SUITES:
-        return claim.id
-    module = sys.modules.get(getattr(claim.check, "__module__", ""))
-    file = Path(getattr(module, "__file__", None) or _PACKAGE)
-    homes = [str(_PACKAGE), *map(sysconfig.get_path, ("purelib", "platlib", "stdlib"))]
-    by_value = not any(map(file.is_relative_to, homes)) and (
-        getattr(module, "__name__", None) not in cloudpickle.list_registry_pickle_by_value()
-    )
-    if by_value:
-        cloudpickle.register_pickle_by_value(module)
-    try:
-        return bytes(cloudpickle.dumps((claim, ORIGINS.get(claim.id))))
-    except (pickle.PicklingError, TypeError, RecursionError) as error:
-        raise InputError(
-            f"{claim.id} cannot be sent to other processes ({error}); run it with jobs=1."
-        ) from None
-    finally:
-        if by_value:
-            cloudpickle.unregister_pickle_by_value(module)
-
-
-def _run_parcel(settings: tuple[str, int, str | None], parcel: str | bytes) -> Outcome:
-    if isinstance(parcel, str):
-        return run_claim(select([parcel])[0], *settings)
-    try:
-        claim, origin = pickle.loads(parcel)
-    except ImportError as error:
-        raise InputError(
-            f"A worker lacks what a claim needs ({error}); install it there."
-        ) from None
-    ORIGINS.pop(claim.id, None)
-    if origin:
-        ORIGINS[claim.id] = origin
-    return run_claim(claim, *settings)
+def _run_parcel(
+    settings: tuple[str, int, str | None], parcel: str | bytes | None
+) -> Outcome | None:
+    claim = unpack(parcel)
+    return None if claim is None else run_claim(claim, *settings)
 
 
 def run_claim(
@@ -215,7 +180,7 @@ class _Trial:
             return self.claim.expected == "holds"
         # An assertion inside kernlim is a fault, and says nothing about the claim.
         place = Path(traceback.extract_tb(error.__traceback__)[-1].filename)
-        asserted = isinstance(error, AssertionError) and not place.is_relative_to(_PACKAGE)
+        asserted = isinstance(error, AssertionError) and not place.is_relative_to(PACKAGE)
         return isinstance(error, RefutedError) or asserted
 
     def leave_open(self, reason: str, code: str | None = None) -> None:

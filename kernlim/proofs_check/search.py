@@ -1,5 +1,6 @@
 """A Hypothesis search that depends on its seed alone, and writes nothing in the user's folder."""
 
+import math
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -12,8 +13,9 @@ from hypothesis.strategies import SearchStrategy
 
 from kernlim.proofs_check.registry import Case, RefutedError, SkippedError
 
-# A search gives up after this many cases set aside for each that it was asked for.
-_PATIENCE = 10
+# A search gives up after this many cases set aside for each that it was asked for, or after this
+# many before its first.
+_PATIENCE, _FIRST_TRIES = 5, 100
 
 
 class _Enough(BaseException):
@@ -29,20 +31,23 @@ def search(
 ) -> None:
     """Check `examples` cases. A refutation is shrunk, with at most `shrink` more checks."""
     refutation: RefutedError | None = None
-    spare = _PATIENCE * examples + 20
+    spare = _PATIENCE * examples + _FIRST_TRIES
+    first_tries: float = _FIRST_TRIES
 
     def attempt(case: Case) -> None:
-        nonlocal refutation, shrink, spare
+        nonlocal refutation, shrink, spare, first_tries
         if refutation and (shrink := shrink - 1) < 0:
             raise _Enough
         try:
             check(case)
+            first_tries = math.inf
         except RefutedError as error:
             refutation = error
             # One failure, whichever requirement it was, so that Hypothesis shrinks among them all.
             raise RefutedError from None
         except SkippedError:
-            if not refutation and (spare := spare - 1) < 0:
+            spare, first_tries = spare - 1, first_tries - 1
+            if not refutation and min(spare, first_tries) < 0:
                 raise _Enough from None
             hypothesis.reject()
 

@@ -27,6 +27,10 @@ _ACCENTS = {
 _HALVES = {"1/2": "½", "1/3": "⅓", "1/4": "¼", "3/4": "¾"}
 # A tall fence's top, middle and bottom.
 _FENCES = {"[": "⎡⎢⎣", "]": "⎤⎥⎦", "(": "⎛⎜⎝", ")": "⎞⎟⎠", "{": "⎧⎨⎩", "}": "⎫⎬⎭", "|": "│││"}
+_SMALL = "".join([*_RAISED.values(), *_LOWERED.values()])
+_ONE_FACTOR = re.compile(rf"(?:[0-9]+|∂?\D[\u0300-\u036f]?)(?:[{_SMALL}]|[_^]\D)*")
+# What follows such an ending would seem to belong to its script or root.
+_OPEN_ENDED = re.compile(r"(?:[_^√](?:\w+|[^(])|[_^]\(.*\))$")
 _TIGHT = "()[]{}|‖⌊⌋⌈⌉⟨⟩!′/.∂∇√…⋯"
 
 
@@ -64,12 +68,11 @@ def _line(node: Element, tight: bool) -> str:
     return "; ".join(line.strip() for line in _block(node, tight))
 
 
-def _grouped(text: str, loose: str) -> str:
-    """In brackets, if it has one of the `loose` characters outside any of its own."""
-    outer = text
-    while (shorter := re.sub(r"\([^()]*\)|‖[^‖]*‖|\|[^|]*\|", "x", outer)) != outer:
-        outer = shorter
-    return f"({text})" if any(char in loose for char in outer) else text
+def _outline(text: str) -> str:
+    """With one letter for each part in brackets."""
+    while (shorter := re.sub(r"\([^()]*\)|‖[^‖]*‖|\|[^|]*\|", "x", text)) != text:
+        text = shorter
+    return text
 
 
 def _script(node: Element, mark: str) -> str:
@@ -93,12 +96,10 @@ def _block(node: Element, tight: bool) -> Block:
         case "mfrac":
             top, bottom = (_line(part, tight) for part in parts)
             if node.get("linethickness") == "0":
-                return [f"{top} choose {bottom}"]
-            simple = re.fullmatch(
-                r"[0-9]+|∂?\D[^\w]*|\D[⁰¹²³⁴-⁹₀-₉ᵢⱼₖₙₚ]*|\(.*\)[⁰¹²³⁴-⁹]*", bottom
-            )
-            below = _grouped(bottom, "+−/· ") if simple else f"({bottom})"
-            text = f"{_grouped(top, '+−/')}/{below}"
+                return [f"{top}, {bottom}"]
+            below = bottom if _ONE_FACTOR.fullmatch(_outline(bottom)) else f"({bottom})"
+            above = f"({top})" if re.search("[+−/]", _outline(top)) else top
+            text = f"{above}/{below}"
             return [_HALVES.get(text, text) if not tight else text]
         case "msqrt":
             inner = _row(parts, tight)[0]
@@ -111,6 +112,8 @@ def _block(node: Element, tight: bool) -> Block:
             marks = "^" if node.tag in ("msup", "mover") else "_^"
             scripts = "".join(map(_script, parts[1:], marks))
             return _beside([_block(parts[0], tight), [scripts]])
+        case "mrow" if len(parts) == 3 and parts[1].get("linethickness") == "0":
+            return [f"C{_row(parts, tight)[0]}"]
         case "mtable":
             return _table(parts)
     return _row(parts, tight)
@@ -153,13 +156,15 @@ def _row(nodes: Sequence[Element], tight: bool) -> Block:
         elif symbol is None:
             if node.tag == "mfrac" and "/" in text and factor_follows:
                 block = [f"({text})"]
-            elif factor_follows and re.search(r"[_^](?:\w+|[^(])$", text) and sign != "(":
+            elif node.tag == "mfrac" and index and nodes[index - 1].tag == "mn":
+                block = [f"·{text}"]
+            elif factor_follows and sign != "(" and _OPEN_ENDED.search(text):
                 block = [f"{text} "]
         elif symbol == "\u2061":
             block = ["" if after is not None and _line(after, True).startswith("(") else " "]
         elif symbol in (",", ";", ":") or (symbol in "∑∏∫" and symbol):
             block = [f"{text} "]
-        elif symbol not in _TIGHT and node.get("lspace") != "0":
+        elif symbol not in _TIGHT and node.get("lspace") != "0" and (index or symbol not in "+−"):
             block = [f" {text} "]
         pieces.append(block)
     lines = _beside(pieces)

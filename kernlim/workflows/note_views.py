@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from html import escape
 from pathlib import PurePosixPath
 from typing import Any
@@ -103,11 +103,18 @@ def _fence(renderer: Any, tokens: Sequence[Token], index: int, *_: Any) -> str:
     return "<pre><code>{}</code></pre>\n".format("\n".join(lines))
 
 
-def _html(note: Note) -> str:
+def _html(note: Note, checked: Collection[str]) -> str:
     parser, tokens = _parser(), _tokens(note.text)
     parser.add_render_rule("fence", _fence)
     parser.add_render_rule("math_block", _fence)
     parser.add_render_rule("math_inline", lambda _, found, i, *__: mathml(found[i].content, False))
+
+    def code(renderer: Any, found: Sequence[Token], index: int, *_: Any) -> str:
+        text = escape(found[index].content)
+        html = f"<code>{text}</code>"
+        return f'<a href="../index.html#{text}">{html}</a>' if text in checked else html
+
+    parser.add_render_rule("code_inline", code)
     for start, end, name in _links(tokens):
         target = str(start.attrs["href"])
         if name:
@@ -119,11 +126,11 @@ def _html(note: Note) -> str:
     return str(parser.renderer.render(tokens, parser.options, {}))
 
 
-def book_pages(report: bool = False) -> dict[str, str]:
-    """Each page by its file name. With `report`, they lead back to the report above them."""
+def book_pages(checked: Collection[str] = ()) -> dict[str, str]:
+    """Each page by its file name. `checked` are the claims of a report in the folder above."""
     notes, pages = [contents(), *all_notes().values()], {}
     for index, note in enumerate(notes):
-        links = ['<a href="../index.html">Report</a>'] * report
+        links = ['<a href="../index.html">Report</a>'] * bool(checked)
         links += ['<a href="index.html">Contents</a>'] * (index > 0)
         for step, relation, label in ((-1, "prev", "← {}"), (1, "next", "{} →")):
             if 0 < index + step < len(notes):
@@ -131,5 +138,7 @@ def book_pages(report: bool = False) -> dict[str, str]:
                 text = label.format(escape(other.title))
                 links.append(f'<a rel="{relation}" href="{other.name}.html">{text}</a>')
         bar = f"<nav>{''.join(links)}</nav>"
-        pages[f"{note.name}.html"] = page(note.title, f"{bar}\n<main>\n{_html(note)}</main>\n{bar}")
+        pages[f"{note.name}.html"] = page(
+            note.title, f"{bar}\n<main>\n{_html(note, checked)}</main>\n{bar}"
+        )
     return pages

@@ -76,7 +76,7 @@ def _figure_4(figure: "Figure", seed: int) -> None:
             values = sample.curve(x, y, k, 10**decade, _GRID, sample.AS_DRAWN)
             axes.plot(_GRID, values, label=f"σ = 1e{decade}")
         axes.plot(_GRID, sample.limiting_curve(x, y, k, _GRID), label="limit", **_LIMIT)
-        axes.set(title=f"k = {k}", ylim=(-0.45, 0.95))
+        axes.set(title=f"k = {k}", ylim=(-0.5, 1.15))
         axes.legend(loc="lower left", ncols=2)
     figure.supxlabel("x", fontsize="medium")
     figure.supylabel("f(x)", fontsize="medium")
@@ -99,14 +99,21 @@ def _errors(figure: "Figure", seed: int) -> None:
         term = limit.terms[1]
         predicted = abs(float(term.coefficient)) * sigmas ** float(term.power)
         left.loglog(sigmas, predicted, color=line.get_color(), linewidth=1)
-    for loss in ("absolute", "huber", "squared_hinge", "logistic"):
+    for loss, p in {
+        "absolute": "1",
+        "squared_hinge": "5/4",
+        "huber": "3/2",
+        "logistic": "2",
+    }.items():
         # The labels alternate, so that no polynomial of low degree separates them.
         labels = np.argsort(np.argsort(x)) % 3 == 0
         targets = y if loss in ("absolute", "huber") else labels.astype(int)
-        _, line = draw(right, loss.replace("_", " "), targets, p=2, lam="1/100", loss=loss)
+        _, line = draw(
+            right, f"{loss.replace('_', ' ')}, p = {p}", targets, p=p, lam="1/100", loss=loss
+        )
         line.set(linestyle="-", linewidth=0.6)
     left.set(title="Square loss, and the predicted term", xlabel="σ", ylabel="|f(1/3) − its limit|")
-    right.set(title="Other losses, at p = 2", xlabel="σ")
+    right.set(title="Other losses", xlabel="σ")
     for axes in (left, right):
         axes.legend(loc="lower left")
 
@@ -129,7 +136,7 @@ def _kink(figure: "Figure", seed: int) -> None:
 def _divergence(figure: "Figure", seed: int) -> None:
     axes, decades = figure.subplots(), np.arange(0, 4.1, 0.25)
     points, y, at = [[i, 0] for i in range(7)], [1] + [0] * 6, [[0, 1]]
-    for kernel in ("gaussian", "inverse_quadratic", "multiquadric", "besselj(0, r)"):
+    for kernel in ("gaussian", "inverse_quadratic", "multiquadric"):
         fits = (Tikhonov(points, y, kernel, sigma=10**decade) for decade in decades)
         values = [abs(float(fit.predict(at)[0])) for fit in fits]
         (line,) = axes.loglog(10**decades, values, "o", label=kernel.replace("_", " "))

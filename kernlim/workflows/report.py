@@ -1,5 +1,6 @@
 """A run's verdicts as an offline HTML report, with its plots and the notes."""
 
+import re
 import shlex
 from collections.abc import Iterator, Mapping
 from html import escape
@@ -27,10 +28,11 @@ def write_report(result: Verification, folder: Path | str) -> Path:
     # The plots show the papers' kernels, so they would mislead beside another.
     drawn = [plot for plot in PLOTS if plot.suite in suites and result.kernel is None]
     files: dict[str, str | bytes] = {f"plots/{p.name}.svg": p.render(result.seed) for p in drawn}
-    files |= {f"notes/{name}": text for name, text in book_pages(report=True).items()}
+    pages = book_pages({outcome.id for outcome in result.claims})
+    files |= {f"notes/{name}": text for name, text in pages.items()}
     figures = [
         f'<figure><img src="plots/{plot.name}.svg" alt="{escape(plot.caption)}">'
-        f"<figcaption>{escape(plot.caption)}</figcaption></figure>"
+        f"<figcaption>{_typeset(plot.caption)}</figcaption></figure>"
         for plot in drawn
     ]
     files["verdicts.json"] = as_json(result.to_json())
@@ -41,6 +43,13 @@ def write_report(result: Verification, folder: Path | str) -> Path:
 
 def _chips(counts: Mapping[str, int]) -> str:
     return "".join(f'<span class="chip">{escape(k)} <b>{n}</b></span>' for k, n in counts.items())
+
+
+def _typeset(text: str) -> str:
+    """Escaped, with the scripts of formulas such as R_p and s^(2p) lowered and raised."""
+    group = r"(?:\(((?:[^()]|\([^()]*\))*)\)|([A-Za-z0-9σ]+))"
+    html = re.sub(rf"\^{group}", r"<sup>\1\2</sup>", escape(text))
+    return re.sub(rf"(?<![A-Za-z]{{2}})(?<=[A-Za-z])_{group}", r"<sub>\1\2</sub>", html)
 
 
 def _verdict(outcome: Outcome) -> str:
@@ -118,15 +127,19 @@ class _Report:
     def _article(self, outcome: Outcome) -> str:
         claim = self.claims[outcome.id]
         cases = f"{outcome.cases:,} case{'s' * (outcome.cases != 1)}"
+        statement = (_typeset if claim.suite in SUITES else escape)(claim.statement)
+        if outcome.verdict == "refuted":
+            statement = f'<b class="known">False:</b> <i>{statement}</i>'
         facts = "".join(f"<dt>{k}</dt><dd>{v}</dd>" for k, v in self._facts(claim, outcome) if v)
         return (
             f'<article id="{escape(claim.id)}"><header><h3><code>{escape(claim.id)}</code></h3>'
             f'<span class="faint">{escape(claim.evidence)}, {cases}</span>{_verdict(outcome)}'
-            f"</header><p>{escape(claim.statement)}</p><dl>{facts}</dl></article>"
+            f"</header><p>{statement}</p><dl>{facts}</dl></article>"
         )
 
     def _facts(self, claim: Claim, outcome: Outcome) -> Iterator[tuple[str, str]]:
         """Names, and HTML."""
+        written = _typeset if claim.suite in SUITES else escape
         found = escape(outcome.reason or "")
         if code := outcome.counterexample or outcome.open_case:
             found += (
@@ -137,8 +150,8 @@ class _Report:
         if correction := self.claims.get(claim.correction or ""):
             checked = self.outcomes.get(correction.id)
             status = f"{_link(correction.id)} {_verdict(checked)}" if checked else "(not checked)"
-            yield "Corrected", f"{escape(correction.statement)} {status}"
-        yield "Hypotheses", escape(claim.hypotheses) * (claim.hypotheses != "None.")
+            yield "Corrected", f"{written(correction.statement)} {status}"
+        yield "Hypotheses", written(claim.hypotheses) * (claim.hypotheses != "None.")
         source = escape(claim.source)
         if note := self.notes.get(claim.note or ""):
             source += f' · <a href="notes/{note.name}.html">{escape(note.title)}</a>'

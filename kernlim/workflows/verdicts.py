@@ -12,7 +12,7 @@ from kernlim.workflows.formats import aligned
 
 _FIELDS = (
     *("id", "statement", "hypotheses", "source", "evidence"),
-    *("expected", "correction", "note", "any_kernel"),
+    *("expected", "correction", "note"),
 )
 
 
@@ -23,12 +23,12 @@ def _wrapped(text: str) -> str:
 
 def _record(claim: Claim) -> list[str]:
     facts = [
-        claim.hypotheses and f"Hypotheses: {claim.hypotheses}",
+        claim.hypotheses not in ("", "None.") and f"Hypotheses: {claim.hypotheses}",
         claim.source and f"Source: {claim.source}.",
         claim.correction and f"Corrected by {claim.correction}.",
         claim.note and f"See `kernlim notes {claim.note}`.",
     ]
-    return [_wrapped(text) for text in (claim.statement, *facts) if text]
+    return [_wrapped(text) for text in (claim.statement, *facts) if isinstance(text, str) and text]
 
 
 def listing(claims: Sequence[Claim]) -> str:
@@ -40,7 +40,11 @@ def listing(claims: Sequence[Claim]) -> str:
 
 
 def listing_json(claims: Sequence[Claim]) -> dict[str, Any]:
-    return {"claims": [{name: getattr(claim, name) for name in _FIELDS} for claim in claims]}
+    def entry(claim: Claim) -> dict[str, Any]:
+        fields = {name: getattr(claim, name) for name in _FIELDS}
+        return fields | {"any_kernel": bool(claim.any_kernel)}
+
+    return {"claims": list(map(entry, claims))}
 
 
 def grouped(counts: Mapping[str, int]) -> dict[str, dict[str, int]]:

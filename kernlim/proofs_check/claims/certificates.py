@@ -25,8 +25,7 @@ from kernlim.numerics.certified.textbook import MpmathEngine
 from kernlim.numerics.certified.tikhonov import Tikhonov
 from kernlim.numerics.certified.values import Value
 from kernlim.proofs_check.assumptions import assume_dimension
-from kernlim.proofs_check.limit_cases import VALID_KERNELS, any_points, vectors
-from kernlim.proofs_check.limit_problems import NONZERO
+from kernlim.proofs_check.limit_cases import NONZERO, VALID_KERNELS, any_points, vectors
 from kernlim.proofs_check.registry import claim, require, skip
 from kernlim.theory.kernels import read_kernel
 

@@ -14,7 +14,7 @@ from kernlim.numerics.certified.convex.piecewise import PiecewiseFit
 from kernlim.numerics.certified.convex.smooth import SmoothFit
 from kernlim.numerics.certified.tikhonov import Tikhonov
 from kernlim.proofs_check.assumptions import assume_valid, labels
-from kernlim.proofs_check.claims.limiting_solution import require_within_limits
+from kernlim.proofs_check.claims.limiting_solution import ONE_VALUE, require_within_limits
 from kernlim.proofs_check.limit_cases import VALID_KERNELS, any_points, powers, vectors
 from kernlim.proofs_check.limit_problems import DIGITS, TEXTBOOK_LOSSES, TOLERANCE, number, targets
 from kernlim.proofs_check.registry import claim, require, skip
@@ -26,7 +26,7 @@ _OTHERS = [name for name in LOSSES if name != "square"]
 
 
 @st.composite
-def _problems(draw: st.DrawFn, loss: str, **more: st.SearchStrategy[Any]) -> dict[str, Any]:
+def _problems(draw: st.DrawFn, /, loss: str, **more: st.SearchStrategy[Any]) -> dict[str, Any]:
     dim = draw(st.sampled_from([2, 1, 2, 3]))
     points = draw(any_points(dim, 7))[1]
     return {
@@ -90,7 +90,8 @@ def duality_gap(points: Any, y: Any, at: Any, loss: str, lam: Any, error: Any) -
         _problems(
             loss,
             kernel=st.sampled_from([*VALID_KERNELS, "matern32"]),
-            sigma=st.sampled_from([2, 1, 30]),
+            sigma=st.sampled_from([4, 1, 30]),
+            lam=st.sampled_from([Fraction(1, 10**6), Fraction(1, 4)]),
             bias=st.booleans(),
             bits=st.sampled_from([60, 30, 120]),
         )
@@ -137,10 +138,10 @@ def convex_enclosures(points: Any, y: Any, at: Any, bits: int, **model: Any) -> 
     ],
     note="convex-limits",
     examples=20,
-    covers=["unique", "a range", "p=integer", "p=fractional"],
+    covers=[ONE_VALUE, "limit=an interval", "p=integer", "p=fractional"],
     any_kernel=True,
 )
 def convex_any_points(points: Any, y: Any, at: Any, **model: Any) -> Iterator[str]:
     assume_valid(model["kernel"], len(at), max(3, len(points) // len(at) + 1))
-    yield "unique" if require_within_limits(points, y, at, **model) else "a range"
+    yield require_within_limits(points, y, at, **model)
     yield from (*labels(model["kernel"], points, model["p"]), f"loss={model['loss']}")

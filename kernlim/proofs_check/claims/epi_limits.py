@@ -11,8 +11,10 @@ import sympy
 from hypothesis import strategies as st
 
 from kernlim.numerics.limits.value_form import ValueForm, s
+from kernlim.proofs_check.assumptions import assume_valid, labels
 from kernlim.proofs_check.finite_width import context, kernel_inverse
 from kernlim.proofs_check.limit_cases import (
+    NONZERO,
     VALID_KERNELS,
     generic_points,
     powers,
@@ -28,6 +30,7 @@ from kernlim.theory.regularizer import regularizer
 
 Terms = Sequence[tuple[Fraction, list[Fraction]]]
 _INTEGERS = st.integers(-2, 2)
+_BOTH_PROPERTIES = ["finite", "infinite", "bound is strict", "bound is met"]
 
 
 @st.composite
@@ -70,7 +73,8 @@ def _both_properties(start: list[Fraction], detour: Terms, **blocks: Any) -> Ite
     evidence="sampled",
     cases=_block_forms(shrinking=False),
     note="epi-limits",
-    examples=30,
+    examples=50,
+    covers=_BOTH_PROPERTIES,
 )
 def lemma_9(**case: Any) -> Iterator[str]:
     yield from _both_properties(**case)
@@ -85,24 +89,25 @@ def lemma_9(**case: Any) -> Iterator[str]:
     evidence="sampled",
     cases=_block_forms(shrinking=True),
     note="epi-limits",
-    examples=25,
+    examples=50,
+    covers=_BOTH_PROPERTIES,
 )
 def corollary_10(**case: Any) -> Iterator[str]:
     yield from _both_properties(**case)
 
 
 @st.composite
-def _value_forms(draw: st.DrawFn) -> dict[str, Any]:
-    dim = draw(st.integers(1, 3))
-    n = draw(st.integers(2, (5, 8, 8)[dim - 1]))
-    p = draw(powers(generic_degree(dim, n)))
-    # Mostly a polynomial of degree ≤ p, since R_p is ∞ on any other.
-    used = count_monomials(dim, int(p)) if draw(st.integers(0, 4)) else n
+def _value_forms(draw: st.DrawFn, p: st.SearchStrategy[Fraction], excess: int) -> dict[str, Any]:
+    """y comes from a polynomial of degree ⌊p⌋, with `excess` monomials more."""
+    power = draw(p)
+    dim = min(draw(st.sampled_from([1, 2, 3])), 4 - int(power))
+    used = count_monomials(dim, int(power))
+    n = used + draw(st.integers(1, 3))
     return {
         "kernel": draw(st.sampled_from(VALID_KERNELS)),
         "points": draw(generic_points(dim, n)),
-        "p": p,
-        "coefficients": draw(vectors(used)),
+        "p": power,
+        "coefficients": draw(vectors(used + excess, NONZERO)),
         "detour": draw(vanishing_terms(n)),
     }
 
@@ -114,9 +119,16 @@ def _value_forms(draw: st.DrawFn) -> dict[str, Any]:
     hypotheses="X is generic, κ is valid, and 0 ≤ p < the degree of the n-th monomial.",
     source="Lippert and Rifkin (2006), Theorem 12",
     evidence="sampled",
-    cases=_value_forms(),
+    cases=[
+        # Below p = 2, a radial kernel's Schur complement has nothing to subtract.
+        _value_forms(st.sampled_from([Fraction(2), Fraction(3)]), excess=0),
+        _value_forms(powers(3), excess=0),
+        _value_forms(powers(3), excess=1),
+    ],
     note="epi-limits",
-    examples=30,
+    examples=12,
+    covers=["p=integer", "p=fractional", "d=1", "d=2", "R_p > 0", "R_p = ∞", "bound is strict"],
+    any_kernel=True,
 )
 def theorem_12(
     kernel: str,
@@ -127,6 +139,7 @@ def theorem_12(
 ) -> Iterator[str]:
     """R_p comes from M alone and the series from K alone, so the two sides share no algebra."""
     dim, n = len(points[0]), len(points)
+    assume_valid(kernel, dim, generic_degree(dim, n))
     basis = monomials(dim, generic_degree(dim, n))[: len(coefficients)]
     q = polynomial_expression(basis, map(sympy.Rational, coefficients))
     x = coordinates("x", dim)
@@ -147,5 +160,5 @@ def theorem_12(
     weight = small ** (2 * mp.mpf(p.numerator) / p.denominator)
     for path in (recovery, *paths):
         confirm(mp, small, path, lambda v: weight * (v.T * inverse * v)[0], form.series(path))
-    yield from (kernel, f"d={dim}", "whole p" if p.denominator == 1 else "fractional p")
-    yield "finite" if claimed.is_finite else "infinite"
+    yield from labels(kernel, points, p)
+    yield "R_p = ∞" if claimed.is_infinite else "R_p > 0" if claimed else "R_p = 0"

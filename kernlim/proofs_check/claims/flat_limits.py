@@ -10,7 +10,9 @@ from hypothesis import strategies as st
 from kernlim.numerics.certified.tikhonov import Tikhonov
 from kernlim.numerics.limits.flat import flat_limit
 from kernlim.proofs_check.approach import SIGMA, digits_needed, require_approach
+from kernlim.proofs_check.assumptions import assume_dimension, labels
 from kernlim.proofs_check.limit_cases import (
+    NONZERO,
     OTHER_KERNELS,
     VALID_KERNELS,
     any_points,
@@ -42,10 +44,22 @@ def _problems(draw: st.DrawFn, kernels: list[str]) -> dict[str, Any]:
     }
 
 
+@st.composite
+def _long_lines(draw: st.DrawFn) -> dict[str, Any]:
+    """Where most kernels diverge, which a search of all layouts seldom reaches."""
+    steps = draw(st.lists(st.integers(-6, 6), min_size=5, max_size=7, unique=True))
+    slope, kernels = draw(st.integers(-2, 2)), ["inverse_quadratic", "multiquadric", "sin(r)/r"]
+    return {
+        "layout": "line",
+        "points": [[t, slope * t] for t in steps],
+        "targets": draw(vectors(len(steps), NONZERO)),
+        "model": {"kernel": draw(st.sampled_from(kernels)), "bias": draw(st.booleans())},
+        "at": draw(vectors(2, NONZERO)),
+    }
+
+
 def _labels(layout: str, points: Any, model: dict[str, Any]) -> Iterator[str]:
-    p = model.get("p")
-    yield "interpolation" if p is None else "whole p" if p.denominator == 1 else "fractional p"
-    yield from (layout, model["kernel"], f"d={len(points[0])}")
+    yield from (*labels(model["kernel"], points, model.get("p")), f"layout={layout}")
 
 
 @claim(
@@ -56,11 +70,14 @@ def _labels(layout: str, points: Any, model: dict[str, Any]) -> Iterator[str]:
     "and p is any rational.",
     source=_SOURCE,
     evidence="sampled",
-    cases=_problems(VALID_KERNELS + OTHER_KERNELS),
+    cases=[_problems(VALID_KERNELS + OTHER_KERNELS), _long_lines()],
     note="any-points",
-    examples=50,
+    examples=80,
+    covers=["converges", "diverges", "layout=line", "layout=grid", "p=fractional", "p=none"],
+    any_kernel=True,
 )
 def flat_limit_rate(layout: str, points: Any, targets: Any, model: Any, at: Any) -> Iterator[str]:
+    assume_dimension(model["kernel"], len(at))
     (limit,) = flat_limit(points, targets, digits=_DIGITS, **model).predict([at])
     fit = Tikhonov(points, targets, sigma=SIGMA, **model)
     require_approach("f", limit, fit.predict([at], digits_needed(limit))[0])
@@ -77,9 +94,11 @@ def flat_limit_rate(layout: str, points: Any, targets: Any, model: Any, at: Any)
     evidence="sampled",
     cases=_problems([*VALID_KERNELS, "multiquadric", "besselj(0, r)"]),
     note="flat-spectrum",
-    examples=25,
+    examples=60,
+    any_kernel=True,
 )
 def flat_spectrum(layout: str, points: Any, targets: Any, model: Any, at: Any) -> Iterator[str]:
+    assume_dimension(model["kernel"], len(at))
     limit, fit = (
         flat_limit(points, targets, **model),
         Tikhonov(points, targets, sigma=SIGMA, **model),
@@ -145,4 +164,4 @@ def matern_spline(order: int, knots: list[int], targets: list[Fraction]) -> Iter
         require(left.eval(knot) == target, "The limit misses a target.")
         jump = (right - left).shift(knot)
         require(not any(jump.nth(k) for k in range(2 * order - 1)), "The limit is not smooth.")
-    yield kernel
+    yield f"kernel={kernel}"

@@ -2,12 +2,14 @@
 
 import functools
 from collections.abc import Iterator
+from contextlib import contextmanager
 from fractions import Fraction
 from typing import Any
 
 import sympy
 from hypothesis import strategies as st
 
+from kernlim.core.errors import CertificationError, OutsideMethodError
 from kernlim.numerics.certified.ranges import NoMinimiserError
 from kernlim.numerics.certified.tikhonov import Tikhonov
 from kernlim.numerics.limits.flat import flat_limit
@@ -30,7 +32,7 @@ from kernlim.proofs_check.limit_problems import (
     vandermonde,
 )
 from kernlim.proofs_check.registry import claim, require, skip
-from kernlim.theory.expansion import monomial_expression
+from kernlim.theory.expansion import expansion, monomial_expression
 from kernlim.theory.losses import LOSSES
 from kernlim.theory.monomials import monomials
 
@@ -39,6 +41,7 @@ _HYPOTHESES = (
     "minimisers are unique."
 )
 _BOTH_KINDS = ["p=integer", "p=fractional"]
+ONE_VALUE = "limit=one value"
 FRACTIONAL = st.sampled_from([Fraction(k, 4) for k in (2, 6, 5, 10, 3)])
 
 
@@ -48,6 +51,18 @@ def _with(problems: st.SearchStrategy[Any], **fixed: Any) -> st.SearchStrategy[A
 
 def _every_loss(bias: bool) -> list[Any]:
     return [_with(generic_problems(loss), loss=loss, bias=bias) for loss in LOSSES]
+
+
+@contextmanager
+def _solvable(kernel: str, dim: int, p: Fraction) -> Iterator[None]:
+    try:
+        yield
+    except NoMinimiserError:
+        skip("the limiting problem has no minimiser")
+    except (OutsideMethodError, CertificationError):
+        if all(entry.is_Rational for entry in expansion(kernel, dim, int(p)).matrix):
+            raise
+        skip("a range needs a rational M")
 
 
 def _limiting_coefficients(limit: Any, basis: Any) -> Any:
@@ -64,14 +79,12 @@ def _theorem_14(
     assume_theorem_14(kernel, points, at)
     model: dict[str, Any] = {"kernel": kernel, "p": p, "lam": lam, "loss": loss, "bias": bias}
     basis, form = monomials(len(at), int(p)), len(y) * lam * penalty(kernel, len(at), p, bias)
-    try:
+    with _solvable(kernel, len(at), p):
         q = (
             least_squares(points, y, int(p), form)
             if loss == "square"
             else _limiting_coefficients(flat_limit(points, y, digits=DIGITS, **model), basis)
         )
-    except NoMinimiserError:
-        skip("the limiting problem has no minimiser")
     fitted = vandermonde(points, basis) * q
     least = (q.T * form * q)[0] + sum(map(TEXTBOOK_LOSSES[loss], fitted, map(sympy.S, y)))
     fit = Tikhonov(points, y, sigma=SIGMA, **model)
@@ -79,6 +92,13 @@ def _theorem_14(
         require_close(end, value_of(q, int(p), at), "At σ = 1e120, f(x₀)")
     require_close(fit.objective(DIGITS), least, "At σ = 1e120, the least objective")
     yield from (*labels(kernel, points, p), f"loss={loss}", f"degree={int(p)}")
+    if loss in ("hinge", "absolute"):
+        # Both have their kink at f = y, and only there can a multiplier be inside its box.
+        for value, target in zip(fitted, map(sympy.S, y), strict=True):
+            if abs(value - target) < TOLERANCE:
+                yield "multipliers=free"
+            elif TEXTBOOK_LOSSES[loss](value, target) > 0:
+                yield "multipliers=bound"
     yield "R_p(f) > 0" if (q.T * form * q)[0] != 0 else "R_p(f) = 0"
 
 
@@ -87,7 +107,15 @@ _for_every_loss = functools.partial(
     hypotheses=_HYPOTHESES,
     evidence="sampled",
     examples=30,
-    covers=[*(f"loss={loss}" for loss in LOSSES), *_BOTH_KINDS, "d=1", "d=2", "R_p(f) > 0"],
+    covers=[
+        *(f"loss={loss}" for loss in LOSSES),
+        *_BOTH_KINDS,
+        "d=1",
+        "d=2",
+        "R_p(f) > 0",
+        "multipliers=free",
+        "multipliers=bound",
+    ],
     any_kernel=True,
 )
 _for_every_loss(
@@ -171,13 +199,11 @@ def bias_absorbed(kernel: str, points: Table, at: Any, p: Fraction, **rest: Any)
     yield from labels(kernel, points, p)
 
 
-def require_within_limits(points: Table, y: Any, at: Any, **model: Any) -> bool:
-    """Hold σ = 1e120 against the range of the limiting minimisers. True if that is one number."""
-    try:
+def require_within_limits(points: Table, y: Any, at: Any, **model: Any) -> str:
+    """Hold σ = 1e120 against the range of the limiting minimisers, and say what kind that is."""
+    with _solvable(model.get("kernel", "gaussian"), len(at), model["p"]):
         limit: Any = flat_limit(points, y, digits=DIGITS, **model)
         (found,) = limit.predict([at])
-    except NoMinimiserError:
-        skip("the limiting problem has no minimiser")
     fit = Tikhonov(points, y, sigma=SIGMA, **model)
     require_close(fit.objective(DIGITS), limit.objective(), "At σ = 1e120, the least objective")
     low, high = map(number, found.range or [found.limit] * 2)
@@ -185,7 +211,10 @@ def require_within_limits(points: Table, y: Any, at: Any, **model: Any) -> bool:
         slack = TOLERANCE * (1 + abs(end)) if end.is_finite else 0
         inside = low - slack <= end <= high + slack
         require(inside, f"f(x₀) is {sympy.N(end, 12)}, and the limit is {found}.")
-    return found.range is None
+    kinds = ["an interval", "a half-line", "the whole line"]
+    return (
+        ONE_VALUE if found.range is None else f"limit={kinds[low.is_infinite + high.is_infinite]}"
+    )
 
 
 @claim(
@@ -201,13 +230,14 @@ def require_within_limits(points: Table, y: Any, at: Any, **model: Any) -> bool:
     ],
     note="convex-limits",
     examples=15,
-    covers=["loss=hinge", "loss=absolute"],
+    covers=["loss=hinge", "loss=absolute", "limit=an interval"],
     any_kernel=True,
 )
 def many_minimisers(points: Table, y: Any, at: Any, **model: Any) -> Iterator[str]:
     assume_theorem_14(model["kernel"], points, at)
-    if require_within_limits(points, y, at, **model):
+    if (kind := require_within_limits(points, y, at, **model)) == ONE_VALUE:
         skip("the limit is unique")
+    yield kind
     yield from (*labels(model["kernel"], points, model["p"]), f"loss={model['loss']}")
 
 

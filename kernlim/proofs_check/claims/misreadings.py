@@ -12,7 +12,7 @@ from kernlim.numerics.limits.results import Limit
 from kernlim.numerics.limits.value_form import ValueForm
 from kernlim.proofs_check.approach import SIGMA, digits_needed, require_approach
 from kernlim.proofs_check.assumptions import LIPPERT
-from kernlim.proofs_check.claims.limiting_solution import require_within_limits
+from kernlim.proofs_check.claims.limiting_solution import ONE_VALUE, require_within_limits
 from kernlim.proofs_check.finite_width import context, kernel_inverse
 from kernlim.proofs_check.limit_problems import Table, require_close, vandermonde
 from kernlim.proofs_check.registry import claim, premise, require
@@ -45,7 +45,7 @@ def pointwise(n: int, p: int) -> None:
     with premise():
         require_close((vector.T * inverse * vector)[0] / 10 ** (40 * p), found, "mpmath's value")
     claimed = regularizer("gaussian", 1, p)(f"x1**{p}")
-    require(found == claimed, f"For the Gaussian and y = x^{p} it tends to {found}, not {claimed}.")
+    require(found == claimed, f"For the Gaussian and y = {y} it tends to {found}, not {claimed}.")
 
 
 @misreading(
@@ -85,9 +85,9 @@ def multiquadric(**problem: Any) -> None:
 )
 def unique_svm(points: Table, y: Any, at: Any, **model: Any) -> None:
     with premise():
-        unique = require_within_limits(points, y, at, loss="hinge", **model)
+        kind = require_within_limits(points, y, at, loss="hinge", **model)
     (limit,) = flat_limit(points, y, loss="hinge", **model).predict([at])
-    require(unique, f"f(x₀) is {limit}.")
+    require(kind == ONE_VALUE, f"f(x₀) is {limit}.")
 
 
 @misreading(

@@ -10,7 +10,7 @@ import sympy
 from kernlim.proofs_check.assumptions import LIPPERT, assume_valid
 from kernlim.proofs_check.claims.valid_kernels import LEMMA_1_SIZES, lemma_1_kernel
 from kernlim.proofs_check.limit_cases import VALID_KERNELS
-from kernlim.proofs_check.registry import claim, require, skip
+from kernlim.proofs_check.registry import claim, require
 from kernlim.theory.expansion import polynomial_expression
 from kernlim.theory.formula import coordinates, dot, r
 from kernlim.theory.kernels import read_kernel
@@ -72,10 +72,8 @@ def gaussian_regularizer(dim: int, p: int) -> Iterator[str]:
     yield from (f"d={dim}", f"p={p}")
 
 
-def _assume_isotropic(kernel: str, dim: int, p: int) -> None:
-    if not read_kernel(kernel).variables <= {r, dot}:
-        skip("the kernel is not a function of r and x·x′")
-    assume_valid(kernel, dim, p)
+def _is_isotropic(kernel: str) -> bool:
+    return read_kernel(kernel).variables <= {r, dot}
 
 
 def require_invariant(form: Callable[..., sympy.Expr], dim: int, p: int) -> None:
@@ -97,10 +95,10 @@ def require_invariant(form: Callable[..., sympy.Expr], dim: int, p: int) -> None
     evidence="symbolic",
     cases=[case for case in _ISOTROPIC if case["dim"] + case["p"] < 6],  # type: ignore[operator]
     note="regularizer",
-    any_kernel=True,
+    any_kernel=_is_isotropic,
 )
 def invariance(kernel: str, dim: int, p: int) -> Iterator[str]:
-    _assume_isotropic(kernel, dim, p)
+    assume_valid(kernel, dim, p)
     require_invariant(regularizer(kernel, dim, p), dim, p)
     yield from (f"kernel={kernel}", f"d={dim}", f"p={p}")
 
@@ -127,10 +125,10 @@ def laplacian_weights(kernel: str, dim: int, p: int, count: int) -> list[Any] | 
     cases=_ISOTROPIC,
     note="errata",
     covers=["terms=1", "terms=2", "terms=3"],
-    any_kernel=True,
+    any_kernel=_is_isotropic,
 )
 def invariant_forms(kernel: str, dim: int, p: int) -> Iterator[str]:
-    _assume_isotropic(kernel, dim, p)
+    assume_valid(kernel, dim, p)
     weights = laplacian_weights(kernel, dim, p, p // 2 + 1)
     require(weights, f"R_{p} is no such sum.")
     yield f"terms={sum(weight != 0 for weight in weights or ())}"
