@@ -3,6 +3,8 @@
 Those modules import the heavy libraries inside `command`, so that `--help` starts at once.
 """
 
+import atexit
+import gc
 import importlib
 import pkgutil
 import signal
@@ -38,4 +40,6 @@ def run(arguments: list[str] | None = None) -> None:
 def main() -> None:
     # Python's own handler would wait for a long call into Arb to return.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
+    # Spares collecting SymPy's objects at exit, which is a quarter of a short run.
+    atexit.register(gc.freeze)
     run()

@@ -1,5 +1,6 @@
 """Standard output holds only the result. Progress goes to standard error, on a terminal only."""
 
+import itertools
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -40,11 +41,13 @@ def working(message: str) -> Iterator[None]:
         print(f"{' ' * (len(message) + 1)}\r" * shown, end="", file=sys.stderr, flush=True)
 
 
-def tracked(items: Iterable[_Item], total: int, message: str) -> Iterable[_Item]:
-    """The same items, with a progress bar."""
-    if not sys.stderr.isatty():
-        return items
-    from rich.console import Console
-    from rich.progress import track
-
-    return track(items, message, total, console=Console(stderr=True), transient=True)
+def tracked(items: Iterable[_Item], total: int, message: str) -> Iterator[_Item]:
+    """The same items, with a count. Rich's bar would leave the cursor hidden after Ctrl-C."""
+    remaining, done = iter(items), 0
+    while True:
+        with working(f"{message} {done:,} of {total:,}"):
+            finished = list(itertools.islice(remaining, 1))
+        if not finished:
+            return
+        yield finished[0]
+        done += 1
