@@ -97,8 +97,9 @@ class Case:
 
     def mpmath_surplus(self, values: list[mpmath.mpf]) -> float:
         """The correct bits beyond `digits`."""
-        truth = self.fit().predict(self.data[2], self.digits + 100).to_mpmath()
-        with mpmath.workdps(self.digits + 100):
+        digits = self.digits + 500
+        truth = self.fit().predict(self.data[2], digits).to_mpmath()
+        with mpmath.workdps(digits):
             error = max(abs(value / true - 1) for value, true in zip(values, truth, strict=True))
             return float(-mpmath.log(error + mpmath.eps, 2)) - self.digits * math.log2(10)
 
@@ -115,6 +116,6 @@ def least_bits(surplus_at: Callable[[int], float], start: int, needed: float) ->
             return bits
         failing, working = (failing, bits) if surplus >= 0 else (bits, working)
         guess = bits - surplus + 3 if surplus > 8 - needed else math.inf
-        middle = bits * 1.3 if working == math.inf else (failing + working) / 2
+        middle = bits * 1.2 if working == math.inf else (failing + working) / 2
         bits = int(guess if failing < guess < working else middle)
     return int(working)

@@ -46,15 +46,26 @@ OTHERS = {
 
 
 def search(case: Case, library: str) -> list:
-    needed = case.digits * 3.33
-    start = int(needed + 2 * System(case.fit().problem).condition_bits)
+    needed, condition = case.digits * 3.33, System(case.fit().problem).condition_bits
+    least = int(needed + condition)
     if library == "mpmath":
-        return [least_bits(lambda b: case.mpmath_surplus(case.with_mpmath(b)), start, needed)]
-    found = [
-        [least_bits(lambda b, a=a: case.flint_surplus(case.with_flint(b, a)), first, needed), a]
-        for a, first in (("lu", start + min(3 * case.n, 1500)), ("precond", start + 30))
-    ]
-    return min(found, key=lambda choice: best_time(lambda: case.with_flint(*choice)))
+        return [least_bits(lambda b: case.mpmath_surplus(case.with_mpmath(b)), least, needed)]
+
+    def choice(algorithm: str, start: int) -> list:
+        bits = least_bits(
+            lambda b: case.flint_surplus(case.with_flint(b, algorithm)), start, needed
+        )
+        return [bits, algorithm]
+
+    def time_of(choice: list) -> float:
+        return best_time(lambda: case.with_flint(*choice))
+
+    lu = choice("lu", least + condition + min(3 * case.n, 1500))
+    # No solve in balls loses less than the condition number, so this may rule `precond` out.
+    if time_of([least - 16, "precond"]) > (lu_time := time_of(lu)):
+        return lu
+    precond = choice("precond", least + condition)
+    return precond if time_of(precond) < lu_time else lu
 
 
 def baseline_time(case: Case, library: str) -> tuple[float, list]:

@@ -5,7 +5,14 @@ import platform
 import time
 from collections.abc import Callable, Sequence
 
-CLOCK = time.process_time if os.environ.get("KERNLIM_CPU_TIME") else time.perf_counter
+
+def _cpu_time() -> float:
+    children = os.times()
+    return time.process_time() + children.children_user + children.children_system
+
+
+# KERNLIM_CPU_TIME=1 is for tuning on a busy machine.
+CLOCK = _cpu_time if os.environ.get("KERNLIM_CPU_TIME") else time.perf_counter
 
 
 def best_time(function: Callable[[], object], budget: float = 1.0, repeats: int = 7) -> float:
