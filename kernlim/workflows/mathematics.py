@@ -14,7 +14,7 @@ from rich.cells import cell_len
 # Lines of text. Blocks that stand side by side are centred on one another.
 Block = list[str]
 
-_RAISED = dict(zip("0123456789+−=()ni⊤T′*∗", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁼⁽⁾ⁿⁱᵀᵀ′**", strict=True))
+_RAISED = dict(zip("0123456789+−=()nidkmp⊤T′*∗", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁼⁽⁾ⁿⁱᵈᵏᵐᵖᵀᵀ′**", strict=True))
 _LOWERED = dict(zip("0123456789+−=()ijknp", "₀₁₂₃₄₅₆₇₈₉₊₋₌₍₎ᵢⱼₖₙₚ", strict=True))
 _ACCENTS = {
     "ˆ": "\u0302",
@@ -91,8 +91,7 @@ def _block(node: Element, tight: bool) -> Block:
             styled = any(ord(char) > 0xFFFF for char in text)
             return [unicodedata.normalize("NFKC", text) if styled else text]
         case "mspace":
-            width = float(node.get("width", "0").removesuffix("em"))
-            return [" " * (0 if width <= 0 or tight else 1 + int(1.5 * width))]
+            return [" " * (0 if _width(node) <= 0 or tight else 1 + int(1.5 * _width(node)))]
         case "mfrac":
             top, bottom = (_line(part, tight) for part in parts)
             if node.get("linethickness") == "0":
@@ -126,7 +125,7 @@ def _table(rows: Sequence[Element]) -> Block:
 
     def padded(text: str, style: str, width: int) -> str:
         space = " " * (width - cell_len(text))
-        gap = " " if "padding-left: 0" in style else "  "
+        gap = " " if "padding-left: 0" in style else "  " if len(rows) > 1 else "   "
         return gap + (text + space if "text-align: left" in style else space + text)
 
     return [
@@ -140,14 +139,23 @@ def _operator(node: Element) -> str | None:
     return (base.text or "") if base.tag == "mo" else None
 
 
+def _is_thin(node: Element) -> bool:
+    return node.tag == "mspace" and _width(node) < 0.2
+
+
+def _width(space: Element) -> float:
+    return float(space.get("width", "0").removesuffix("em"))
+
+
 def _row(nodes: Sequence[Element], tight: bool) -> Block:
     blocks = [_block(node, tight) for node in nodes]
     height, pieces = max(map(len, blocks), default=1), []
     for index, (node, block) in enumerate(zip(nodes, blocks, strict=True)):
         symbol, text = _operator(node), block[0]
-        after = nodes[index + 1] if index + 1 < len(nodes) else None
+        after = next((each for each in nodes[index + 1 :] if not _is_thin(each)), None)
         sign = None if after is None else _operator(after)
-        factor_follows = after is not None and after.tag != "mspace" and sign in (None, *"(‖∑∏")
+        apart = after is None or after.tag in ("mspace", "mtext")
+        factor_follows = not apart and sign in (None, *"(‖∑∏")
         if height > 1 and text in _FENCES and node.get("stretchy") != "false":
             top, middle, bottom = list(_FENCES[text])
             block = [top, *[middle] * (height - 2), bottom]
@@ -161,7 +169,8 @@ def _row(nodes: Sequence[Element], tight: bool) -> Block:
             elif factor_follows and sign != "(" and _OPEN_ENDED.search(text):
                 block = [f"{text} "]
         elif symbol == "\u2061":
-            block = ["" if after is not None and _line(after, True).startswith("(") else " "]
+            bracket = after is not None and _line(after, True).startswith("(")
+            block = ["" if bracket and pieces[-1][0][-1:].isalpha() else " "]
         elif symbol in (",", ";", ":") or (symbol in "∑∏∫" and symbol):
             block = [f"{text} "]
         elif symbol not in _TIGHT and node.get("lspace") != "0" and (index or symbol not in "+−"):

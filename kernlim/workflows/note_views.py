@@ -2,6 +2,7 @@
 
 import itertools
 import re
+import textwrap
 from collections.abc import Collection, Iterator, Sequence
 from html import escape
 from pathlib import PurePosixPath
@@ -52,12 +53,18 @@ def _is_formula(token: Token) -> bool:
 
 def _code_lines(token: Token) -> Iterator[tuple[str, bool]]:
     """Each line of a block of code, and whether it is output."""
-    prompts = {"pycon": (">>>", "..."), "console": ("$ ", "  ")}.get(token.info, ("",))
+    prompts = {"pycon": (">>>", "..."), "console": ("$ ",)}.get(token.info, ("",))
     return ((line, not line.startswith(prompts)) for line in token.content.splitlines())
 
 
+def _folded(formula: str, width: int) -> str:
+    """Broken only before a sign."""
+    tied = re.sub(" (?![+−=] )", _TIE, formula)
+    return textwrap.fill(tied, max(width, 20), subsequent_indent="    ", break_long_words=False)
+
+
 def print_note(note: Note) -> None:
-    """Prose is wrapped to the terminal. Formulas and code never are."""
+    """Prose and sums are wrapped to the terminal. Matrices and code never are."""
     from rich.console import Console
     from rich.markdown import Markdown
     from rich.theme import Theme
@@ -71,7 +78,8 @@ def print_note(note: Note) -> None:
         _to_text(end, f" ({where})" * (note.name != "index"))
     for token in tokens:
         if _is_formula(token):
-            token.type, token.info, token.content = "fence", "text", as_text(token.content)
+            token.type, token.info, text = "fence", "text", as_text(token.content)
+            token.content = text if "\n" in text else _folded(text, console.width - 4)
         for child in token.children or ():
             if child.type == "math_inline":
                 text = as_text(child.content)

@@ -249,6 +249,44 @@ def test_the_suites_catch_a_planted_fault(fault):
     assert [o.explanation() for o in outcomes if o.verdict != "refuted"] == []
 
 
+# These claims are about mathematics alone, so it is their statements that are made wrong.
+MISSTATEMENTS = [
+    (
+        "claims.block_identities",
+        "block(kept, kept) - block",
+        "block(kept, kept) + block",
+        "lemma-15 lemma-16 lemma-17",
+    ),
+    ("claims.learning_by_values", "K(0, 1) * inverse(K(1, 1))", "K(0, 1) * K(1, 1)", "theorem-2"),
+    ("claims.minimisers", "radius = 1 / (1 + start", "radius = 99 / (1 + start", "lemma-8"),
+    (
+        "claims.minimisers",
+        "found = family.epi_limit(point)",
+        "found = family.pointwise_limit(point)",
+        "theorem-7",
+    ),
+    (
+        "claims.valid_kernels",
+        "dot**c / sympy.factorial(c)",
+        "(-dot)**c / sympy.factorial(c)",
+        "gaussian-form",
+    ),
+    (
+        "quadratic_paths",
+        "q) + multiply(leading[self.b, self.c], best)",
+        "q)",
+        "lemma-9 corollary-10",
+    ),
+]
+
+
+@pytest.mark.parametrize(("module", "old", "new", "names"), MISSTATEMENTS, ids=range(6))
+def test_a_misstated_result_is_refuted(module, old, new, names):
+    claims = select([f"limits.{name}" for name in names.split()])
+    with planted(f"proofs_check.{module}", old, new):
+        assert {run_claim(claim, shrink=False).verdict for claim in claims} == {"refuted"}
+
+
 def test_a_fault_fails_the_command_with_a_small_case_that_replays(cli):
     with planted(*FAULTS["λ for nλ"][:3]):
         result = cli("verify", "limits.theorem-14-rate", "--format", "json")

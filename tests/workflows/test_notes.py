@@ -48,6 +48,10 @@ def test_a_note_in_the_terminal_has_no_markup_and_loses_no_word(cli, monkeypatch
         (r"\sum_{i=1}^n c_i K^{-1} y^\top", "∑ᵢ₌₁ⁿ cᵢK⁻¹yᵀ"),
         (r"\sqrt{3} r + \sqrt{2 s}", "√3 r + √(2s)"),
         (r"2 \frac{1}{2} + 3 \frac{x}{5}", "2·½ + 3·x/5"),
+        (
+            r"\frac{24}{175}\,\sigma^{-1} \text{ or } \frac{4}{3} \text{ so}",
+            "(24/175) σ⁻¹ or 4/3 so",
+        ),
         (r"\binom{d + c}{c} x", "C(d + c, c)x"),
         (
             r"M = \left[\begin{matrix}1 & -10\\0 & 2\end{matrix}\right]",
