@@ -55,7 +55,8 @@ def fits(folder, label, name):
         if label == "SVM":
             return SVC(**settings)
         if label == "RVM":
-            return RVC(gamma=float(settings["gamma"]), fit_intercept=True)
+            # With the default limit of 10,000 steps, some splits of image take minutes.
+            return RVC(gamma=float(settings["gamma"]), fit_intercept=True, max_iter=1000)
         method, percent = label.removesuffix("%").split(", ")
         return METHODS[method](budget(name, int(percent)), random_state=seed, **settings)
 
