@@ -20,6 +20,7 @@ from kernlim.proofs_check.sparse_cases import (
     mirrored_problems,
     value_along,
 )
+from kernlim.theory.kernels import read_kernel
 
 _STEP = Fraction(1, 10**30)
 _TOLERANCE = Fraction(1, 10**25)
@@ -35,6 +36,10 @@ THREE_POINTS = {
     "sigma": 1,
     "C": 100,
 }
+
+
+def _is_smooth_and_definite(kernel: str) -> bool:
+    return bool(read_kernel(kernel).definite and read_kernel(kernel).even)
 
 
 def _central_differences(problem: dict[str, Any], direction: Any) -> Iterator[str]:
@@ -61,7 +66,8 @@ def _central_differences(problem: dict[str, Any], direction: Any) -> Iterator[st
     cases=directed_problems(),
     note="marginal-gradient",
     examples=40,
-    covers=["order=2"],
+    covers=["order=2", "free multipliers", "every multiplier at a bound"],
+    any_kernel=_is_smooth_and_definite,
 )
 def corollary_2(problem: dict[str, Any], direction: Any) -> Iterator[str]:
     marginal = certified(problem)
@@ -82,6 +88,8 @@ def corollary_2(problem: dict[str, Any], direction: Any) -> Iterator[str]:
     cases=directed_problems(),
     note="sparse-fisher",
     examples=30,
+    covers=["order=2"],
+    any_kernel=_is_smooth_and_definite,
 )
 def equation_63(problem: dict[str, Any], direction: Any) -> Iterator[str]:
     fisher = problem | {"machine": "kfd", "C": None, "mu": Fraction(1, 10) / problem["C"]}

@@ -168,6 +168,7 @@ def _feasible_multipliers(draw: st.DrawFn) -> dict[str, Any]:
     source=f"{PAPER}, Appendix C",
     evidence="sampled",
     cases=_feasible_multipliers(),
+    covers=["free multipliers", "every multiplier at a bound"],
     note="sparse-dual",
 )
 def appendix_c(alphas: list[Fraction], y: list[int]) -> Iterator[str]:

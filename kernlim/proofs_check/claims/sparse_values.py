@@ -13,7 +13,7 @@ from kernlim.numerics.certified.gram import Gram
 from kernlim.numerics.certified.qp import Hessian, Program, solve_qp
 from kernlim.numerics.certified.ranges import Range
 from kernlim.proofs_check.finite_width import context
-from kernlim.proofs_check.registry import claim, require
+from kernlim.proofs_check.registry import claim, require, skip
 from kernlim.proofs_check.sparse_cases import PAPER, certified, coverage, middle, problems
 from kernlim.theory.formula import coordinates
 from kernlim.theory.kernels import read_kernel
@@ -74,6 +74,7 @@ def dual(problem: dict[str, Any]) -> Iterator[str]:
     cases=_CASES,
     note="sparse-dual",
     examples=25,
+    covers=["some points do not support"],
 )
 def full_svm(problem: dict[str, Any]) -> Iterator[str]:
     marginal = certified(problem)
@@ -100,6 +101,7 @@ def full_svm(problem: dict[str, Any]) -> Iterator[str]:
     cases=_CASES,
     note="sparse-dual",
     examples=20,
+    covers=["RS is strictly worse", "RSVM is strictly worse"],
 )
 def best_coefficients(problem: dict[str, Any]) -> Iterator[str]:
     from kernlim.numerics.estimators.baselines import ReducedSetClassifier, ReducedSVM
@@ -150,8 +152,7 @@ def fisher(problem: dict[str, Any]) -> Iterator[str]:
     value = mp.convert(middle(marginal.value(50), _NARROW))
     require(abs(value + largest) <= 1e-40 * (1 + largest), f"W is {value}, but λ is {largest}.")
     if largest < 1e-40:
-        yield "equal class means"
-        return
+        skip("the class means are equal")
     beta = mp.matrix([middle(entry, _NARROW) for entry in marginal.coefficients(50)])
     require(mp.norm((between - largest * within) * beta) <= 1e-35, "β is no eigenvector.")
     require(abs((beta.T * within * beta)[0] - 1) <= 1e-35, "βᵀBzβ is not 1.")
