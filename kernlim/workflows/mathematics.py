@@ -48,7 +48,7 @@ def as_text(latex: str) -> str:
     r"""A formula in plain characters. Only a matrix or a list of cases takes several lines.
 
     >>> print(as_text(r"\frac{x_1^2 + \sigma^{-2p}}{2} \le \sqrt{\tilde\lambda + 1}"))
-    (x₁² + σ^(−2p))/2 ≤ √(λ̃ + 1)
+    (x₁² + σ⁻²ᵖ)/2 ≤ √(λ̃ + 1)
     """
     named = re.sub(r"&(?!lt;|gt;|amp;)\w+;", lambda m: html.unescape(m[0]), mathml(latex, True))
     return "\n".join(line.rstrip() for line in _block(fromstring(named), False))

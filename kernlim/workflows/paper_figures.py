@@ -83,7 +83,8 @@ def _figure_4(figure: "Figure", seed: int) -> None:
 
 
 def _errors(figure: "Figure", seed: int) -> None:
-    x, y = (column[:30] for column in sample.draw_sample(seed))
+    # On an odd number of points a median is unique, and so is the absolute loss's limit.
+    x, y = (column[:31] for column in sample.draw_sample(seed))
     (left, right), decades, at = figure.subplots(1, 2, sharey=True), range(13), [Fraction(1, 3)]
 
     def draw(axes: Any, label: str, targets: Any, **model: Any) -> Any:
@@ -178,7 +179,7 @@ PLOTS = [
         "limits",
         3.6,
         _errors,
-        "Error against σ, for the Gaussian on 30 points of that sample. Dots are certified values "
+        "Error against σ, for the Gaussian on 31 points of that sample. Dots are certified values "
         "less the limit. On the left, each line is the next term of the exact series, not a fit.",
     ),
     Plot(

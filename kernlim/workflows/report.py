@@ -42,7 +42,7 @@ def write_report(result: Verification, folder: Path | str) -> Path:
 
 
 def _chips(counts: Mapping[str, int]) -> str:
-    return "".join(f'<span class="chip">{escape(k)} <b>{n}</b></span>' for k, n in counts.items())
+    return "".join(f'<span class="chip">{escape(k)} <b>×{n}</b></span>' for k, n in counts.items())
 
 
 def _typeset(text: str) -> str:

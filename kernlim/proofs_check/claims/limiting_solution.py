@@ -124,7 +124,7 @@ _for_every_loss(
     "nλ̃R_p(f) + Σ v(f(xᵢ), yᵢ), and the least objective tends to that minimum.",
     source=f"{LIPPERT}, Theorem 14",
     cases=_every_loss(bias=False),
-    note="ridge-limits",
+    note="experiment",
 )(_theorem_14)
 _for_every_loss(
     "limits.theorem-14-bias",
