@@ -12,6 +12,9 @@ from kernlim.core.exact import read_number
 Point = tuple[fmpq, ...]
 Points = tuple[Point, ...]
 
+# Whether each common type is a row. The general test is slow beside reading a number.
+_KNOWN_KINDS = {list: True, tuple: True, float: False, int: False, str: False, fmpq: False}
+
 
 def read_points(
     values: object, name: str = "X", reading: str = "exact", dim: int | None = None
@@ -97,7 +100,9 @@ def as_rows(values: Any, name: str) -> list[Any]:
 
 
 def is_row(value: object) -> bool:
-    return isinstance(value, list | tuple) or (
+    if type(value) in _KNOWN_KINDS:
+        return _KNOWN_KINDS[type(value)]
+    return (
         not isinstance(value, float | str | bytes | Mapping | Set)
         and (isinstance(value, Iterable) or hasattr(value, "tolist"))
         and getattr(value, "shape", None) != ()

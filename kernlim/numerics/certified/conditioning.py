@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 from flint import arb, fmpq, fmpz
-from numpy.typing import NDArray
 
 from kernlim.core.context import working_precision
 from kernlim.core.errors import InputError
-from kernlim.numerics.certified.gram import Gram
+from kernlim.core.exact import to_float
+from kernlim.numerics.certified.gram import Entries, Gram
 from kernlim.numerics.certified.precision import NeedsPrecisionError
 from kernlim.theory.kernels import KERNELS, Kernel
 
@@ -25,13 +25,14 @@ def ball_log2(ball: arb) -> float:
 
 
 def log2_condition(
-    kernel: Kernel, log2_width: float, unit_points: NDArray[np.float64], degree: int
+    kernel: Kernel, log2_width: float, unit_points: Entries, degree: int, enough: float
 ) -> float:
     """About log₂ cond K, for points in [−1, 1]^d and a width σ on that same scale.
 
     Near the flat limit the least eigenvalue belongs to a divided difference of the highest
     `degree` that the points need. So it is measured on degree + 1 points of a line, at a
-    moderate width, and extrapolated along σ with the order that the measurement shows.
+    moderate width, and extrapolated along σ with the order that the measurement shows. A
+    figure past `enough` is not refined.
     """
     n, dim = unit_points.shape
     if degree == 0:
@@ -48,7 +49,7 @@ def log2_condition(
         bits *= degree / probed
         # Empirical: scattered points lose this much more than evenly spaced ones.
         bits += min(bits, (1.6 if dim == 1 else 0.7) * degree)
-    gap = _log2_least_gap(unit_points) if n <= _MAX_PAIRWISE else 0
+    gap = _log2_least_gap(unit_points) if n <= _MAX_PAIRWISE and bits < enough else 0
     bits += 2 * max(0, min(math.log2(2 / degree), log2_width) - gap)
     return bits + math.log2(n)
 
@@ -69,7 +70,8 @@ def _difference_bits(kernel: Kernel, log2_width: float, degree: int) -> float:
         return 0.0  # The formula need not be defined on the probe's points.
 
 
-def _log2_least_gap(points: NDArray[np.float64]) -> float:
+def _log2_least_gap(exact: Entries) -> float:
+    points = np.vectorize(to_float, [float])(exact)
     squares = sum(np.subtract.outer(axis, axis) ** 2 for axis in points.T)
     least = float(np.min(squares + np.diag(np.full(len(points), np.inf))))
     return math.log2(max(least, 1e-34)) / 2

@@ -8,7 +8,7 @@ import numpy as np
 from flint import arb, fmpq
 
 from kernlim.core.data import Point
-from kernlim.core.exact import log2, to_float
+from kernlim.core.exact import log2
 from kernlim.core.problem import Problem
 from kernlim.numerics.certified.conditioning import log2_condition
 from kernlim.numerics.certified.gram import Entries, Gram, ridge_ball
@@ -121,9 +121,8 @@ class System:
         ceiling = self.ridge_bits
         if ceiling < 32 or (self.n > 3000 and ceiling < 1e4):
             return math.ceil(ceiling)
-        unit_points = np.vectorize(to_float, [float])(self.unit_points)
         degree = generic_degree(self.dim, self.n)
-        bits = log2_condition(self.kernel, self.log2_width, unit_points, degree)
+        bits = log2_condition(self.kernel, self.log2_width, self.unit_points, degree, ceiling)
         # Grids and curves need higher degrees, which matter once the kernel is fairly flat.
         flat = self.kernel.even and self.log2_width > -1
         if flat and 16 + math.log2(self.n) < bits < ceiling and self.basis:
@@ -131,5 +130,7 @@ class System:
             if len(self.basis) < self.n:
                 bits = min(ceiling, bits + 1e6)
             elif actual > degree:
-                bits = log2_condition(self.kernel, self.log2_width, unit_points, actual)
+                bits = log2_condition(
+                    self.kernel, self.log2_width, self.unit_points, actual, ceiling
+                )
         return math.ceil(min(bits, ceiling))

@@ -7,7 +7,6 @@ least αI, so ‖A⁻¹ − A₀⁻¹‖ ≤ ε/α².
 
 import functools
 import math
-import operator
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -15,7 +14,7 @@ from flint import arb, arb_mat
 
 from kernlim.core.data import Point
 from kernlim.numerics.certified import cost
-from kernlim.numerics.certified.gram import Entries, ball_matrix, entries
+from kernlim.numerics.certified.gram import Entries, ball_matrix, elementwise, entries
 from kernlim.numerics.certified.precision import NeedsPrecisionError
 from kernlim.numerics.certified.routes.base import (
     Estimate,
@@ -28,7 +27,7 @@ from kernlim.numerics.certified.routes.base import (
 )
 from kernlim.numerics.certified.routes.features import Features, degree_for, log2_weight, tabulate
 from kernlim.numerics.certified.system import System
-from kernlim.theory.monomials import Monomial, count_monomials, monomials
+from kernlim.theory.monomials import count_monomials, monomials
 
 _CHUNK_ENTRIES = 40_000
 
@@ -59,7 +58,8 @@ class RidgeExpansion(Route):
             return None
         n, dim, smallness = system.n, system.dim, system.ridge_bits
         variance = "variance" in request.needs
-        degree = degree_for(system, request, -accuracy - (2 + variance) * smallness - 8)
+        power = 1.5 if request.needs == {"cross"} and not system.problem.bias else 2 + variance
+        degree = degree_for(system, request, -accuracy - power * smallness - 8)
         if degree is None:
             return None
         m = count_monomials(dim, degree)
@@ -92,12 +92,12 @@ class RidgeExpansion(Route):
             right = np.hstack([psi[picked].T, self.system.sides[rows]])
             total += ball_matrix(psi) * ball_matrix(right)
         sums = entries(total)
-        moments = {
-            _times(monomial, basis[j]): row[column]
-            for monomial, row in zip(basis, sums.tolist(), strict=True)
-            for column, j in enumerate(picked)
-        }
-        gram = np.array([[moments[_times(a, b)] for b in basis] for a in basis], object)
+        # As the digits of one integer, exponents add when their monomials multiply.
+        base = 2 * self.plan.depth + 1
+        codes = np.array([sum(e * base**a for a, e in enumerate(m)) for m in basis], object)
+        known = np.add.outer(codes, codes[picked])
+        moments = dict(zip(known.flat, sums[:, : len(picked)].flat, strict=True))
+        gram = elementwise(moments.__getitem__)(np.add.outer(codes, codes))
         return gram, sums[:, len(picked) :]
 
     def _solve(self, sides: Entries) -> Entries:
@@ -127,10 +127,12 @@ class RidgeExpansion(Route):
         return np.array(kept), np.array(dropped)
 
     def cross(self, at: Sequence[Point]) -> Entries:
-        parts = []
+        """The error is (k − k₀)ᵀA₀⁻¹Y − kᵀA⁻¹EA₀⁻¹Y, and α‖A⁻¹k‖ is at most ‖k‖ and √(ακ)."""
+        parts, most = [], (self._alpha * self._amplitude).sqrt()
         for _, psi, squares in self._chunks(self.system.in_box(at)):
             kept, dropped = self._column_bounds(squares)
-            errors = np.outer(dropped / self._alpha + kept * self._inverse_error, self._side_norms)
+            size = elementwise(most.min)(kept + dropped)
+            errors = np.outer(dropped / self._alpha + size * self._inverse_error, self._side_norms)
             parts.append(widen(product(psi.T, self._beta), errors))
         return np.vstack(parts)
 
@@ -173,7 +175,3 @@ class RidgeExpansion(Route):
             raise NeedsPrecisionError
         known = determinant.log() + (self.system.n - len(self._basis)) * self._alpha.log()
         return known + plus_minus(self._inverse_error * self._alpha), 1
-
-
-def _times(a: Monomial, b: Monomial) -> Monomial:
-    return tuple(map(operator.add, a, b))
