@@ -6,12 +6,14 @@ Those modules import the heavy libraries inside `command`, so that `--help` star
 import atexit
 import gc
 import importlib
+import os
 import pkgutil
 import signal
 import sys
 
 import typer
 
+from kernlim.cli.groups import flattened
 from kernlim.core.errors import KernlimError
 
 
@@ -25,7 +27,7 @@ def build_app() -> typer.Typer:
     for found in pkgutil.iter_modules(__path__):
         module = importlib.import_module(f"{__name__}.{found.name}")
         if hasattr(module, "command"):
-            app.command(found.name)(module.command)
+            app.command(found.name)(flattened(module.command))
     return app
 
 
@@ -40,6 +42,11 @@ def run(arguments: list[str] | None = None) -> None:
 def main() -> None:
     # Python's own handler would wait for a long call into Arb to return.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
+    # After that, joblib's tracker process frees the workers' semaphores, and need not say so.
+    filters = [os.environ.get("PYTHONWARNINGS"), "ignore:resource_tracker:UserWarning"]
+    os.environ["PYTHONWARNINGS"] = ",".join(filter(None, filters))
+    # SymPy prints through Python's integers. The inputs' lengths have limits of their own.
+    sys.set_int_max_str_digits(0)
     # Spares collecting SymPy's objects at exit, which is a quarter of a short run.
     atexit.register(gc.freeze)
     run()

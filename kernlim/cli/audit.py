@@ -2,15 +2,13 @@ import os
 import sys
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from kernlim.cli import options, output, workers
+from kernlim.cli.groups import At, Table
 from kernlim.cli.options import option
-from kernlim.core.errors import InputError
-from kernlim.workflows.files import check_destination
-from kernlim.workflows.plots import check_plot
 
 _FORMATS = ("table", "json", "csv")
 _SOLVERS = (
@@ -20,6 +18,7 @@ _SOLVERS = (
 
 
 def command(
+    *,
     solvers: Annotated[
         list[str] | None, typer.Argument(metavar="[SOLVER]...", help=_SOLVERS)
     ] = None,
@@ -46,54 +45,40 @@ def command(
     jitter: Annotated[
         str | None, option("--jitter", "J", "What your solver adds to the diagonal.", "Model")
     ] = None,
-    at: options.At = None,
-    point: options.Point = None,
+    test_points: At,
     quantity: Annotated[str, option("--quantity", "NAME", "What the solver returns.")] = "predict",
     digits: Annotated[int, option("--digits", "N", "Fewer correct digits is a failure.")] = 4,
     plot: Annotated[Path | None, option("--plot", "FILE", "Draw it: .png, .svg or .pdf.")] = None,
-    format: Annotated[str | None, option("--format", "F", f"{', '.join(_FORMATS)}.")] = None,
+    format: Annotated[str | None, options.format_option(_FORMATS)] = None,
     out: options.Out = None,
     unlimited: options.Unlimited = False,
     jobs: workers.Jobs = 1,
     scheduler: workers.Scheduler = None,
-    target: options.Target = None,
-    columns: options.Columns = None,
-    header: options.Header = None,
-    decimal: options.Decimal = None,
-    sheet: options.Sheet = None,
+    table: Table,
 ) -> None:
     """Count a solver's correct digits as σ grows. Exits with 1 if it is silently wrong."""
-    chosen = output.choose_format(format, _FORMATS, out)
-    if out is not None:
-        check_destination(out, data, at)
-    if plot is not None:
-        check_plot(plot, data, at)
-    if data is None and at is not None:
-        raise InputError("--at goes with --data; for a built-in problem give --point.")
+    result = output.Output(format, _FORMATS, out, data, test_points.at)
+    result.check_plot(plot)
 
-    from kernlim.workflows import formats
     from kernlim.workflows.auditing import results
     from kernlim.workflows.auditing.plot import plot_audits
     from kernlim.workflows.auditing.run import DEFAULT_SIGMAS, audit, default_runs
     from kernlim.workflows.auditing.solvers import read_solver
-    from kernlim.workflows.tables import read_dataset
 
     if any(":" in name for name in solvers or ()):
         sys.path.append(os.getcwd())  # As under `python -m`, a module may be in this folder.
     runs = [(read_solver(name), problem) for name in solvers or ()] or default_runs(
         problem, data is not None, kernel, loss, bias, quantity
     )
-    inputs: list[Any] = [None, None, [text.split(",") for text in point] if point else None]
-    if data is not None:
-        table = options.table_options(target, columns, header, decimal, sheet)
-        labels = options.has_labels(loss or (runs[0][0].losses or ["square"])[0])
-        dataset = read_dataset(data, table, labels=labels)
-        points = options.read_test_points(at, point, dataset, table)
-        inputs = [dataset.points, dataset.targets, points]
+    own_loss = loss or (runs[0][0].losses or ["square"])[0]
+    dataset = table.dataset(data, own_loss) if data else None
+    points = test_points.read(table, dataset)
     audits = [
         audit(
             solver,
-            *inputs,
+            dataset and dataset.points,
+            dataset and dataset.targets,
+            points,
             sigma=sigma or DEFAULT_SIGMAS,
             problem=name,
             kernel=kernel,
@@ -114,13 +99,11 @@ def command(
         )
         for solver, name in runs
     ]
-    if chosen == "json":
-        document = {"format_version": 1, "audits": [each.to_json() for each in audits]}
-        output.emit(formats.as_json(document), out)
-    elif chosen == "csv":
-        output.emit(results.as_csv(audits), out)
-    else:
-        output.emit("\n".join(f"{each}\n" for each in audits), out)
+    result.write(
+        table=lambda: "\n".join(f"{each}\n" for each in audits),
+        json=lambda: {"format_version": 1, "audits": [each.to_json() for each in audits]},
+        csv=lambda: results.as_csv(audits),
+    )
     if plot is not None:
         plot_audits(audits, plot)
     if any(each.first_silent_failure for each in audits):

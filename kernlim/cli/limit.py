@@ -1,26 +1,22 @@
 from typing import Annotated
 
 from kernlim.cli import options, output
+from kernlim.cli.groups import At, Model, Table
 from kernlim.cli.options import option
-from kernlim.workflows.files import check_destination
 
 _FORMATS = ("table", "json", "csv", "latex")
 
 
 def command(
+    *,
     data: options.Data,
     kernel: options.Kernel = "gaussian",
     p: options.P = None,
     lam: options.Lam = None,
     alpha: options.Alpha = None,
     c: options.C = None,
-    amplitude: options.Amplitude = "1",
-    loss: options.Loss = "square",
-    tube: options.Tube = None,
-    delta: options.Delta = None,
-    bias: options.Bias = False,
-    at: options.At = None,
-    point: options.Point = None,
+    model: Model,
+    test_points: At,
     quantity: Annotated[
         list[str] | None,
         option(
@@ -36,7 +32,7 @@ def command(
     digits: Annotated[
         int | None, option("--digits", "N", "Certified digits, in place of exact fractions.")
     ] = None,
-    format: Annotated[str | None, option("--format", "F", f"{', '.join(_FORMATS)}.")] = None,
+    format: Annotated[str | None, options.format_option(_FORMATS)] = None,
     out: options.Out = None,
     unlimited: options.Unlimited = False,
     reading: Annotated[
@@ -45,27 +41,18 @@ def command(
             "--reading",
             "HOW",
             "exact, float64 or simplest. Without it, ambiguous points are refused.",
-            "Reading the table",
+            options.TABLE_PANEL,
         ),
     ] = None,
-    target: options.Target = None,
-    columns: options.Columns = None,
-    header: options.Header = None,
-    decimal: options.Decimal = None,
-    sheet: options.Sheet = None,
+    table: Table,
 ) -> None:
     """Find the exact limit as σ → ∞, on any points."""
-    from kernlim.workflows import formats
-    from kernlim.workflows.tables import read_dataset
-
-    chosen = output.choose_format(format, _FORMATS, out)
-    if out is not None:
-        check_destination(out, data, at)
-    table = options.table_options(target, columns, header, decimal, sheet)
-    dataset = read_dataset(data, table, labels=options.has_labels(loss))
-    points = options.read_test_points(at, point, dataset, table)
+    result = output.Output(format, _FORMATS, out, data, test_points.at)
+    dataset = table.dataset(data, model.loss)
+    points = test_points.read(table, dataset)
 
     from kernlim.numerics.limits.flat import flat_limit
+    from kernlim.workflows import formats
     from kernlim.workflows.limits import compute_limit
 
     with output.working("Computing"):
@@ -77,20 +64,15 @@ def command(
             lam=lam,
             alpha=alpha,
             C=c,
-            amplitude=amplitude,
-            loss=loss,
-            tube=tube,
-            delta=delta,
-            bias=bias,
+            **vars(model),
             digits=digits,
             reading=reading,
             unlimited=unlimited,
         )
         report = compute_limit(limit, quantity or [], points, terms)
-    if chosen == "json":
-        output.emit(formats.as_json(report.to_json()), out)
-    elif chosen == "table":
-        output.emit(report.as_table(dataset.names), out)
-    else:
-        view = formats.as_csv if chosen == "csv" else formats.as_latex
-        output.emit(view(*report.as_rows()), out)
+    result.write(
+        table=lambda: report.as_table(dataset.names),
+        json=report.to_json,
+        csv=lambda: formats.as_csv(*report.as_rows()),
+        latex=lambda: formats.as_latex(*report.as_rows()),
+    )

@@ -2,14 +2,15 @@ from pathlib import Path
 from typing import Annotated
 
 from kernlim.cli import options, output
+from kernlim.cli.groups import Table
 from kernlim.cli.options import option
 from kernlim.core.bounds import DEFAULT_DIGITS, check_digits
-from kernlim.workflows.files import check_destination
 
 _FORMATS = ("table", "json", "latex")
 
 
 def command(
+    *,
     data: options.Data,
     vectors: Annotated[Path, option("--vectors", "FILE", "A table of the vectors Z.")],
     kernel: options.Kernel = "gaussian",
@@ -27,27 +28,17 @@ def command(
         Path | None, option("--direction", "FILE", "Also the derivative along this move of Z.")
     ] = None,
     digits: options.Digits = DEFAULT_DIGITS,
-    format: Annotated[str | None, option("--format", "F", f"{', '.join(_FORMATS)}.")] = None,
+    format: Annotated[str | None, options.format_option(_FORMATS)] = None,
     out: options.Out = None,
     unlimited: options.Unlimited = False,
     reading: options.Reading = "exact",
-    target: options.Target = None,
-    columns: options.Columns = None,
-    header: options.Header = None,
-    decimal: options.Decimal = None,
-    sheet: options.Sheet = None,
+    table: Table,
 ) -> None:
     """Compute a sparse machine's W(Z), β, b and ∇W, with proved digits."""
-    from kernlim.workflows import formats
-    from kernlim.workflows.tables import read_dataset, read_points_like
-
     check_digits(digits)
-    chosen = output.choose_format(format, _FORMATS, out)
-    if out is not None:
-        check_destination(out, data, vectors, direction)
-    table = options.table_options(target, columns, header, decimal, sheet)
-    dataset = read_dataset(data, table, labels=True)
-    move = read_points_like(direction, dataset, table) if direction else None
+    result = output.Output(format, _FORMATS, out, data, vectors, direction)
+    dataset = table.dataset(data, "hinge")
+    move = table.points(direction, dataset) if direction else None
 
     from kernlim.numerics.certified.marginal.function import Marginal
     from kernlim.workflows.marginal import MarginalReport
@@ -55,7 +46,7 @@ def command(
     marginal = Marginal(
         dataset.points,
         dataset.targets,
-        read_points_like(vectors, dataset, table),
+        table.points(vectors, dataset),
         kernel,
         sigma=sigma,
         gamma=gamma,
@@ -68,7 +59,8 @@ def command(
     )
     with output.working("Computing"):
         report = MarginalReport.compute(marginal, digits, move)
-    if chosen == "json":
-        output.emit(formats.as_json(report.to_json()), out)
-    else:
-        output.emit(report.as_text(dataset.names, latex=chosen == "latex"), out)
+    result.write(
+        table=lambda: report.as_text(dataset.names),
+        json=report.to_json,
+        latex=lambda: report.as_text(dataset.names, latex=True),
+    )

@@ -2,13 +2,13 @@
 
 import itertools
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from kernlim.core.errors import InputError, shorten
-from kernlim.workflows.files import write_whole
+from kernlim.workflows.files import check_destination, write_whole
 
 _Item = TypeVar("_Item")
 _SUFFIXES = {".json": "json", ".csv": "csv", ".tex": "latex"}
@@ -28,6 +28,32 @@ def emit(text: str, out: Path | None = None) -> None:
         sys.stdout.write(text)
     else:
         write_whole(out, text)
+
+
+class Output:
+    """A result's format and destination, both checked before the work starts."""
+
+    def __init__(
+        self, given: str | None, formats: Sequence[str], out: Path | None, *inputs: Path | None
+    ) -> None:
+        self._format, self._out, self._inputs = choose_format(given, formats, out), out, inputs
+        if out is not None:
+            check_destination(out, *inputs)
+
+    def check_plot(self, plot: Path | None) -> None:
+        from kernlim.workflows.plots import check_plot
+
+        if plot is not None:
+            check_plot(plot, *self._inputs)
+            if self._out is not None and plot.resolve() == self._out.resolve():
+                raise InputError(f"--plot and --out both name {plot}; give each its own file.")
+
+    def write(self, **views: Callable[[], Any]) -> None:
+        """Make only the chosen view. Each gives text, but `json` a document."""
+        from kernlim.workflows.formats import as_json
+
+        made = views[self._format]()
+        emit(as_json(made) if self._format == "json" else made, self._out)
 
 
 @contextmanager

@@ -1,15 +1,16 @@
 from typing import Annotated
 
 from kernlim.cli import options, output
+from kernlim.cli.groups import At, Model, Table
 from kernlim.cli.options import option
 from kernlim.core.bounds import DEFAULT_DIGITS, check_digits
-from kernlim.core.quantities import QUANTITIES, read_quantity
-from kernlim.workflows.files import check_destination
+from kernlim.core.quantities import read_quantity
 
 _FORMATS = ("table", "json", "csv", "latex")
 
 
 def command(
+    *,
     data: options.Data,
     kernel: options.Kernel = "gaussian",
     sigma: options.Sigma = None,
@@ -19,44 +20,26 @@ def command(
     alpha: options.Alpha = None,
     c: options.C = None,
     p: options.P = None,
-    amplitude: options.Amplitude = "1",
-    loss: options.Loss = "square",
-    tube: options.Tube = None,
-    delta: options.Delta = None,
-    bias: options.Bias = False,
-    at: options.At = None,
-    point: options.Point = None,
-    quantity: Annotated[
-        list[str] | None,
-        option("--quantity", "NAME", f"May be repeated: {', '.join(QUANTITIES)}."),
-    ] = None,
+    model: Model,
+    test_points: At,
+    quantity: options.Quantities = None,
     digits: options.Digits = DEFAULT_DIGITS,
     engine: Annotated[str, option("--engine", "NAME", "arb proves; mpmath does not.")] = "arb",
     cross_check: Annotated[
         bool, option("--cross-check", None, "Run both engines; fail if they disagree.")
     ] = False,
-    format: Annotated[str | None, option("--format", "F", f"{', '.join(_FORMATS)}.")] = None,
+    format: Annotated[str | None, options.format_option(_FORMATS)] = None,
     out: options.Out = None,
     unlimited: options.Unlimited = False,
     reading: options.Reading = "exact",
-    target: options.Target = None,
-    columns: options.Columns = None,
-    header: options.Header = None,
-    decimal: options.Decimal = None,
-    sheet: options.Sheet = None,
+    table: Table,
 ) -> None:
     """Compute reference values with proved digits, at any width."""
-    from kernlim.workflows import formats
-    from kernlim.workflows.tables import read_dataset
-
     check_digits(digits)
     names = [read_quantity(name).name for name in quantity or ["predict"]]
-    chosen = output.choose_format(format, _FORMATS, out)
-    if out is not None:
-        check_destination(out, data, at)
-    table = options.table_options(target, columns, header, decimal, sheet)
-    dataset = read_dataset(data, table, labels=options.has_labels(loss))
-    points = options.read_test_points(at, point, dataset, table)
+    result = output.Output(format, _FORMATS, out, data, test_points.at)
+    dataset = table.dataset(data, model.loss)
+    points = test_points.read(table, dataset)
 
     from kernlim.numerics.certified.tikhonov import Tikhonov
     from kernlim.workflows import reference_views as views
@@ -73,11 +56,7 @@ def command(
         alpha=alpha,
         C=c,
         p=p,
-        amplitude=amplitude,
-        loss=loss,
-        tube=tube,
-        delta=delta,
-        bias=bias,
+        **vars(model),
         reading=reading,
         engine=engine,
         cross_check=cross_check,
@@ -85,8 +64,9 @@ def command(
     )
     with output.working("Computing"):
         reference = compute_reference(fit, names, points, digits)
-    if chosen == "json":
-        output.emit(formats.as_json(reference.to_json()), out)
-    else:
-        view = {"table": views.as_table, "csv": views.as_csv, "latex": views.as_latex}[chosen]
-        output.emit(view(reference, dataset.names), out)
+    result.write(
+        table=lambda: views.as_table(reference, dataset.names),
+        json=reference.to_json,
+        csv=lambda: views.as_csv(reference, dataset.names),
+        latex=lambda: views.as_latex(reference, dataset.names),
+    )

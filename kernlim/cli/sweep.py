@@ -6,13 +6,12 @@ from typing import Annotated, Any
 import typer
 
 from kernlim.cli import options, output, workers
+from kernlim.cli.groups import At, Model, Table
 from kernlim.cli.options import option
 from kernlim.core.bounds import DEFAULT_DIGITS
 from kernlim.core.data import count
 from kernlim.core.errors import InputError
-from kernlim.core.quantities import QUANTITIES, read_quantity
-from kernlim.workflows.files import check_destination
-from kernlim.workflows.plots import check_plot
+from kernlim.core.quantities import read_quantity
 
 _FORMATS = ("table", "json", "csv", "latex")
 
@@ -22,6 +21,7 @@ def _grid(name: str, help: str) -> Any:
 
 
 def command(
+    *,
     data: options.Data,
     sigma: Annotated[list[str], _grid("--sigma", "The widths σ.")],
     lam: Annotated[list[str] | None, _grid("--lam", "The ridges λ. 0 interpolates.")] = None,
@@ -29,17 +29,9 @@ def command(
     c: Annotated[list[str] | None, _grid("--C", "Or C = 1/(2nλ).")] = None,
     p: Annotated[list[str] | None, _grid("--p", "Multiply the ridge by σ^(−2p).")] = None,
     kernel: options.Kernel = "gaussian",
-    amplitude: options.Amplitude = "1",
-    loss: options.Loss = "square",
-    tube: options.Tube = None,
-    delta: options.Delta = None,
-    bias: options.Bias = False,
-    at: options.At = None,
-    point: options.Point = None,
-    quantity: Annotated[
-        list[str] | None,
-        option("--quantity", "NAME", f"May be repeated: {', '.join(QUANTITIES)}."),
-    ] = None,
+    model: Model,
+    test_points: At,
+    quantity: options.Quantities = None,
     digits: options.Digits = DEFAULT_DIGITS,
     cache: Annotated[Path, option("--cache", "DIR", "Where finished cells are kept.")] = Path(
         ".kernlim-cache"
@@ -48,37 +40,27 @@ def command(
     plot: Annotated[
         Path | None, option("--plot", "FILE", "Draw the approach to the flat limit.")
     ] = None,
-    format: Annotated[str | None, option("--format", "F", f"{', '.join(_FORMATS)}.")] = None,
+    format: Annotated[str | None, options.format_option(_FORMATS)] = None,
     out: options.Out = None,
     unlimited: options.Unlimited = False,
     jobs: workers.Jobs = 1,
     scheduler: workers.Scheduler = None,
     reading: options.Reading = "exact",
-    target: options.Target = None,
-    columns: options.Columns = None,
-    header: options.Header = None,
-    decimal: options.Decimal = None,
-    sheet: options.Sheet = None,
+    table: Table,
 ) -> None:
     """Compute reference values over a grid of widths and ridges. Run it again to resume."""
-    from kernlim.workflows import formats
-    from kernlim.workflows.tables import read_dataset
-
     names = [read_quantity(name).name for name in quantity or ["predict"]]
-    chosen = output.choose_format(format, _FORMATS, out)
-    if out is not None:
-        check_destination(out, data, at)
-    if plot is not None:
-        check_plot(plot, data, at)
-        if "predict" not in names:
-            raise InputError("The plot shows predictions; add --quantity predict.")
-    table = options.table_options(target, columns, header, decimal, sheet)
-    dataset = read_dataset(data, table, labels=options.has_labels(loss))
-    points = options.read_test_points(at, point, dataset, table)
+    result = output.Output(format, _FORMATS, out, data, test_points.at)
+    result.check_plot(plot)
+    if plot is not None and "predict" not in names:
+        raise InputError("The plot shows predictions; add --quantity predict.")
+    dataset = table.dataset(data, model.loss)
+    points = test_points.read(table, dataset)
 
+    from kernlim.workflows import formats
     from kernlim.workflows.sweeping.run import sweep
 
-    result = sweep(
+    found = sweep(
         dataset.points,
         dataset.targets,
         kernel,
@@ -90,11 +72,7 @@ def command(
         at=points,
         quantities=names,
         digits=digits,
-        amplitude=amplitude,
-        loss=loss,
-        tube=tube,
-        delta=delta,
-        bias=bias,
+        **vars(model),
         reading=reading,
         cache=None if no_cache else cache,
         jobs=jobs,
@@ -102,20 +80,18 @@ def command(
         unlimited=unlimited,
         progress=partial(output.tracked, message="Sweeping"),
     )
-    if chosen == "json":
-        output.emit(formats.as_json(result.to_json()), out)
-    elif chosen == "csv":
-        output.emit(formats.as_csv(*result.rows(dataset.names, full=True)), out)
-    elif chosen == "latex":
-        output.emit(formats.as_latex(*result.rows(dataset.names)), out)
-    else:
-        output.emit(result.table(dataset.names), out)
-    if result.reused and sys.stderr.isatty():
-        print(f"{count(result.reused, 'cell')} came from {cache}.", file=sys.stderr)
+    result.write(
+        table=lambda: found.table(dataset.names),
+        json=found.to_json,
+        csv=lambda: formats.as_csv(*found.rows(dataset.names, full=True)),
+        latex=lambda: formats.as_latex(*found.rows(dataset.names)),
+    )
+    if found.reused and sys.stderr.isatty():
+        print(f"{count(found.reused, 'cell')} came from {cache}.", file=sys.stderr)
     if plot is not None:
         with output.working("Finding the flat limits"):
-            result.plot(plot)
-    for cell in result.failed:
+            found.plot(plot)
+    for cell in found.failed:
         where = ", ".join(f"{name} = {label}" for name, label in cell.labels.items())
         print(f"kernlim: {where}: {cell.error}", file=sys.stderr)
-    raise typer.Exit(3 if result.failed else 0)
+    raise typer.Exit(3 if found.failed else 0)

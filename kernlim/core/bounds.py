@@ -41,12 +41,18 @@ class Work:
 
     def require(self, unlimited: bool = False) -> None:
         if not (unlimited or self.allowed):
+            hours = f"{_rough(self.seconds / 3600)} hours" * (self.seconds > MAX_SECONDS)
+            memory = f"{_rough(self.memory / 1e9)} GB" * (not Work(0, self.memory).allowed)
             raise LimitError(
-                f"This would take about {self.seconds / 3600:.2g} hours and "
-                f"{self.memory / 1e9:.2g} GB, past the limit of one hour and half the memory "
-                f"({_machine_memory() / 2e9:.2g} GB). Give --unlimited (in Python, "
-                "unlimited=True) to run it anyway."
+                f"This would take about {' and '.join(filter(None, [hours, memory]))}, past the "
+                f"limit of one hour and half the memory ({_rough(_machine_memory() / 2e9)} GB). "
+                "Give --unlimited (in Python, unlimited=True) to run it anyway."
             )
+
+
+def _rough(number: float) -> str:
+    """Two significant digits, with no exponent below a million."""
+    return f"{float(f'{number:.2g}'):,g}"
 
 
 def _machine_memory() -> float:

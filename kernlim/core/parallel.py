@@ -2,14 +2,17 @@
 
 import os
 import signal
+import sys
 import threading
+import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import nullcontext
+from contextlib import contextmanager, nullcontext
 from numbers import Integral
 from pickle import PicklingError
 from typing import Any, TypeVar
 
+from kernlim.core.bounds import Work
 from kernlim.core.cluster import WorkerError, dask_backend
 from kernlim.core.errors import InputError, shorten
 
@@ -18,6 +21,8 @@ _Result = TypeVar("_Result")
 
 # A Dask worker may have several threads, and warnings filters and precisions are process-wide.
 _ONE_AT_A_TIME = threading.RLock()
+# For how long jobs are timed before the time of the rest is forecast.
+_PACE_SECONDS = 2.0
 
 
 def check_workers(jobs: object, scheduler: str | None) -> None:
@@ -49,6 +54,21 @@ def run_jobs(
     return _in_workers(function, listed, jobs, scheduler)
 
 
+def paced(results: Iterable[_Result], total: int, unlimited: bool) -> Iterator[_Result]:
+    """The same results, unless the pace of the first few puts the rest past the limit on work.
+
+    A job checks only its own work, and the number of jobs can be large.
+    """
+    start, judged = 0.0, unlimited
+    for done, result in enumerate(results):
+        yield result
+        if not done:
+            start = time.monotonic()  # The first has also waited for the workers to start.
+        elif not judged and (elapsed := time.monotonic() - start) >= _PACE_SECONDS:
+            Work(elapsed / done * (total - done - 1)).require()
+            judged = True
+
+
 def _in_workers(
     function: Callable[[Any], Any], items: list[Any], jobs: int, scheduler: str | None
 ) -> Iterator[tuple[int, Any]]:
@@ -66,7 +86,9 @@ def _in_workers(
             backend=backend, return_as="generator_unordered", batch_size=1, **settings
         )
         try:
-            yield from parallel(joblib.delayed(_job)(function, *pair) for pair in enumerate(items))
+            with _interrupts_held() if scheduler is None else nullcontext():
+                results = parallel(joblib.delayed(_job)(function, *job) for job in enumerate(items))
+            yield from results
         except BrokenProcessPool:
             raise WorkerError(
                 "A worker process died, perhaps for lack of memory. Try fewer jobs."
@@ -75,6 +97,22 @@ def _in_workers(
             raise InputError(
                 "The work cannot be pickled for other processes; run it with jobs=1."
             ) from None
+
+
+@contextmanager
+def _interrupts_held() -> Iterator[None]:
+    """Processes started here inherit a blocked Ctrl-C, and so print no traceback as they load."""
+    if sys.platform == "win32":
+        yield
+        return
+    from multiprocessing import resource_tracker
+
+    resource_tracker.ensure_running()  # Starting it later would lift the block.
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _job(function: Callable[[Any], Any], index: int, item: Any) -> tuple[int, Any]:
@@ -93,4 +131,6 @@ def _end_with(parent: int) -> None:
             os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_DFL)
+    if sys.platform != "win32":
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
     threading.Thread(target=watch, daemon=True).start()

@@ -138,7 +138,10 @@ def expansion(
     found.check_dim(dim)
     size = count_monomials(min(dim, 10**6), min(degree, 100)) + degree
     size = min(size, 10**9)
-    Work(1e-7 * size**3 + 1e-6 * size * dim, 200.0 * size * (size + dim)).require(unlimited)
+    # Empirical: the entries lengthen with the degree, and each coordinate is a symbol of its own.
+    seconds = 1e-7 * size**3 + 2e-9 * min(degree, size) ** 4 + 2e-9 * min(dim, 10**9) ** 3
+    memory = 200.0 * size * (size + min(dim, 10**9)) + 10.0 * min(degree, size) ** 3
+    Work(seconds, memory).require(unlimited)
     probe = _PROBE_ORDER if found.radial and not partial else 0
     series = kernel_series(found, max(2 * degree, probe))
     if series.rough <= (2 * degree if partial else sys.float_info.max):

@@ -2,6 +2,8 @@
 
 import os
 import shutil
+import signal
+import threading
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -31,21 +33,42 @@ def check_destination(path: Path, *inputs: Path | None) -> None:
             raise FileError(f"Cannot write {path}: it is an input. Choose another name.")
 
 
+@contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """Where Ctrl-C ends the process outright, as in the commands, make it wait for the block."""
+    outright = signal.getsignal(signal.SIGINT) == signal.SIG_DFL
+    if not (outright and threading.current_thread() is threading.main_thread()):
+        yield
+        return
+    pressed = []
+    signal.signal(signal.SIGINT, lambda number, frame: pressed.append(number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        if pressed:
+            signal.raise_signal(signal.SIGINT)
+
+
 def write_whole(path: Path, content: str | bytes) -> None:
     data = content.encode() if isinstance(content, str) else content
     with explained("write", path):
         if path.exists() and not path.is_file():
             path.write_bytes(data)  # A pipe or a device, which must not be replaced.
             return
-        target = path.resolve()
-        draft = target.with_name(f".{uuid.uuid4().hex}.part")
-        try:
-            with draft.open("xb") as stream:
-                stream.write(data)
-                stream.flush()
-                os.fsync(stream.fileno())
-            if target.exists():
-                shutil.copymode(target, draft)
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
+        with _uninterrupted():
+            _replace(path.resolve(), data)
+
+
+def _replace(target: Path, data: bytes) -> None:
+    draft = target.with_name(f".{uuid.uuid4().hex}.part")
+    try:
+        with draft.open("xb") as stream:
+            stream.write(data)
+            stream.flush()
+            os.fsync(stream.fileno())
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -16,6 +16,7 @@ from kernlim.numerics.limits.flat import FlatLimit
 from kernlim.numerics.limits.hypotheses import Hypothesis
 from kernlim.numerics.limits.results import Limit, write_coefficient, write_power
 from kernlim.theory.algebra import from_sympy
+from kernlim.theory.expansion import read_count
 from kernlim.theory.formula import write_formula
 from kernlim.workflows import formats
 
@@ -180,6 +181,7 @@ def compute_limit(
     limit: FlatLimit, names: Sequence[str], at: object, terms: int | None
 ) -> LimitReport:
     """With no names: the predictions, and the polynomial too if it comes quickly."""
+    terms = None if terms is None else read_count(terms, "terms", 1)
     results = {}
     for name in read_quantities(names) or ["predict"]:
         if name == "predict":

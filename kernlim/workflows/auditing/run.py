@@ -13,7 +13,7 @@ from kernlim.core.conventions import read_positive, read_ridge
 from kernlim.core.data import Points, read_points
 from kernlim.core.errors import InputError, shorten
 from kernlim.core.exact import to_float, write_number
-from kernlim.core.parallel import check_workers, run_jobs
+from kernlim.core.parallel import check_workers, paced, run_jobs
 from kernlim.core.quantities import read_quantity
 from kernlim.theory.kernels import read_kernel
 from kernlim.theory.losses import read_loss
@@ -108,6 +108,7 @@ def audit(
     for end in (sigmas[0], sigmas[-1]):
         setup.call(end)
     finished = run_jobs(partial(run_trial, setup), sigmas, jobs=jobs, scheduler=scheduler)
+    finished = paced(finished, len(sigmas), unlimited)
     trials = [trial for _, trial in sorted(progress(finished, len(sigmas)))]
     release = f"{chosen.package} {version(chosen.package)}" if chosen.package else None
     return Audit(chosen.name, release, _describe(setup), setup.digits, setup.jitter, trials)

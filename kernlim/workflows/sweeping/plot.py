@@ -61,7 +61,9 @@ def log_distance(cell: Cell, limits: Sequence[Decimal], digits: int) -> float:
         return math.nan
     pairs = zip(cell.results["predict"], cell.enclosures["predict"], strict=True)
     context = Context(20, Emin=-(10**17), Emax=10**17, traps=[])
-    values = [Decimal(text or bounds[0]) for text, bounds in pairs]
+    # An exponent past Decimal's range becomes 0 or infinity.
+    reader = Context(digits + 40, Emin=context.Emin, Emax=context.Emax, traps=[])
+    values = [reader.create_decimal(text or bounds[0]) for text, bounds in pairs]
     distance = max(context.subtract(a, b).copy_abs() for a, b in zip(values, limits, strict=True))
     rounding = context.scaleb(max(limit.copy_abs() for limit in limits), 2 - digits)
     return float(distance.log10(context)) if distance > rounding else math.nan

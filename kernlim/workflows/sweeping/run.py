@@ -11,12 +11,12 @@ from typing import Any
 
 from flint import fmpq
 
-from kernlim.core.bounds import DEFAULT_DIGITS, check_digits
+from kernlim.core.bounds import DEFAULT_DIGITS, Work, check_digits
 from kernlim.core.conventions import Ridge, read_ridge
 from kernlim.core.data import Points
 from kernlim.core.errors import InputError, KernlimError, LimitError
 from kernlim.core.exact import check_reading
-from kernlim.core.parallel import check_workers, run_jobs
+from kernlim.core.parallel import check_workers, paced, run_jobs
 from kernlim.core.problem import Problem
 from kernlim.core.quantities import QUANTITIES, read_quantity
 from kernlim.numerics.certified.tikhonov import Tikhonov
@@ -88,6 +88,10 @@ def sweep(
     fit = Tikhonov(X, y, kernel, sigma=1, bias=bias, reading=reading, **model)
     has_points = any(QUANTITIES[name].shape == "at" for name in names)
     points = fit.read_at(at) if has_points else ()
+    shapes = [QUANTITIES[name].dimensions(fit.problem.n, len(points)) for name in names]
+    count = total * sum(map(math.prod, shapes))
+    # Empirical: what it takes to round, keep and print each value.
+    Work(count * 5e-5, count * (1000 + 8 * digits)).require(unlimited)
 
     cells = []
     for values in itertools.product(*grids.values()):
@@ -115,7 +119,7 @@ def sweep(
         jobs=jobs,
         scheduler=scheduler,
     )
-    for position, outcome in progress(finished, len(missing)):
+    for position, outcome in progress(paced(finished, len(missing), unlimited), len(missing)):
         found[missing[position]] = outcome
         if not isinstance(outcome, KernlimError):
             store.put(keys[missing[position]], outcome)
