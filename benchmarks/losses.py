@@ -1,4 +1,4 @@
-"""Certified hinge loss beside a certified dense square-loss solve, and the other losses.
+"""Certified hinge loss beside a certified dense square-loss solve, the other losses, and large n.
 
 Run: python benchmarks/losses.py
 """
@@ -10,6 +10,7 @@ import numpy as np
 from measure import best_time, print_header, print_machine, print_row, seconds, times
 
 import kernlim as kl
+from kernlim.numerics.certified.convex import expansion
 from kernlim.numerics.certified.routes import planner
 from kernlim.numerics.certified.routes.dense import Dense
 from kernlim.numerics.certified.routes.symmetric import Symmetric
@@ -76,7 +77,20 @@ def every_loss():
         print_row([loss, *map(seconds, [*row, best_time(limit, budget=0.3)])])
 
 
+def expansion_against_dense():
+    print_header(
+        ["Loss (d = 2, σ = 1e10, C = 10σ⁵)", "Dense, n = 200", "n = 200", "n = 2,000", "n = 20,000"]
+    )
+    for loss in ("hinge", "huber", "logistic"):
+        options = {"loss": loss, "sigma": "1e10", "C": 10, "p": "2.5"}
+        with mock.patch.object(expansion, "estimate", return_value=None):
+            dense = finite_time(*data(200, 2, loss), **options)
+        row = [finite_time(*data(n, 2, loss), **options) for n in (200, 2000, 20_000)]
+        print_row([loss, *map(seconds, [dense, *row])])
+
+
 if __name__ == "__main__":
     print_machine()
     hinge_against_dense()
     every_loss()
+    expansion_against_dense()

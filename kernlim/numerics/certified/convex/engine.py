@@ -14,6 +14,7 @@ from kernlim.core.context import working_precision
 from kernlim.core.data import Point
 from kernlim.core.problem import Problem
 from kernlim.numerics.certified import cost
+from kernlim.numerics.certified.convex import expansion
 from kernlim.numerics.certified.convex.fit import Fit
 from kernlim.numerics.certified.convex.machine import Machine
 from kernlim.numerics.certified.convex.mirror import Mirror
@@ -22,11 +23,15 @@ from kernlim.numerics.certified.convex.smooth import SmoothFit, require_minimise
 from kernlim.numerics.certified.precision import CHASE_SECONDS, EXTRA_BITS, NeedsPrecisionError
 from kernlim.numerics.certified.qp.program import objects
 from kernlim.numerics.certified.ranges import Range, Span, certify_spans
+from kernlim.numerics.certified.routes.base import Estimate
 from kernlim.numerics.certified.routes.planner import Answer
 from kernlim.numerics.certified.values import bits_for
 from kernlim.theory.losses import Loss
 
 _ZERO: Span = fmpq(0), fmpq(0)
+# After this many attempts the dense matrix takes over, unless it is this many times dearer.
+_FAST_ATTEMPTS = 2
+_DENSE_PREMIUM = 20
 
 
 class ConvexEngine:
@@ -36,6 +41,7 @@ class ConvexEngine:
         self.machine = Machine(problem, loss, unlimited)
         self.fit: Fit | None = None
         self.bits = 0
+        self._cheapest_work(64).require(unlimited)
         self._constant = loss.piecewise and is_constant(self.machine)
         if not loss.piecewise:
             require_minimiser(self.machine)
@@ -45,15 +51,29 @@ class ConvexEngine:
         lost = self.machine.lost_bits
         return 3 * lost + (2 * accuracy if self.machine.loss.piecewise else accuracy) + 64
 
-    def fit_with(self, bits: int) -> Fit:
-        if self.fit is None or self.bits < bits:
-            machine, last = self.machine, self.fit
+    def _plan(self, bits: int, attempts: int = 0) -> Estimate | None:
+        """The expansion, unless the dense matrix is cheaper or due its turn after `attempts`."""
+        plan, dense = expansion.estimate(self.machine, bits), self.machine.work(bits)
+        premium = _DENSE_PREMIUM if attempts >= _FAST_ATTEMPTS else 1
+        if plan is None or (dense.allowed and dense.seconds <= premium * plan.work.seconds):
+            return None
+        return plan
+
+    def _cheapest_work(self, bits: int, attempts: int = 0) -> Work:
+        plan = self._plan(bits, attempts)
+        return plan.work if plan else self.machine.work(bits)
+
+    def fit_with(self, bits: int, attempts: int = 0) -> Fit:
+        plan, machine, last = self._plan(bits, attempts), self.machine, self.fit
+        if self.fit is None or self.bits < bits or (attempts and self.fit.expansion and not plan):
             with working_precision(bits):
+                features = expansion.Expansion(machine, plan.depth) if plan else None
                 if machine.loss.piecewise:
                     start = last.solution if isinstance(last, PiecewiseFit) else None
-                    self.fit = PiecewiseFit(machine, machine.matrix(), start)
+                    self.fit = PiecewiseFit(machine, features or machine.matrix(), start)
                 else:
-                    self.fit = SmoothFit(machine, last if isinstance(last, SmoothFit) else None)
+                    earlier = last if isinstance(last, SmoothFit) else None
+                    self.fit = SmoothFit(machine, earlier, features)
             self.bits = bits
         return self.fit
 
@@ -92,7 +112,7 @@ class ConvexEngine:
                 assert self._exact_fit is not None
                 with working_precision(self.precision(bits)):
                     return _evaluate(self._exact_fit, name, at, thorough=False)
-            fit = self.fit_with(self.precision(bits))
+            fit = self.fit_with(self.precision(bits), attempts - 1)
             with working_precision(self.bits):
                 spans = _evaluate(fit, name, at, thorough=attempts > 1)
                 return self._by_symmetry(fit, name, at, spans)
@@ -106,8 +126,10 @@ class ConvexEngine:
             return {index: spans[index] for index in rational}
 
         def work(bits: int) -> Work:
-            crossing = cost.kernel_work(len(at) * machine.size, self.precision(bits))
-            return machine.work(self.precision(bits)) + crossing
+            bits = self.precision(bits)
+            if plan := self._plan(bits, attempts):
+                return plan.work + expansion.prediction_work(machine, plan, at)
+            return machine.work(bits) + cost.kernel_work(len(at) * machine.size, bits)
 
         found = certify_spans(
             enclose,
@@ -122,7 +144,8 @@ class ConvexEngine:
         value = found.values[0]
         if name == "bias" and not (exact or isinstance(value, Range)) and self._bias_varies():
             found = replace(found, values=[Range(value, value, digits)])
-        route = "exact" if exact else "duality gap"
+        expanded = self.fit is not None and self.fit.expansion is not None
+        route = "exact" if exact else "duality gap, expansion" if expanded else "duality gap"
         return Answer(found.values, route, 0 if exact else self.bits, found.attempts)
 
     def _bias_varies(self) -> bool:
@@ -133,7 +156,7 @@ class ConvexEngine:
         machine, start = self.machine, bits_for(1)
         flat = math.ceil(max(64, 2 * machine.system.log2_width))
         for bits in (self.precision(start + power * flat) for power in (0, 1, 2, 4)):
-            if machine.work(bits).seconds > CHASE_SECONDS and bits > self.bits:
+            if self._cheapest_work(bits).seconds > CHASE_SECONDS and bits > self.bits:
                 break
             with contextlib.suppress(NeedsPrecisionError, ZeroDivisionError):
                 fit = self.fit_with(bits)
@@ -150,6 +173,9 @@ class ConvexEngine:
     ) -> list[Span]:
         """Put an exact 0 for each span that looks like one, if the data's symmetry proves it."""
         suspects = [i for i, span in enumerate(spans) if all(map(_may_be_zero, span))]
+        pairs = cost.kernel_work(self.machine.size * (self.machine.size + len(at)), 64)
+        if not (pairs.allowed or self.machine.unlimited):
+            return spans
         if not suspects or not (mirror := Mirror(self.machine, fit.candidates())).balanced:
             return spans
         machine, proved = self.machine, []

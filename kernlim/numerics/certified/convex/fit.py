@@ -1,6 +1,7 @@
 """What an approximate solution and its duality gap prove, whatever the loss."""
 
 import functools
+import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
@@ -8,9 +9,11 @@ import numpy as np
 from flint import arb, fmpq
 
 from kernlim.core.data import Point
+from kernlim.numerics.certified.convex.expansion import Expansion, near
 from kernlim.numerics.certified.convex.machine import Machine
 from kernlim.numerics.certified.gram import Entries
-from kernlim.numerics.certified.qp.program import each, objects
+from kernlim.numerics.certified.qp import Hessian
+from kernlim.numerics.certified.qp.program import each, objects, zeros
 from kernlim.numerics.certified.ranges import Span
 from kernlim.numerics.certified.values import Number
 
@@ -23,9 +26,22 @@ class Fit(ABC):
     """
 
     machine: Machine
-    matrix: Entries
+    matrix: Hessian
+    expansion: Expansion | None = None
     weights: Entries
     gap: Number
+
+    def _adopt(self, matrix: Entries | Expansion) -> None:
+        if isinstance(matrix, Expansion):
+            self.matrix, self.expansion = matrix.hessian, matrix
+        else:
+            self.matrix = Hessian.dense(matrix)
+
+    @functools.cached_property
+    def diagonal(self) -> Entries:
+        if self.expansion is None:
+            return self.matrix.main_diagonal()
+        return np.asarray(self.machine.system.prior(self.machine.rows.points) * self.machine.rate())
 
     @property
     @abstractmethod
@@ -60,24 +76,26 @@ class Fit(ABC):
             return values
         return values + each(lambda r: arb(0, (r * self.gap).abs_upper().sqrt().upper()), reaches)
 
-    def _combine(self, matrix: Entries) -> Entries:
+    @functools.cached_property
+    def _used(self) -> tuple[Entries, Entries]:
+        """The points whose weight is not 0, and those weights."""
         used = np.flatnonzero([not arb(weight).is_zero() for weight in self.weights])
         weights = self.weights[used]
-        return objects(matrix[:, used] @ (weights if self.exact else each(arb, weights)))
+        return used, weights if self.exact else each(arb, weights)
 
     @property
     def exact(self) -> bool:
-        return isinstance(self.matrix[0, 0], fmpq)
+        return self.expansion is None and isinstance(self.matrix.left[0, 0], fmpq)
 
     @functools.cached_property
     def product(self) -> Entries:
         """Qu."""
-        return self._combine(self.matrix)
+        return objects(self.matrix.block_times(slice(None), *self._used))
 
     @functools.cached_property
     def fitted(self) -> Entries:
         """h* at the distinct points."""
-        return self._widened(self.product, self.matrix.diagonal())
+        return self._widened(self.product, self.diagonal)
 
     def norm(self) -> Number:
         square: Number = (self.product * self.weights).sum()
@@ -110,11 +128,23 @@ class Fit(ABC):
         return spans
 
     def _elsewhere(self, at: Sequence[Point], thorough: bool) -> Entries:
+        if self.expansion is None:
+            return self._by_kernel(at, thorough)
+        machine, values, served = self.machine, zeros(len(at)), near(self.machine, at)
+        if points := list(itertools.compress(at, served)):
+            reaches = machine.system.prior(points) * machine.rate()
+            values[served] = self._widened(self.expansion.values(points, *self._used), reaches)
+        for i in np.flatnonzero(~served).tolist():
+            (values[i],) = self._by_kernel([at[i]], thorough)
+        return values
+
+    def _by_kernel(self, at: Sequence[Point], thorough: bool) -> Entries:
         machine, rate = self.machine, self.machine.rate()
         gram = machine.system.cross_gram(at)
         cross = gram.rationals() if self.exact else None
         cross = gram.balls() if cross is None else cross
-        values: Entries = self._combine(cross) * rate
+        used, weights = self._used
+        values: Entries = objects(cross[:, used] @ weights) * rate
         if isinstance(self.gap, fmpq):
             return values
         values = self._widened(values, machine.reach(at, cross) * rate)

@@ -20,7 +20,7 @@ from kernlim.numerics.certified import cost, factor
 from kernlim.numerics.certified.conditioning import ball_log2
 from kernlim.numerics.certified.convex.dual import Rows
 from kernlim.numerics.certified.definiteness import is_indefinite
-from kernlim.numerics.certified.gram import Entries, ridge_ball
+from kernlim.numerics.certified.gram import Entries, Gram, ridge_ball
 from kernlim.numerics.certified.precision import NeedsPrecisionError
 from kernlim.numerics.certified.system import System
 from kernlim.numerics.certified.values import Number
@@ -42,13 +42,15 @@ class Machine:
         self.problem, self.loss, self.unlimited = problem, loss, unlimited
         self.rows = Rows(problem.points, problem.targets)
         self.size = len(self.rows.points)
-        self.work(64).require(unlimited)
+        self.curved = loss.piecewise and loss.term(fmpq(1)).curvature != 0
         bare = Ridge(fmpq(0), fmpq(0))
         zeros = (fmpq(0),) * self.size
         self.system = System(replace(problem, points=self.rows.points, targets=zeros, ridge=bare))
         self._index = {point_key(point): i for i, point in enumerate(self.rows.points)}
         kernel = self.system.kernel
         proved = kernel.definite or _is_semidefinite(kernel.expression)
+        if not proved:
+            self.work(64).require(unlimited)
         self._least_eigenvalue = None if proved else self._prove_definite()
         self.strict = bool(kernel.definite) or not proved
 
@@ -69,6 +71,11 @@ class Machine:
     def exact_matrix(self) -> Entries | None:
         """Q in rationals, if it is rational and of a manageable size."""
         rate = self.rate()
+        # Two points usually show that it is not, without the cost of all the pairs.
+        kernel, ends = self.system.kernel, [self.rows.points[0], self.rows.points[-1]]
+        if Gram(kernel, self.problem.width_squared, ends).rationals() is None:
+            return None
+        self.work(64).require(self.unlimited)
         matrix = self.system.gram.rationals() if isinstance(rate, fmpq) else None
         if matrix is None:
             return None

@@ -8,13 +8,16 @@ from flint import arb, ctx, fmpq
 
 from kernlim.core.bounds import Work
 from kernlim.numerics.certified.convex.dual import dual_program
+from kernlim.numerics.certified.convex.expansion import Expansion
 from kernlim.numerics.certified.convex.fit import Fit
+from kernlim.numerics.certified.convex.guess import guess
 from kernlim.numerics.certified.convex.machine import Machine
 from kernlim.numerics.certified.gram import Entries, ball_matrix, entries
 from kernlim.numerics.certified.precision import NeedsPrecisionError
 from kernlim.numerics.certified.qp import Hessian, Program, Solution, solve_qp
 from kernlim.numerics.certified.qp.program import objects, zeros
 from kernlim.numerics.certified.qp.solve import independent_columns
+from kernlim.numerics.certified.qp.working import solve_near
 from kernlim.numerics.certified.ranges import Span
 from kernlim.numerics.certified.values import Number, dyadic
 from kernlim.theory.losses import Term, best_offsets
@@ -22,14 +25,6 @@ from kernlim.theory.losses import Term, best_offsets
 _ZERO = fmpq(0)
 # Up to this many points on a kink, proving that they are costs next to nothing.
 _CHEAP_SOLVE = 64
-
-
-def solve_dual(machine: Machine, matrix: Entries, start: Solution | None = None) -> Solution:
-    rows = machine.rows
-    terms = [pooled.term(machine.loss) for pooled in rows.pooled]
-    free = [[1] * len(terms)] * machine.problem.bias
-    pooled = matrix[np.ix_(rows.places, rows.places)]
-    return solve_qp(dual_program(terms, pooled, None, free), start)
 
 
 def is_constant(machine: Machine) -> bool:
@@ -65,19 +60,29 @@ def _clamped(number: Number, low: fmpq, high: fmpq) -> Number:
 
 
 class PiecewiseFit(Fit):
-    """`matrix` is Q, in balls or rationals. None stands for a problem that `is_constant`."""
+    """`matrix` is Q: balls, rationals or features. None stands for a problem that `is_constant`."""
 
     def __init__(
-        self, machine: Machine, matrix: Entries | None, start: Solution | None = None
+        self, machine: Machine, matrix: Entries | Expansion | None, start: Solution | None = None
     ) -> None:
         self.machine, rows = machine, machine.rows
         self._terms = [pooled.term(machine.loss) for pooled in rows.pooled]
         self._row_terms = [machine.loss.term(target) for target in machine.problem.targets]
-        self._curved = self._terms[0].curvature != 0
-        self.solution = None if matrix is None else solve_dual(machine, matrix, start)
-        self.matrix = zeros(machine.size, machine.size) if matrix is None else matrix
+        self._curved = machine.curved
+        self._adopt(np.broadcast_to(zeros(1), (machine.size,) * 2) if matrix is None else matrix)
+        self.solution = None if matrix is None else self._solve(start)
         self.weights = rows.totals(self.solution.x) if self.solution else zeros(machine.size)
         self.gap = self.solution.gap if self.solution else _ZERO
+
+    def _solve(self, start: Solution | None) -> Solution:
+        places, bias = self.machine.rows.places, self.machine.problem.bias
+        pooled = self.matrix.take(places)
+        program = dual_program(self._terms, pooled.left, pooled.right, [[1] * len(places)] * bias)
+        if self.expansion is None:
+            return solve_qp(program, start)
+        if start is not None:
+            return solve_near(program, start.state)
+        return solve_near(program, *guess(self._terms, places, self.expansion, bias))
 
     def objective(self) -> Number:
         if self.solution is not None:
@@ -162,11 +167,14 @@ class PiecewiseFit(Fit):
         remainder = -totals.sum()
         if bias and len(unknown) == 1:
             totals[unknown] = remainder
+        elif self.expansion is not None and len(unknown) > len(self.expansion.scales) + bias:
+            raise NeedsPrecisionError  # So few features cannot tell that many multipliers apart.
         elif len(unknown):
             # Qu* = h*. Adding the known sum to each equation also serves a singular kernel.
-            extra = arb(self.matrix.diagonal()[unknown].sum()).mid() if bias else arb(0)
-            right = self.fitted[unknown] - self.matrix[unknown] @ totals + extra * remainder
-            block = ball_matrix(self.matrix[np.ix_(unknown, unknown)] + extra)
+            extra = arb(self.diagonal[unknown].sum()).mid() if bias else arb(0)
+            known = self.matrix.block_times(unknown, np.arange(len(totals)), totals)
+            right = self.fitted[unknown] - known + extra * remainder
+            block = ball_matrix(self.matrix.block(unknown, unknown) + extra)
             totals[unknown] = entries(block.solve(ball_matrix(right[:, None])))[:, 0]
         return totals
 

@@ -3,6 +3,7 @@
 import numpy as np
 from flint import arb, ctx, fmpq
 
+from kernlim.numerics.certified.convex.expansion import Expansion
 from kernlim.numerics.certified.convex.fit import Fit
 from kernlim.numerics.certified.convex.machine import Machine
 from kernlim.numerics.certified.convex.newton import Regression, low_rank_factor, midpoints
@@ -31,10 +32,14 @@ class SmoothFit(Fit):
     pooled: Entries
     level: arb
 
-    def __init__(self, machine: Machine, start: "SmoothFit | None" = None) -> None:
-        self.machine, self.matrix = machine, machine.matrix()
-        rows, bias = machine.rows, machine.problem.bias
-        features, variances = low_rank_factor(self.matrix)
+    def __init__(
+        self, machine: Machine, start: "SmoothFit | None" = None, expansion: Expansion | None = None
+    ) -> None:
+        self.machine, rows, bias = machine, machine.rows, machine.problem.bias
+        self._adopt(expansion or machine.matrix())
+        features, variances = (
+            expansion.features() if expansion else low_rank_factor(self.matrix.left)
+        )
         features = np.hstack([np.full((machine.size, bias + 0), arb(1)), features])[rows.places]
         penalties = np.concatenate([[arb(0)] * bias, 1 / variances])
         targets = objects([pooled.target for pooled in rows.pooled])
@@ -54,7 +59,7 @@ class SmoothFit(Fit):
         values = self.product[rows.places]
         self.level = self._best_offset(values, theta[0]) if bias else arb(0)
         errors = abs(self.weights + rows.totals(self._regression.rows(1, values + self.level)))
-        distance = errors @ each(lambda entry: entry.abs_upper().sqrt(), self.matrix.diagonal())
+        distance = errors @ each(lambda entry: entry.abs_upper().sqrt(), self.diagonal)
         if not distance.is_finite():
             raise NeedsPrecisionError
         self.gap = (distance * distance).abs_upper()

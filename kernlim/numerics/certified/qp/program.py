@@ -73,6 +73,12 @@ class Hessian:
         right = None if self.right is None else convert(self.right)
         return Hessian(convert(self.left), right, convert(self.diagonal))
 
+    def take(self, indices: Array) -> "Hessian":
+        """The matrix on these variables, which may repeat if `diagonal` is 0."""
+        if self.right is None:
+            return Hessian(self.left[np.ix_(indices, indices)], None, self.diagonal[indices])
+        return Hessian(self.left[indices], self.right[:, indices], self.diagonal[indices])
+
     def block(self, rows: Indices, columns: Indices) -> Array:
         down, across = np.asarray(rows, np.intp), np.asarray(columns, np.intp)
         if self.right is None:
@@ -83,12 +89,15 @@ class Hessian:
         block[i, j] += self.diagonal[down[i]]
         return block
 
+    def block_times(self, rows: Indices | slice, columns: Indices, weights: Array) -> Array:
+        """That block of left·right, times the weights."""
+        if self.right is None:
+            return np.asarray(weights @ self.left[columns][:, rows])
+        return np.asarray(self.left[rows] @ (self.right[:, columns] @ weights))
+
     def times(self, columns: Indices, weights: Array) -> Array:
         """The sum of these columns, so weighted."""
-        if self.right is None:
-            product: Array = weights @ self.left[columns]
-        else:
-            product = self.left @ (self.right[:, columns] @ weights)
+        product = self.block_times(slice(None), columns, weights)
         product[columns] += self.diagonal[columns] * weights
         return product
 
@@ -127,6 +136,10 @@ class Program:
     def exact(self) -> bool:
         parts = self.linear, self.hessian.left, self.hessian.right
         return not any(isinstance(v, arb) for part in parts if part is not None for v in part.flat)
+
+    def inside(self, x: Array) -> Array:
+        """Which variables are on neither a bound nor a kink."""
+        return np.asarray((x != self.lower) & (x != self.upper) & ((x != 0) | (self.kinks == 0)))
 
     def clip(self, x: Array) -> Array:
         """The nearest point of the box."""

@@ -1,6 +1,7 @@
 """What can be proved about a feasible point: its duality gap, and perhaps the minimiser."""
 
 import functools
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -53,6 +54,15 @@ class Solution:
         pull = rational_matrix(self.multipliers[None, :]) * rational_matrix(program.equalities)
         return np.asarray(self.product + (program.linear + entries(pull)[0]))
 
+    def descents(self) -> Iterator[tuple[int, fmpq | None, arb]]:
+        """Each move that may lower the Lagrangian: its variable, where it ends, and its slope."""
+        program = self.program
+        for i, x in enumerate(self.x):
+            for heading, end in ((1, program.upper[i]), (-1, program.lower[i])):
+                kink = program.kinks[i] if heading * x >= 0 else -program.kinks[i]
+                if not (x == end or (slope := heading * self.gradient[i] + kink) >= 0):
+                    yield i, end, arb(slope)
+
     @functools.cached_property
     def gap(self) -> Number:
         """A bound G on the objective's excess at x. It is infinite if there is none.
@@ -60,17 +70,12 @@ class Solution:
         Every minimiser x* has (x − x*)ᵀQ₀(x − x*) ≤ G, where Q₀ is Q without its `diagonal`.
         So Q₀x* is unique, and its entry i is within √(G·Q₀ᵢᵢ) of that of Q₀x.
         """
-        program, total = self.program, arb(0)
-        for i, x in enumerate(self.x):
-            for heading, end in ((1, program.upper[i]), (-1, program.lower[i])):
-                kink = program.kinks[i] if heading * x >= 0 else -program.kinks[i]
-                slope = heading * self.gradient[i] + kink
-                if x == end or slope >= 0:
-                    continue
-                fall, curvature = arb(slope).abs_upper(), program.hessian.diagonal[i]
-                gains = [] if end is None else [fall * abs(end - x)]
-                gains += [fall * fall / (2 * curvature)] if curvature > 0 else []
-                total += functools.reduce(arb.min, gains) if gains else arb.pos_inf()
+        total = arb(0)
+        for i, end, slope in self.descents():
+            fall, curvature = slope.abs_upper(), self.program.hessian.diagonal[i]
+            gains = [] if end is None else [fall * abs(end - self.x[i])]
+            gains += [fall * fall / (2 * curvature)] if curvature > 0 else []
+            total += functools.reduce(arb.min, gains) if gains else arb.pos_inf()
         return fmpq(0) if total.is_zero() else total.upper()
 
     @functools.cached_property
@@ -88,7 +93,7 @@ class Solution:
         """
         program, rank = self.program, len(self.program.totals)
         x, kinks = self.x.copy(), program.kinks
-        inside = (x != program.lower) & (x != program.upper) & ((x != 0) | (kinks == 0))
+        inside = program.inside(x)
         free, signs = np.flatnonzero(inside), np.where(x > 0, 1, -1).astype(object)
         right = -np.concatenate([zeros(rank), (self.gradient + kinks * signs)[free]])[:, None]
         matrix: Any = rational_matrix if program.exact else ball_matrix
