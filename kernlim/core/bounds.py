@@ -15,12 +15,18 @@ MAX_ROWS = 2_000_000
 MAX_SECONDS = 3_600
 
 
+def check_count(value: object, name: str, least: int = 1) -> int:
+    if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < least:
+        raise InputError(
+            f"{name} must be a whole number of at least {least}, not {shorten(value)}."
+        )
+    return int(value)
+
+
 def check_digits(digits: object) -> int:
-    if not isinstance(digits, Integral) or int(digits) < 1:
-        raise InputError(f"digits must be a whole number of at least 1, not {shorten(digits)}.")
-    if int(digits) > MAX_DIGITS:
+    if (count := check_count(digits, "digits")) > MAX_DIGITS:
         raise LimitError(f"digits is past the limit of {MAX_DIGITS:,}.")
-    return int(digits)
+    return count
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from flint import fmpq
 
 from kernlim.core.bounds import MAX_ROWS
 from kernlim.core.errors import InputError, InputTypeError, LimitError, shorten
-from kernlim.core.exact import read_number
+from kernlim.core.exact import read_number, write_number
 
 Point = tuple[fmpq, ...]
 Points = tuple[Point, ...]
@@ -17,10 +17,17 @@ _KNOWN_KINDS = {list: True, tuple: True, float: False, int: False, str: False, f
 
 
 def read_points(
-    values: object, name: str = "X", reading: str = "exact", dim: int | None = None
+    values: object,
+    name: str = "X",
+    reading: str = "exact",
+    dim: int | None = None,
+    columns: Sequence[object] | None = None,
 ) -> Points:
-    """One point a row. A flat list holds points on a line or, where `dim` > 1, one point."""
-    rows = as_rows(values, name)
+    """One point a row. A flat list holds points on a line or, where `dim` > 1, one point.
+
+    A DataFrame is matched by name with `columns`, those of the training points.
+    """
+    rows = as_rows(matched_columns(values, columns, name), name)
     if not any(map(is_row, rows)):
         rows = [rows] if dim is not None and dim > 1 else [[cell] for cell in rows]
     rows = [_items(row) if is_row(row) else [row] for row in rows]
@@ -43,21 +50,25 @@ def read_points(
         raise
 
 
+def write_points(points: Iterable[Point]) -> list[list[str]]:
+    return [list(map(write_number, point)) for point in points]
+
+
 def column_names(values: object) -> list[object] | None:
     """A DataFrame's column names."""
     return list(values.columns) if hasattr(values, "columns") and hasattr(values, "iloc") else None
 
 
-def matched_columns(values: Any, names: list[object] | None) -> Any:
+def matched_columns(values: Any, names: Sequence[object] | None, name: str) -> Any:
     """A DataFrame that shares column names with the training points, in their order."""
     present = column_names(values)
     if present is None and hasattr(values, "iloc"):  # One row of a DataFrame.
         present = [label for label in values.index if isinstance(label, str)]
-    if not (names and present and set(names) & set(present)) or names == present:
+    if not (names and present and set(names) & set(present)) or list(names) == present:
         return values
-    if missing := [name for name in names if name not in present]:
-        raise InputError(f"The test points lack the column {shorten(missing[0])}.")
-    return values[names]
+    if missing := [column for column in names if column not in present]:
+        raise InputError(f"The column {shorten(missing[0])} is missing from {name}.")
+    return values[list(names)]
 
 
 def read_column(values: object, rows: int, name: str = "y") -> list[Any]:

@@ -4,15 +4,14 @@ import functools
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any
 
 import sympy
 from flint import fmpq, fmpq_mpoly_ctx
 from sympy.polys.matrices import DomainMatrix
 
-from kernlim.core.bounds import Work
-from kernlim.core.errors import InputError, OutsideMethodError, shorten
+from kernlim.core.bounds import Work, check_count
+from kernlim.core.errors import OutsideMethodError, shorten
 from kernlim.theory.algebra import to_sympy
 from kernlim.theory.formula import coordinates, dot
 from kernlim.theory.kernels import Kernel, read_kernel
@@ -106,12 +105,7 @@ class Expansion:
         return f"$M = {sympy.latex(self.matrix)}$"
 
 
-def read_count(value: object, name: str, least: int) -> int:
-    if not isinstance(value, Integral) or int(value) < least:
-        raise InputError(
-            f"{name} must be a whole number of at least {least}, not {shorten(value)}."
-        )
-    return int(value)
+read_count = check_count
 
 
 def expansion(
@@ -134,7 +128,7 @@ def expansion(
     [-1/2, 0,  3/4]])
     """
     found = read_kernel(kernel, parameters=True)
-    dim, degree = read_count(dim, "dim", 1), read_count(degree, "degree", 0)
+    dim, degree = check_count(dim, "dim"), check_count(degree, "degree", 0)
     found.check_dim(dim)
     size = count_monomials(min(dim, 10**6), min(degree, 100)) + degree
     size = min(size, 10**9)

@@ -67,7 +67,7 @@ def independent_monomials(points: Sequence[Point], attempt: int = 0) -> list[Mon
     """
     dim = len(points[0])
     prime = prime_for(points, attempt)
-    residues = {tuple(int(x.p) * pow(int(x.q), -1, prime) % prime for x in p) for p in points}
+    residues = {modulo(point, prime) for point in points}
     axes = list(zip(*residues, strict=True))
     n = len(residues)
     values: dict[Monomial, list[int]] = {(0,) * dim: [1] * n}
@@ -99,6 +99,10 @@ def pivot_columns(echelon: Any, rank: int) -> list[int]:
         if len(pivots) < rank and echelon[len(pivots), column] != 0:
             pivots.append(column)
     return pivots
+
+
+def modulo(point: Point, prime: int) -> tuple[int, ...]:
+    return tuple(int(x.p) * pow(int(x.q), -1, prime) % prime for x in point)
 
 
 def prime_for(points: Sequence[Point], attempt: int) -> int:

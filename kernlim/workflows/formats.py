@@ -23,6 +23,10 @@ _LATEX_ESCAPES = {char: f"\\{char}" for char in "&%$#_{}"} | {
 }
 
 
+def coordinate_names(names: Sequence[str] | None, dim: int) -> list[str]:
+    return list(names or (f"x{axis + 1}" for axis in range(dim)))
+
+
 def aligned(header: Sequence[str], rows: Rows) -> str:
     """Columns that never wrap or cut a number. Where one has signs, its digits line up."""
     columns = []

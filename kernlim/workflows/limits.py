@@ -6,9 +6,9 @@ from typing import Any
 
 import sympy
 
-from kernlim.core.data import Points
+from kernlim.core.bounds import check_count
+from kernlim.core.data import Points, write_points
 from kernlim.core.errors import InputError, shorten, suggest
-from kernlim.core.exact import write_number
 from kernlim.core.labels import describe_classes
 from kernlim.numerics.certified.values import Value
 from kernlim.numerics.limits.convex.limit import ConvexLimit, limit_of_value
@@ -16,7 +16,6 @@ from kernlim.numerics.limits.flat import FlatLimit
 from kernlim.numerics.limits.hypotheses import Hypothesis
 from kernlim.numerics.limits.results import Limit, write_coefficient, write_power
 from kernlim.theory.algebra import from_sympy
-from kernlim.theory.expansion import read_count
 from kernlim.theory.formula import write_formula
 from kernlim.workflows import formats
 
@@ -72,7 +71,7 @@ class LimitReport:
                 "bias": problem.bias,
                 "reading": self.limit.reading,
                 "digits": self.limit.digits,
-                "at": [list(map(write_number, point)) for point in self.at],
+                "at": write_points(self.at),
             },
             "results": results,
             "hypotheses": {name: vars(each) for name, each in self.hypotheses.items()},
@@ -136,8 +135,8 @@ class LimitReport:
 
     def _places(self, name: str, names: Sequence[str] | None) -> tuple[list[str], list[list[str]]]:
         if name == "predict":
-            labels = list(names or (f"x{axis + 1}" for axis in range(len(self.at[0]))))
-            return labels, [list(map(write_number, point)) for point in self.at]
+            labels = formats.coordinate_names(names, len(self.at[0]))
+            return labels, write_points(self.at)
         if name in _SCALARS:
             return [], [[]]
         if name == "polynomial_coefficients":
@@ -181,7 +180,7 @@ def compute_limit(
     limit: FlatLimit, names: Sequence[str], at: object, terms: int | None
 ) -> LimitReport:
     """With no names: the predictions, and the polynomial too if it comes quickly."""
-    terms = None if terms is None else read_count(terms, "terms", 1)
+    terms = None if terms is None else check_count(terms, "terms")
     results = {}
     for name in read_quantities(names) or ["predict"]:
         if name == "predict":

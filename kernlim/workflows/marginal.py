@@ -1,18 +1,18 @@
 """The certified W(Z), β, b and ∇W of one machine, as a document and as tables."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
+from kernlim.core.data import write_points
 from kernlim.core.exact import write_number
 from kernlim.numerics.certified.marginal.function import Marginal
 from kernlim.numerics.certified.ranges import Range
 from kernlim.numerics.certified.values import Value, Values
 from kernlim.workflows import formats
-from kernlim.workflows.reference import finite_float
-from kernlim.workflows.reference_views import coordinate_names
+from kernlim.workflows.reference import finite_float, section
 
 _VERDICTS = {
     "smooth": "W is differentiable here.",
@@ -55,16 +55,10 @@ class MarginalReport:
             "problem": self._problem(),
             "differentiable": self.marginal.differentiable,
             "regularity": self.marginal.regularity,
-            "results": {"gradient": None} | self._each(lambda value: value.text),
+            "results": {"gradient": None} | section(self.results, lambda value: value.text),
             "ranges": {"intercept": list(intercept.ends)} if isinstance(intercept, Range) else {},
-            "enclosures": self._each(lambda value: list(value.enclosure_text)),
-            "float64": self._each(finite_float),
-        }
-
-    def _each(self, function: Callable[[Value], Any]) -> dict[str, Any]:
-        return {
-            name: result.map(function) if isinstance(result, Values) else function(result)
-            for name, result in self.results.items()
+            "enclosures": section(self.results, lambda value: list(value.enclosure_text)),
+            "float64": section(self.results, finite_float),
         }
 
     def _problem(self) -> dict[str, Any]:
@@ -76,9 +70,9 @@ class MarginalReport:
             **{name: write_number(number) for name, number in numbers.items() if number},
             "reading": marginal.reading,
             "digits": self.digits,
-            "X": [list(map(write_number, point)) for point in setting.points],
+            "X": write_points(setting.points),
             "y": [marginal.classes[sign > 0] for sign in setting.signs],
-            "vectors": [list(map(write_number, point)) for point in setting.vectors],
+            "vectors": write_points(setting.vectors),
         }
 
     def _tables(self, names: Sequence[str] | None) -> Iterator[tuple[list[str], formats.Rows]]:
@@ -89,7 +83,7 @@ class MarginalReport:
         yield ["vector", "coefficient"], [[str(u), c] for u, c in enumerate(coefficients, 1)]
         slopes = {n: v for n, v in results.items() if isinstance(v, Values) and len(v.shape) == 2}
         shape = self.marginal.setting.shape
-        axes = coordinate_names(names, shape[1])
+        axes = formats.coordinate_names(names, shape[1])
         rows = [
             [str(u + 1), axes[axis], *(str(each[u, axis]) for each in slopes.values())]
             for u, axis in np.ndindex(shape)

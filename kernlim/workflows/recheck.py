@@ -21,9 +21,7 @@ from kernlim.numerics.certified.values import bits_for
 from kernlim.theory.kernels import read_kernel
 from kernlim.theory.losses import read_loss
 from kernlim.workflows.files import explained
-from kernlim.workflows.reference import FORMAT_VERSION, Reference
-
-_SECTIONS = ("results", "enclosures", "float64", "ranges")
+from kernlim.workflows.reference import FORMAT_VERSION, SECTIONS, Reference
 
 
 @dataclass(frozen=True)
@@ -62,7 +60,7 @@ def recheck(path: str | Path, *, cross_check: bool = False, unlimited: bool = Fa
         settings, names = stored["problem"], list(stored["results"].keys())
         problem, digits = _problem(settings), check_digits(settings["digits"])
         at = settings["at"] or None
-        sections = {key: dict(stored[key]) for key in _SECTIONS if key in stored or key != "ranges"}
+        sections = {key: dict(stored[key]) for key in SECTIONS if key in stored or key != "ranges"}
     except KernlimError as error:
         raise type(error)(f"{path}: {error}") from None
     except (KeyError, TypeError, ValueError, AttributeError, RecursionError) as error:
@@ -127,7 +125,7 @@ def _compare(
     name: str, shape: tuple[int, ...], stored: dict[str, Any], fresh: dict[str, Any], digits: int
 ) -> Iterator[Difference]:
     for index in np.ndindex(shape):
-        for key in _SECTIONS:
+        for key in SECTIONS:
             old, new = (
                 _cell(document[key], name, index, shape) if key in document else None
                 for document in (stored, fresh)

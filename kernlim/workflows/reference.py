@@ -7,7 +7,7 @@ from typing import Any
 
 from flint import fmpq
 
-from kernlim.core.data import Points
+from kernlim.core.data import Points, write_points
 from kernlim.core.exact import write_number
 from kernlim.core.quantities import QUANTITIES, read_quantity
 from kernlim.numerics.certified.ranges import Range
@@ -18,6 +18,8 @@ from kernlim.theory.kernels import read_kernel
 from kernlim.theory.losses import Loss
 
 FORMAT_VERSION = 1
+# The keys whose values have the shape of the results.
+SECTIONS = ("results", "enclosures", "float64", "ranges")
 
 
 @dataclass(frozen=True)
@@ -40,22 +42,18 @@ class Reference:
                 "cross_checked": self.fit.cross_check,
                 "quantities": {name: self.fit.provenance[name] for name in self.results},
             },
-            "results": self._each(lambda value: value.text),
-            "enclosures": self._each(lambda v: list(v.enclosure_text) if v.certified else None),
-            "float64": self._each(finite_float),
-            **({"ranges": self._each(_range)} if self.not_unique else {}),
+            "results": section(self.results, lambda value: value.text),
+            "enclosures": section(
+                self.results, lambda v: list(v.enclosure_text) if v.certified else None
+            ),
+            "float64": section(self.results, finite_float),
+            **({"ranges": section(self.results, _range)} if self.not_unique else {}),
         }
 
     @property
     def not_unique(self) -> list[str]:
         """The quantities that are proved to differ from one minimiser to another."""
         return [name for name, result in self.results.items() if _has_range(result)]
-
-    def _each(self, function: Callable[[Value], Any]) -> dict[str, Any]:
-        return {
-            name: result.map(function) if isinstance(result, Values) else function(result)
-            for name, result in self.results.items()
-        }
 
     def _problem(self) -> dict[str, Any]:
         problem = self.fit.problem
@@ -74,10 +72,18 @@ class Reference:
             "bias": problem.bias,
             "reading": self.fit.reading,
             "digits": self.digits,
-            "X": [_texts(point) for point in problem.given_points],
+            "X": write_points(problem.given_points),
             "y": _texts(problem.targets),
-            "at": [_texts(point) for point in self.at],
+            "at": write_points(self.at),
         }
+
+
+def section(results: dict[str, Value | Values], write: Callable[[Value], Any]) -> dict[str, Any]:
+    """Each result as nested lists of its values, so written."""
+    return {
+        name: result.map(write) if isinstance(result, Values) else write(result)
+        for name, result in results.items()
+    }
 
 
 def _texts(numbers: Sequence[fmpq]) -> list[str]:

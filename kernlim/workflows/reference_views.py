@@ -14,10 +14,6 @@ from kernlim.workflows.reference import Reference, finite_float
 _INDEX_NAMES = {"rows": "row", "ranks": "rank"}
 
 
-def coordinate_names(names: Sequence[str] | None, dim: int) -> list[str]:
-    return list(names or (f"x{axis + 1}" for axis in range(dim)))
-
-
 def _blocks(
     reference: Reference, names: Sequence[str] | None
 ) -> Iterator[tuple[list[str], formats.Rows]]:
@@ -31,7 +27,7 @@ def _blocks(
         if shape == "scalar":
             yield ["quantity", "value"], [[name, str(value)] for name, value in results.items()]
         elif shape == "at":
-            header = [*coordinate_names(names, len(reference.at[0])), *results]
+            header = [*formats.coordinate_names(names, len(reference.at[0])), *results]
             pairs = zip(reference.at, rows, strict=True)
             yield header, [[*map(write_number, point), *row] for point, row in pairs]
         elif shape == "matrix":
@@ -39,7 +35,7 @@ def _blocks(
                 numbers = [str(i + 1) for i in range(len(matrix))]
                 yield [name, *numbers], [[i, *row] for i, row in zip(numbers, matrix, strict=True)]
         elif shape == "parameters":
-            axes = coordinate_names(names, reference.fit.problem.dim)
+            axes = formats.coordinate_names(names, reference.fit.problem.dim)
             widths = [f"sigma of {a}" for a in axes] if reference.fit.problem.axis_widths else []
             labels = zip([*(widths or ["sigma"]), "amplitude", "alpha"], rows, strict=True)
             yield ["parameter", *results], [[label, *row] for label, row in labels]
@@ -74,7 +70,7 @@ def as_latex(reference: Reference, names: Sequence[str] | None) -> str:
 
 def as_csv(reference: Reference, names: Sequence[str] | None) -> str:
     """One line a value. It is empty if unresolved or not unique, and so are unproved bounds."""
-    axes = coordinate_names(names, len(reference.at[0])) if reference.at else []
+    axes = formats.coordinate_names(names, len(reference.at[0])) if reference.at else []
     rows = []
     for name, result in reference.results.items():
         shape, values = (

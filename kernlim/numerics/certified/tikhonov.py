@@ -5,7 +5,7 @@ from typing import Any, Self
 
 from kernlim.core.bounds import DEFAULT_DIGITS, check_digits
 from kernlim.core.conventions import read_axis_widths, read_positive, read_ridge, read_width
-from kernlim.core.data import Points, column_names, matched_columns, read_points
+from kernlim.core.data import Points, column_names, read_points
 from kernlim.core.errors import InputError, shorten
 from kernlim.core.exact import check_reading
 from kernlim.core.labels import Classes
@@ -170,8 +170,7 @@ class Tikhonov:
         """Test points, read as the training points were; by default, those."""
         if at is None:
             return self.problem.given_points
-        at = matched_columns(at, self._columns)
-        return read_points(at, "the test points", self.reading, self.problem.dim)
+        return read_points(at, "the test points", self.reading, self.problem.dim, self._columns)
 
     def compute(self, quantity: str, at: object = None, digits: int = DEFAULT_DIGITS) -> Any:
         """The quantity of this name: a `Value`, or `Values` for a vector or a matrix."""

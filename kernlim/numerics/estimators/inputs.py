@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -31,14 +31,6 @@ def as_input_errors() -> Iterator[None]:
         raise InputTypeError(str(error)) from None
     except ValueError as error:
         raise InputError(str(error)) from None
-
-
-def check_count(value: Any, name: str, least: int = 1) -> int:
-    if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < least:
-        raise InputError(
-            f"{name} must be a whole number of at least {least}, not {shorten(value)}."
-        )
-    return int(value)
 
 
 def check_positive(value: Any, name: str, most: float = LARGEST, *, zero: bool = False) -> float:

@@ -13,8 +13,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from kernlim.core.bounds import Work
-from kernlim.core.data import count
+from kernlim.core.bounds import Work, check_count
+from kernlim.core.data import count, matched_columns
 from kernlim.core.errors import InputError, shorten, suggest
 from kernlim.numerics.estimators import inputs
 from kernlim.numerics.estimators.direct import DirectMethod
@@ -185,16 +185,17 @@ class SparseKernelMachine(BaseEstimator):  # type: ignore[misc]
         return Work(steps * flops / 2e10, 8 * (rows * (vectors + 3 * dim + 20) + 6 * vectors**2))
 
     def _max_steps(self) -> int:
-        return inputs.check_count(self.max_iter, "max_iter", 0)
+        return check_count(self.max_iter, "max_iter", 0)
 
     def _wanted_vectors(self) -> int:
         if self.n_vectors is not None:
-            return inputs.check_count(self.n_vectors, "n_vectors")
+            return check_count(self.n_vectors, "n_vectors")
         if isinstance(self.init, str):
             return DEFAULT_VECTORS
         return len(self._check_vectors(self.init, "init"))
 
     def _check_vectors(self, vectors: Any, name: str) -> Floats:
+        vectors = matched_columns(vectors, list(getattr(self, "feature_names_in_", ())), name)
         with inputs.as_input_errors():
             checked: Floats = check_array(vectors, dtype=np.float64, input_name=name, copy=True)
         if checked.shape[1] != self.n_features_in_:

@@ -7,9 +7,10 @@ from flint import fmpq
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from kernlim.core.bounds import check_count
 from kernlim.core.errors import InputError
 from kernlim.numerics.estimators.float_kernel import Floats
-from kernlim.numerics.estimators.inputs import as_input_errors, check_count
+from kernlim.numerics.estimators.inputs import as_input_errors
 from kernlim.numerics.estimators.stable.chain import Chain
 
 _MAX_DIGITS = 15

@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, OutlierMixin, TransformerMixin
 
+from kernlim.core.bounds import check_count
 from kernlim.core.errors import InputError
 from kernlim.numerics.estimators.float_kernel import Floats
 from kernlim.numerics.estimators.hinge import Hinge
 from kernlim.numerics.estimators.inner import InnerProblem
-from kernlim.numerics.estimators.inputs import check_count, check_positive
+from kernlim.numerics.estimators.inputs import check_positive
 from kernlim.numerics.estimators.machine import MAX_ITER, TOL, SparseKernelMachine
 from kernlim.numerics.estimators.marginal import Evaluation
 from kernlim.numerics.estimators.quadratic import PrincipalComponents

@@ -95,10 +95,7 @@ def _capped(points: Sequence[Point], cap: int, attempt: int, budget: Budget) -> 
         cells = len(sample) * len(wanted)
         budget(Work(cells * (1e-6 + 2e-9 * len(wanted)), 80.0 * cells))
         prime = graded.prime_for(sample, attempt)
-        residues = np.array(
-            [[int(x.p) * pow(int(x.q), -1, prime) % prime for x in point] for point in sample],
-            object,
-        )
+        residues = np.array([graded.modulo(point, prime) for point in sample], object)
         values = graded.monomial_values(list(residues.T), wanted, np.ones(len(sample), object))
         matrix = nmod_mat([(each % prime).tolist() for each in values], prime)
         rows = graded.pivot_columns(*matrix.rref())

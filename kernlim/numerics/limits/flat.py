@@ -6,9 +6,9 @@ from typing import Any
 
 import sympy
 
-from kernlim.core.bounds import DEFAULT_DIGITS, Work, check_digits
+from kernlim.core.bounds import DEFAULT_DIGITS, Work, check_count, check_digits
 from kernlim.core.conventions import read_positive, read_ridge
-from kernlim.core.data import Points, column_names, matched_columns, name_rows, read_points
+from kernlim.core.data import Points, column_names, name_rows, read_points
 from kernlim.core.errors import CertificationError, InputError, LimitError, SingularError
 from kernlim.core.exact import check_reading
 from kernlim.numerics.certified.values import Value
@@ -21,7 +21,7 @@ from kernlim.numerics.limits.hypotheses import Hypothesis, hypotheses
 from kernlim.numerics.limits.results import Coefficient, Limit, as_sympy, sigma
 from kernlim.numerics.limits.solution import top_scale
 from kernlim.theory.algebra import from_sympy, to_sympy
-from kernlim.theory.expansion import monomial_expression, read_count
+from kernlim.theory.expansion import monomial_expression
 from kernlim.theory.formula import coordinates, dot, r
 from kernlim.theory.kernels import read_kernel
 from kernlim.theory.losses import SQUARE, read_loss
@@ -168,8 +168,7 @@ class FlatLimit:
         """Test points, read as the training points were; by default, those."""
         if at is None:
             return self.problem.points
-        at = matched_columns(at, self._columns)
-        return read_points(at, "the test points", self.reading, self.problem.dim)
+        return read_points(at, "the test points", self.reading, self.problem.dim, self._columns)
 
     def predict(self, at: object = None, terms: int | None = None) -> list[Limit]:
         """f at each test point; by default, at the training points."""
@@ -274,9 +273,10 @@ class FlatLimit:
 
 
 def _count(terms: object) -> int | None:
-    if terms is not None and read_count(terms, "terms", 1) > MAX_TERMS:
+    count = None if terms is None else check_count(terms, "terms")
+    if count and count > MAX_TERMS:
         raise LimitError(f"terms is past the limit of {MAX_TERMS}.")
-    return None if terms is None else read_count(terms, "terms", 1)
+    return count
 
 
 def _combine(shapes: dict[sympy.Expr, Coefficient]) -> sympy.Expr:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from kernlim.core.conventions import read_positive, read_ridge
-from kernlim.core.data import Points, read_points
+from kernlim.core.data import Points, column_names, read_points
 from kernlim.core.errors import InputError, shorten
 from kernlim.core.exact import to_float, write_number
 from kernlim.core.parallel import check_workers, paced, run_jobs
@@ -137,7 +137,8 @@ def _read_data(
         data = Data("data", points, np.empty(0), points_between(points), loss=name)
     targets, _ = read_loss(data.loss).read_targets(y, len(data.X), "float64")
     if at is not None:
-        data = replace(data, at=_floats(read_points(at, "at", "float64", data.X.shape[1])))
+        points_at = read_points(at, "the test points", "float64", data.X.shape[1], column_names(X))
+        data = replace(data, at=_floats(points_at))
     return replace(data, y=_floats((targets,))[0])
 
 

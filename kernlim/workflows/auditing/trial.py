@@ -14,6 +14,7 @@ from kernlim.core.context import working_precision
 from kernlim.core.conventions import Ridge
 from kernlim.core.errors import CertificationError, InputError, OutsideMethodError, shorten
 from kernlim.core.exact import read_number, to_float
+from kernlim.numerics.certified.gram import ridge_ball
 from kernlim.numerics.certified.tikhonov import Tikhonov
 from kernlim.theory.kernels import read_kernel
 from kernlim.workflows.auditing.problems import Data, Floats
@@ -58,7 +59,7 @@ class Setup:
         with working_precision(128):
             inverse = arb(factors.get(solver.width, 1) / sigma**2)
             widths = {"sigma": to_float(sigma), "gamma": inverse, "epsilon": inverse.sqrt()}
-            alpha = self.ridge.alpha * (-2 * self.ridge.p * arb(sigma).log()).exp()
+            alpha = ridge_ball(self.ridge, sigma**2)
             ridges = {"alpha": alpha, "lam": alpha / len(data.X), "C": 1 / (2 * alpha)}
         width = _in_range(widths[solver.width], solver.width)
         ridge = _in_range(ridges[solver.ridge], solver.ridge) if self.ridge else None

@@ -17,7 +17,6 @@ from kernlim.core.problem import Problem
 from kernlim.core.quantities import QUANTITIES
 from kernlim.workflows import formats
 from kernlim.workflows.grids import GridValue
-from kernlim.workflows.reference_views import coordinate_names
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -106,7 +105,7 @@ class Sweep:
         self, names: Sequence[str] | None = None, full: bool = False
     ) -> tuple[list[str], formats.Rows]:
         """A header, and a line for each value. `full` adds its bounds, its float and any error."""
-        axes = coordinate_names(names, len(self.at[0])) if self.at else []
+        axes = formats.coordinate_names(names, len(self.at[0])) if self.at else []
         header = [*self.cells[0][0].labels, "quantity", *axes, "index", "value"]
         extra = ["lower", "upper", "float64", "error"] if full else []
         rows = []

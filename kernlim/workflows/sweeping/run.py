@@ -21,7 +21,7 @@ from kernlim.core.problem import Problem
 from kernlim.core.quantities import QUANTITIES, read_quantity
 from kernlim.numerics.certified.tikhonov import Tikhonov
 from kernlim.workflows.grids import MAX_CELLS, read_grid
-from kernlim.workflows.reference import Reference, compute_reference
+from kernlim.workflows.reference import SECTIONS, Reference, compute_reference
 from kernlim.workflows.sweeping.cache import CellCache, fingerprint
 from kernlim.workflows.sweeping.results import Cell, Sweep, exact_parameters
 
@@ -152,5 +152,4 @@ def _compute(
         document = compute_reference(fit, names, at or None, digits).to_json()
     except KernlimError as error:
         return error
-    blocks = ("results", "enclosures", "float64", "ranges")
-    return {key: document[key] for key in blocks if key in document}
+    return {key: document[key] for key in SECTIONS if key in document}

@@ -122,7 +122,7 @@ class TestConventions:
         fit = kl.Tikhonov(pd.DataFrame(X2, columns=["a", "b"]), y2, sigma=1)
         at = pd.DataFrame(AT2, columns=["a", "b"])
         assert texts(fit.predict(at[["b", "a"]])) == texts(fit.predict(AT2))
-        with pytest.raises(kl.InputError, match="lack the column 'b'"):
+        with pytest.raises(kl.InputError, match="'b' is missing from the test points"):
             fit.predict(at.rename(columns={"b": "c"}))
 
     def test_p_alone_means_a_unit_lambda(self):

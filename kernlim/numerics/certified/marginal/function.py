@@ -10,7 +10,7 @@ from flint import fmpq
 from kernlim.core.bounds import DEFAULT_DIGITS, Work, check_digits
 from kernlim.core.context import working_precision
 from kernlim.core.conventions import read_positive, read_width
-from kernlim.core.data import Points, count, group_equal, name_rows, read_points
+from kernlim.core.data import Points, column_names, count, group_equal, name_rows, read_points
 from kernlim.core.errors import InputError, SingularError, shorten, suggest
 from kernlim.core.exact import check_reading
 from kernlim.core.labels import read_labels
@@ -78,7 +78,9 @@ class Marginal:
         chosen = read_definite_kernel(kernel, len(points[0]))
         spellings = {"sigma": sigma, "gamma": gamma, "epsilon": epsilon}
         width_squared = read_width(spellings, chosen.width_factors, reading)
-        vectors = _read_vectors(vectors, reading, len(points[0]))
+        self._columns = column_names(X)
+        vectors = read_points(vectors, "vectors", reading, len(points[0]), self._columns)
+        _refuse_repeats(vectors)
         self.setting = Setting(points, signs, vectors, chosen, width_squared)
         self._work(self._start(DEFAULT_DIGITS)).require(unlimited)
         self._cache: dict[Any, Any] = {}
@@ -113,7 +115,8 @@ class Marginal:
     def derivative(self, direction: object, digits: int = DEFAULT_DIGITS) -> Value:
         """The one-sided derivative along `direction`, which has the shape of the vectors."""
         vectors = self.setting.vectors
-        moves = np.array(read_points(direction, "direction", self.reading, len(vectors[0])), object)
+        rows = read_points(direction, "direction", self.reading, len(vectors[0]), self._columns)
+        moves = np.array(rows, object)
         if len(moves) != len(vectors):
             raise InputError(
                 f"direction has {count(len(moves), 'row')} for {count(len(vectors), 'vector')}."
@@ -215,11 +218,9 @@ def _spans(numbers: Any) -> list[tuple[Number, Number]]:
     return [(number, number) for number in numbers]
 
 
-def _read_vectors(vectors: object, reading: str, dim: int) -> Points:
-    points = read_points(vectors, "vectors", reading, dim)
-    for group in group_equal(points):
+def _refuse_repeats(vectors: Points) -> None:
+    for group in group_equal(vectors):
         if len(group) > 1:
             raise SingularError(
                 f"Vectors {name_rows(group)} are the same point, so Kz is singular. Keep one."
             )
-    return points

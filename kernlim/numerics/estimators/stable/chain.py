@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
-from flint import arb
 
 from kernlim.core.context import working_precision
 from kernlim.core.conventions import read_positive, read_ridge, read_width
 from kernlim.core.data import count, name_rows
 from kernlim.core.errors import CertificationError, LimitError, SingularError
 from kernlim.core.exact import log2, to_float
+from kernlim.numerics.certified.gram import ridge_ball
 from kernlim.numerics.estimators.float_kernel import Floats
 from kernlim.numerics.estimators.stable.base import DeclinedError, Estimate, RidgeSystem, Route
 from kernlim.numerics.estimators.stable.certified import Certified
@@ -54,7 +54,7 @@ class Chain:
         ridge = read_ridge(len(points), **{name: settings[name] for name in ("lam", "alpha", "p")})
         amplitude = read_positive(settings["amplitude"], "amplitude")
         with working_precision(128):
-            alpha = arb(ridge.alpha / amplitude) * (-ridge.p * arb(squared).log()).exp()
+            alpha = ridge_ball(ridge, squared) / amplitude
             alphas = (float(alpha), float(alpha.log())) if ridge else (0.0, -math.inf)
         self._in_range = max(abs(log2(squared)), abs(log2(amplitude))) < 900 and alphas[1] < 230
         self._prior_deviation = math.sqrt(to_float(amplitude))
