@@ -79,13 +79,13 @@ def every_loss():
 
 def expansion_against_dense():
     print_header(
-        ["Loss (d = 2, σ = 1e10, C = 10σ⁵)", "Dense, n = 200", "n = 200", "n = 2,000", "n = 20,000"]
+        ["Loss (d = 2, σ = 1e10, C = 10σ⁵)", "Dense, n = 200", "n = 200", "n = 1,000", "n = 10,000"]
     )
     for loss in ("hinge", "huber", "logistic"):
         options = {"loss": loss, "sigma": "1e10", "C": 10, "p": "2.5"}
         with mock.patch.object(expansion, "estimate", return_value=None):
             dense = finite_time(*data(200, 2, loss), **options)
-        row = [finite_time(*data(n, 2, loss), **options) for n in (200, 2000, 20_000)]
+        row = [finite_time(*data(n, 2, loss), **options) for n in (200, 1000, 10_000)]
         print_row([loss, *map(seconds, [dense, *row])])
 
 
