@@ -38,6 +38,9 @@ def solve_near(program: Program, start: Array | State, doubtful: Sequence[int] =
         if not wrong:
             return solution
         working = np.union1d(working, wrong[: max(_LEAST_GROWTH, len(working) // 2)])
+        # Each round may repeat the last one's pivots, so a large share is better taken whole.
+        if len(working) > program.size / 4:
+            working = np.arange(program.size)
 
 
 def _state_at(program: Program, x: Array) -> State:
