@@ -18,6 +18,8 @@ from kernlim.core.errors import InputError, shorten
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
+# Wraps the results as they finish, given their number.
+Progress = Callable[[Iterable[Any], int], Iterable[Any]]
 
 # A Dask worker may have several threads, and warnings filters and precisions are process-wide.
 _ONE_AT_A_TIME = threading.RLock()
@@ -54,13 +56,15 @@ def run_jobs(
     return _in_workers(function, listed, jobs, scheduler)
 
 
-def paced(results: Iterable[_Result], total: int, unlimited: bool) -> Iterator[_Result]:
+def paced(
+    results: Iterable[_Result], total: int, unlimited: bool, progress: Progress | None
+) -> Iterator[_Result]:
     """The same results, unless the pace of the first few puts the rest past the limit on work.
 
     A job checks only its own work, and the number of jobs can be large.
     """
     start, judged = 0.0, unlimited
-    for done, result in enumerate(results):
+    for done, result in enumerate(progress(results, total) if progress else results):
         yield result
         if not done:
             start = time.monotonic()  # The first has also waited for the workers to start.

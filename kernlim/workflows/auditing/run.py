@@ -1,6 +1,6 @@
 """Read an audit's arguments, and run its trials."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from importlib.metadata import version
@@ -13,7 +13,7 @@ from kernlim.core.conventions import read_positive, read_ridge
 from kernlim.core.data import Points, column_names, read_points
 from kernlim.core.errors import InputError, shorten
 from kernlim.core.exact import to_float, write_number
-from kernlim.core.parallel import check_workers, paced, run_jobs
+from kernlim.core.parallel import Progress, check_workers, paced, run_jobs
 from kernlim.core.quantities import read_quantity
 from kernlim.theory.kernels import read_kernel
 from kernlim.theory.losses import read_loss
@@ -48,7 +48,7 @@ def audit(
     jobs: int = 1,
     scheduler: str | None = None,
     unlimited: bool = False,
-    progress: Callable[[Iterable[Any], int], Iterable[Any]] = lambda trials, total: trials,
+    progress: Progress | None = None,
 ) -> Audit:
     """Count a float64 solver's correct digits at each width, and find its first silent failure.
 
@@ -108,8 +108,8 @@ def audit(
     for end in (sigmas[0], sigmas[-1]):
         setup.call(end)
     finished = run_jobs(partial(run_trial, setup), sigmas, jobs=jobs, scheduler=scheduler)
-    finished = paced(finished, len(sigmas), unlimited)
-    trials = [trial for _, trial in sorted(progress(finished, len(sigmas)))]
+    finished = paced(finished, len(sigmas), unlimited, progress)
+    trials = [trial for _, trial in sorted(finished)]
     release = f"{chosen.package} {version(chosen.package)}" if chosen.package else None
     return Audit(chosen.name, release, _describe(setup), setup.digits, setup.jitter, trials)
 

@@ -3,7 +3,7 @@
 import functools
 import itertools
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
@@ -16,7 +16,7 @@ from kernlim.core.conventions import Ridge, read_ridge
 from kernlim.core.data import Points
 from kernlim.core.errors import InputError, KernlimError, LimitError
 from kernlim.core.exact import check_reading
-from kernlim.core.parallel import check_workers, paced, run_jobs
+from kernlim.core.parallel import Progress, check_workers, paced, run_jobs
 from kernlim.core.problem import Problem
 from kernlim.core.quantities import QUANTITIES, read_quantity
 from kernlim.numerics.certified.tikhonov import Tikhonov
@@ -49,7 +49,7 @@ def sweep(
     jobs: int = 1,
     scheduler: str | None = None,
     unlimited: bool = False,
-    progress: Callable[[Iterable[Any], int], Iterable[Any]] = lambda cells, total: cells,
+    progress: Progress | None = None,
 ) -> Sweep:
     """Certified values for every combination of the widths, the ridges and the powers p.
 
@@ -119,7 +119,7 @@ def sweep(
         jobs=jobs,
         scheduler=scheduler,
     )
-    for position, outcome in progress(paced(finished, len(missing), unlimited), len(missing)):
+    for position, outcome in paced(finished, len(missing), unlimited, progress):
         found[missing[position]] = outcome
         if not isinstance(outcome, KernlimError):
             store.put(keys[missing[position]], outcome)
