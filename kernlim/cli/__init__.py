@@ -14,7 +14,7 @@ import sys
 import typer
 
 from kernlim.cli.groups import flattened
-from kernlim.core.errors import KernlimError
+from kernlim.core.errors import KernlimError, LimitError
 
 
 def build_app() -> typer.Typer:
@@ -37,6 +37,9 @@ def run(arguments: list[str] | None = None) -> None:
     except KernlimError as error:
         print(f"kernlim: {error}", file=sys.stderr)
         raise SystemExit(error.exit_status) from None
+    except MemoryError:
+        print("kernlim: The memory ran out. Use fewer rows, columns or digits.", file=sys.stderr)
+        raise SystemExit(LimitError.exit_status) from None
 
 
 def main() -> None:

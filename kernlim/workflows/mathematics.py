@@ -149,7 +149,8 @@ def _width(space: Element) -> float:
 
 def _row(nodes: Sequence[Element], tight: bool) -> Block:
     blocks = [_block(node, tight) for node in nodes]
-    height, pieces = max(map(len, blocks), default=1), []
+    height = max(map(len, blocks), default=1)
+    pieces: list[Block] = []
     for index, (node, block) in enumerate(zip(nodes, blocks, strict=True)):
         symbol, text = _operator(node), block[0]
         after = next((each for each in nodes[index + 1 :] if not _is_thin(each)), None)

@@ -32,6 +32,8 @@ def folder(tmp_path_factory):
     problem |= {"X": list(range(len(rows))), "y": [1] * len(rows)}
     kept = {"format_version": 1, "problem": problem, "enclosures": {}, "float64": {}}
     (folder / "many.json").write_text(json.dumps(kept | {"results": {"inverse": []}}))
+    with (folder / "vast.json").open("wb") as sparse:
+        sparse.truncate(3 * 10**9)
     return folder
 
 
@@ -70,6 +72,7 @@ def started(line, folder):
         ("sweep few.csv --sigma 1 --plot new.png --out new.png", "its own file"),
         ("audit slow.py:f --sigma 1:2:9000 --plot new.png", "--unlimited"),
         ("recheck many.json", "--unlimited"),
+        ("recheck vast.json", "memory ran out"),
         pytest.param(f"verify --kernel {LONG} --report new", "limit of 1,000", id="verify"),
     ],
 )
