@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 import sympy
 
+from kernlim.numerics.certified.arrays import identity, zeros
 from kernlim.numerics.limits.laurent import Laurent, solve_by_orders
-from kernlim.numerics.limits.matrices import identity, multiply, solver, zeros
+from kernlim.numerics.limits.matrices import multiply, solver
 from kernlim.numerics.limits.solution import Row
 from kernlim.numerics.limits.value_form import (
     exact_expression,

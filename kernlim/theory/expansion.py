@@ -105,9 +105,6 @@ class Expansion:
         return f"$M = {sympy.latex(self.matrix)}$"
 
 
-read_count = check_count
-
-
 def expansion(
     kernel: object = "gaussian",
     dim: int = 1,

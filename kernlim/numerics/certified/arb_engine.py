@@ -11,11 +11,12 @@ from kernlim.core.context import working_precision
 from kernlim.core.data import Point, name_rows
 from kernlim.core.errors import SingularError
 from kernlim.core.problem import Problem
+from kernlim.numerics.certified.arrays import Labels
 from kernlim.numerics.certified.formulas import FORMULAS
 from kernlim.numerics.certified.routes.base import Request, Route
 from kernlim.numerics.certified.routes.planner import Answer, Planner
 from kernlim.numerics.certified.routes.rational import Rational
-from kernlim.numerics.certified.symmetry import Labels, balanced_level
+from kernlim.numerics.certified.symmetry import balanced_level
 from kernlim.numerics.certified.system import System
 from kernlim.numerics.certified.values import Number
 from kernlim.theory.algebra import NotRationalError

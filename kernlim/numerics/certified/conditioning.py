@@ -8,7 +8,8 @@ from flint import arb, fmpq, fmpz
 from kernlim.core.context import working_precision
 from kernlim.core.errors import InputError
 from kernlim.core.exact import to_float
-from kernlim.numerics.certified.gram import Entries, Gram
+from kernlim.numerics.certified.arrays import Entries
+from kernlim.numerics.certified.gram import Gram
 from kernlim.numerics.certified.precision import NeedsPrecisionError
 from kernlim.theory.kernels import KERNELS, Kernel
 

@@ -10,14 +10,11 @@ from flint import arb, arb_mat, ctx
 from kernlim.core.bounds import Work
 from kernlim.core.context import working_precision
 from kernlim.numerics.certified import cost
-from kernlim.numerics.certified.gram import Entries, ball_matrix, elementwise, entries
+from kernlim.numerics.certified.arrays import Entries, absolute_sum, ball_matrix, each, entries
 from kernlim.numerics.certified.precision import NeedsPrecisionError
-from kernlim.numerics.certified.routes.base import absolute_sum
 
 # Arb multiplies much faster once every side of a product is about this long.
 _BAND = 64
-
-_midpoints = elementwise(arb.mid)
 
 
 def _panel_width(n: int) -> int:
@@ -107,7 +104,7 @@ class Factor:
             if pivot.is_zero() or not pivot.is_finite():
                 raise NeedsPrecisionError
             sign = self.signs[start + j] = 1 if pivot > 0 else -1
-            column = _midpoints(block[j:, j] * (sign * abs(pivot).rsqrt().mid()))
+            column = each(arb.mid, block[j:, j] * (sign * abs(pivot).rsqrt().mid()))
             self.lower[start + j : start + len(block), start + j] = column
             signed = column if sign > 0 else -column
             for k in range(1, len(column)):

@@ -10,7 +10,7 @@ from typing import Any
 from flint import arb, fmpq
 
 from kernlim.core.data import Point
-from kernlim.numerics.certified.gram import Entries
+from kernlim.numerics.certified.arrays import Entries
 from kernlim.numerics.certified.likelihood import likelihood_gradient
 from kernlim.numerics.certified.routes.base import Need, Route
 

@@ -2,12 +2,12 @@
 
 import functools
 import itertools
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 import sympy
-from flint import arb, arb_mat, fmpq, fmpq_mat, fmpz, fmpz_mat
+from flint import arb, fmpq, fmpq_mat, fmpz, fmpz_mat
 from numpy.typing import NDArray
 
 from kernlim.core.context import working_precision
@@ -15,36 +15,11 @@ from kernlim.core.conventions import Ridge
 from kernlim.core.data import Point
 from kernlim.core.errors import InputError, shorten
 from kernlim.core.exact import write_number
+from kernlim.numerics.certified.arrays import Entries, each, entries, rational_matrix
 from kernlim.numerics.certified.precision import EXTRA_BITS, NeedsPrecisionError
 from kernlim.theory.algebra import BALLS, RATIONALS, Algebra, NotRationalError, evaluate, to_sympy
 from kernlim.theory.formula import dot
 from kernlim.theory.kernels import Kernel, r2
-
-Entries = NDArray[Any]
-
-
-def elementwise(function: Callable[[Any], Any]) -> Callable[[Any], Entries]:
-    """The function, applied to each entry of an object array."""
-    applied: Callable[[Any], Any] = np.frompyfunc(function, 1, 1)
-    return applied
-
-
-to_balls = elementwise(arb)
-_numerators = elementwise(fmpq.numer)
-
-
-def entries(matrix: Any) -> Entries:
-    """A FLINT matrix as an object array, which can be sliced."""
-    shape = matrix.nrows(), matrix.ncols()
-    return np.fromiter(matrix.entries(), object, shape[0] * shape[1]).reshape(shape)
-
-
-def ball_matrix(array: Entries) -> arb_mat:
-    return arb_mat(array.shape[0], array.shape[1], array.ravel().tolist())
-
-
-def rational_matrix(array: Entries) -> fmpq_mat:
-    return fmpq_mat(array.shape[0], array.shape[1], array.ravel().tolist())
 
 
 def squared_distances(rows: Sequence[Point], columns: Sequence[Point]) -> fmpq_mat:
@@ -109,7 +84,7 @@ class Gram:
         common = _common_denominator(itertools.chain(x.flat, z.flat))
         if common is None:
             return x, z, None
-        return _numerators(x * common), _numerators(z * common), common
+        return each(fmpq.numer, x * common), each(fmpq.numer, z * common), common
 
     def _inner_products(self, left: Entries, right: Entries) -> Entries:
         """left·rightᵀ for each pair, a band of rows at a time."""

@@ -9,13 +9,12 @@ import sympy
 from flint import arb, fmpq
 
 from kernlim.core.errors import OutsideMethodError, shorten
-from kernlim.numerics.certified.gram import Entries, Gram, elementwise
+from kernlim.numerics.certified.arrays import Entries, each
+from kernlim.numerics.certified.gram import Gram
 from kernlim.numerics.certified.routes.base import Route
 from kernlim.numerics.certified.system import System
 from kernlim.theory.formula import coordinates, dot, r
 from kernlim.theory.kernels import Kernel
-
-_nonzero = elementwise(lambda square: square or fmpq(1))
 
 
 def likelihood_gradient(route: Route) -> list[Any]:
@@ -64,7 +63,7 @@ def _stretches(system: System) -> Iterator[Entries]:
     def squares(group: Any) -> Any:
         return sum(np.subtract.outer(points[:, a], points[:, a]) ** 2 for a in group)
 
-    total = _nonzero(squares(axes)) if len(groups) > 1 else None
+    total = each(lambda square: square or fmpq(1), squares(axes)) if len(groups) > 1 else None
     for group in groups:
         change = np.full((system.n, system.n), arb(0), object)
         if r in kernel.variables:

@@ -8,9 +8,14 @@ from mpmath.matrices.eigen_symmetric import tridiag_eigen
 
 from kernlim.core.bounds import Work
 from kernlim.numerics.certified import cost
-from kernlim.numerics.certified.gram import ball_matrix, entries
+from kernlim.numerics.certified.arrays import (
+    absolute_sum,
+    ball_matrix,
+    entries,
+    plus_minus,
+    radius_sum,
+)
 from kernlim.numerics.certified.precision import NeedsPrecisionError
-from kernlim.numerics.certified.routes.base import absolute_sum, plus_minus, radius_sum
 
 
 def work(n: int, bits: int) -> Work:

@@ -10,9 +10,8 @@ from collections.abc import Sequence
 
 import numpy as np
 from flint import fmpq
-from numpy.typing import NDArray
 
-Labels = NDArray[np.intp]
+from kernlim.numerics.certified.arrays import Labels
 
 
 def balanced_level(

@@ -10,8 +10,9 @@ from flint import arb, fmpq
 from kernlim.core.data import Point
 from kernlim.core.exact import log2
 from kernlim.core.problem import Problem
+from kernlim.numerics.certified.arrays import Entries
 from kernlim.numerics.certified.conditioning import log2_condition
-from kernlim.numerics.certified.gram import Entries, Gram, ridge_ball
+from kernlim.numerics.certified.gram import Gram, ridge_ball
 from kernlim.theory.kernels import read_kernel
 from kernlim.theory.monomials import (
     Monomial,

@@ -16,11 +16,11 @@ from kernlim.core.context import working_precision
 from kernlim.core.data import Points, group_equal, name_rows
 from kernlim.core.errors import OutsideMethodError
 from kernlim.core.exact import log2, write_number
-from kernlim.numerics.certified.gram import Entries
-from kernlim.numerics.limits.basis import Basis, Budget, as_array, find_basis, vandermonde
+from kernlim.numerics.certified.arrays import Entries, as_array, identity
+from kernlim.numerics.limits.basis import Basis, Budget, find_basis, vandermonde
 from kernlim.numerics.limits.fields import InBalls
 from kernlim.numerics.limits.laurent import Order
-from kernlim.numerics.limits.matrices import identity, inverse, multiply, to_balls
+from kernlim.numerics.limits.matrices import inverse, multiply, to_balls
 from kernlim.numerics.limits.results import Limit, as_sympy
 from kernlim.theory.monomials import Monomial
 

@@ -10,9 +10,16 @@ from flint import fmpq, nmod_mat
 
 from kernlim.core.bounds import Work
 from kernlim.core.data import Point, group_equal
-from kernlim.numerics.certified.gram import Entries, entries, rational_matrix
+from kernlim.numerics.certified.arrays import (
+    Entries,
+    as_array,
+    entries,
+    height,
+    is_zero,
+    rational_matrix,
+)
 from kernlim.numerics.limits.fields import Exact
-from kernlim.numerics.limits.matrices import is_zero, multiply
+from kernlim.numerics.limits.matrices import multiply
 from kernlim.theory import monomials as graded
 from kernlim.theory.monomials import Monomial
 
@@ -57,16 +64,6 @@ def vandermonde(points: Entries, monomials: Sequence[Monomial]) -> Entries:
     """One row a point, one column a monomial."""
     ones = np.full(len(points), fmpq(1), object)
     return np.column_stack(graded.monomial_values(list(points.T), monomials, ones))
-
-
-def as_array(points: Sequence[Point]) -> Entries:
-    cells = np.fromiter(itertools.chain.from_iterable(points), object)
-    return cells.reshape(len(points), -1)
-
-
-def height(matrix: Entries) -> int:
-    """The most bits in any numerator or denominator."""
-    return max((int(entry.height_bits()) for entry in matrix.flat), default=0)
 
 
 def find_basis(points: Sequence[Point], cap: int | None, budget: Budget) -> Basis:

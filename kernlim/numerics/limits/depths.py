@@ -11,9 +11,10 @@ from kernlim.core.bounds import Work
 from kernlim.core.context import working_precision
 from kernlim.core.errors import OutsideMethodError, shorten
 from kernlim.numerics.certified import cost
-from kernlim.numerics.certified.gram import Gram, ball_matrix
+from kernlim.numerics.certified.arrays import as_array, ball_matrix, height
+from kernlim.numerics.certified.gram import Gram
 from kernlim.numerics.limits import spectrum
-from kernlim.numerics.limits.basis import Basis, as_array, find_basis, height
+from kernlim.numerics.limits.basis import Basis, find_basis
 from kernlim.numerics.limits.fields import Exact, Field
 from kernlim.numerics.limits.frame import FlatProblem, Frame
 from kernlim.numerics.limits.laurent import ShortSeriesError

@@ -15,11 +15,20 @@ from flint import fmpq
 from kernlim.core.bounds import Work
 from kernlim.core.conventions import Ridge
 from kernlim.core.data import Points
-from kernlim.numerics.certified.gram import Entries, entries, rational_matrix
-from kernlim.numerics.limits.basis import Basis, Budget, as_array, height, vandermonde
+from kernlim.numerics.certified.arrays import (
+    Entries,
+    as_array,
+    column,
+    entries,
+    height,
+    identity,
+    rational_matrix,
+    zeros,
+)
+from kernlim.numerics.limits.basis import Basis, Budget, vandermonde
 from kernlim.numerics.limits.fields import Exact, Field
 from kernlim.numerics.limits.laurent import Order
-from kernlim.numerics.limits.matrices import column, identity, inverse, multiply, zeros
+from kernlim.numerics.limits.matrices import inverse, multiply
 from kernlim.theory.algebra import to_sympy
 from kernlim.theory.kernels import Kernel
 from kernlim.theory.series import Summand

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from kernlim.numerics.certified.gram import Entries
-from kernlim.numerics.limits.matrices import is_zero, multiply, zeros
+from kernlim.numerics.certified.arrays import Entries, is_zero, zeros
+from kernlim.numerics.limits.matrices import multiply
 from kernlim.theory.taylor import Exponent, exponent
 
 # An exponent, or ∞.

@@ -7,7 +7,16 @@ from typing import Any
 import numpy as np
 from flint import arb, fmpq, fmpq_mat
 
-from kernlim.numerics.certified.gram import Entries, ball_matrix, entries, rational_matrix
+from kernlim.numerics.certified.arrays import (
+    Entries,
+    ball_matrix,
+    each,
+    entries,
+    identity,
+    is_zero,
+    rational_matrix,
+    zeros,
+)
 from kernlim.numerics.limits.surds import Surd, from_parts, is_squarefree, parts_of, root_product
 from kernlim.theory.algebra import NotRationalError
 from kernlim.theory.monomials import pivot_columns
@@ -15,25 +24,6 @@ from kernlim.theory.monomials import pivot_columns
 # Past these, balls are far cheaper than exact square roots.
 MAX_ROOTS = 64
 _MAX_UNFOLDED_SIZE = 400
-
-
-def zeros(*shape: int) -> Entries:
-    return np.full(shape, fmpq(0), object)
-
-
-def identity(size: int) -> Entries:
-    matrix = zeros(size, size)
-    np.fill_diagonal(matrix, fmpq(1))
-    return matrix
-
-
-def column(values: Any) -> Entries:
-    return np.fromiter(values, object).reshape(-1, 1)
-
-
-def is_zero(matrix: Entries) -> bool:
-    """Whether every entry is proved 0. A ball equals 0 only if its radius is 0 too."""
-    return all(entry == 0 for entry in matrix.flat)
 
 
 def kind(*matrices: Entries) -> type:
@@ -47,8 +37,7 @@ def to_ball(number: Any) -> arb:
 
 
 def to_balls(matrix: Entries) -> Entries:
-    balls: Entries = np.frompyfunc(to_ball, 1, 1)(matrix)
-    return balls
+    return each(to_ball, matrix)
 
 
 def multiply(left: Entries, right: Entries) -> Entries:

@@ -7,16 +7,9 @@ from fractions import Fraction
 import numpy as np
 from flint import arb
 
-from kernlim.numerics.certified.gram import Entries
+from kernlim.numerics.certified.arrays import Entries, identity, is_zero
 from kernlim.numerics.limits.laurent import Laurent, ShortSeriesError
-from kernlim.numerics.limits.matrices import (
-    identity,
-    is_zero,
-    kind,
-    multiply,
-    null_vectors,
-    solver,
-)
+from kernlim.numerics.limits.matrices import kind, multiply, null_vectors, solver
 from kernlim.theory.algebra import NotRationalError
 from kernlim.theory.taylor import Exponent, exponent
 

@@ -13,7 +13,8 @@ from flint import fmpq
 
 from kernlim.core.bounds import Work
 from kernlim.core.data import Points, point_key
-from kernlim.numerics.limits.basis import Budget, as_array, vandermonde
+from kernlim.numerics.certified.arrays import as_array
+from kernlim.numerics.limits.basis import Budget, vandermonde
 from kernlim.numerics.limits.fields import InBalls
 from kernlim.numerics.limits.laurent import Laurent, Order, ShortSeriesError, solve_by_orders
 from kernlim.numerics.limits.matrices import multiply, solver

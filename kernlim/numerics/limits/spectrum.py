@@ -9,10 +9,10 @@ import numpy as np
 from flint import arb, ctx, fmpq, fmpq_poly
 
 from kernlim.numerics.certified import spectrum
-from kernlim.numerics.certified.gram import Entries, ball_matrix, rational_matrix
+from kernlim.numerics.certified.arrays import Entries, ball_matrix, rational_matrix, zeros
 from kernlim.numerics.certified.precision import NeedsPrecisionError
 from kernlim.numerics.limits.fields import InBalls
-from kernlim.numerics.limits.matrices import inverse, kind, multiply, schur_pivots, to_balls, zeros
+from kernlim.numerics.limits.matrices import inverse, kind, multiply, schur_pivots, to_balls
 from kernlim.numerics.limits.solution import Row, Rows, Solution
 from kernlim.theory.taylor import exponent
 

@@ -13,10 +13,11 @@ import sympy
 from flint import fmpq
 
 from kernlim.core.data import Points
-from kernlim.numerics.certified.gram import Entries, entries, squared_distances
-from kernlim.numerics.limits.basis import as_array, vandermonde
+from kernlim.numerics.certified.arrays import Entries, as_array, entries, zeros
+from kernlim.numerics.certified.gram import squared_distances
+from kernlim.numerics.limits.basis import vandermonde
 from kernlim.numerics.limits.frame import Frame
-from kernlim.numerics.limits.matrices import multiply, zeros
+from kernlim.numerics.limits.matrices import multiply
 from kernlim.theory.expansion import monomial_pairs
 from kernlim.theory.formula import dot
 from kernlim.theory.monomials import count_monomials, monomials

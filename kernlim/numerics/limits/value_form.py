@@ -12,12 +12,12 @@ from kernlim.core.conventions import Ridge, read_positive
 from kernlim.core.data import group_equal, name_rows, read_column, read_points
 from kernlim.core.errors import InputError, OutsideMethodError, SingularError, shorten
 from kernlim.core.exact import read_number
-from kernlim.numerics.certified.gram import Entries
+from kernlim.numerics.certified.arrays import Entries, is_zero, zeros
 from kernlim.numerics.limits.depths import Depths
 from kernlim.numerics.limits.fields import Exact
 from kernlim.numerics.limits.frame import FlatProblem
 from kernlim.numerics.limits.laurent import Laurent, solve_by_orders
-from kernlim.numerics.limits.matrices import is_zero, multiply, schur_pivots, solver, zeros
+from kernlim.numerics.limits.matrices import multiply, schur_pivots, solver
 from kernlim.numerics.limits.solution import Row, Rows, Solution
 from kernlim.numerics.limits.surds import from_constant, parts_of
 from kernlim.theory.algebra import NotRationalError, to_sympy

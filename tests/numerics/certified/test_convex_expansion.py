@@ -8,11 +8,11 @@ from flint import arb
 
 import kernlim as kl
 from kernlim.core.context import working_precision
+from kernlim.numerics.certified.arrays import zeros
 from kernlim.numerics.certified.convex import expansion, piecewise
 from kernlim.numerics.certified.convex.machine import Machine
 from kernlim.numerics.certified.convex.smooth import SmoothFit
 from kernlim.numerics.certified.gram import Gram
-from kernlim.numerics.certified.qp.program import zeros
 from kernlim.theory.losses import LOSSES, read_loss
 
 OTHERS = [name for name in LOSSES if name != "square"]

@@ -10,9 +10,9 @@ from sklearn.svm import SVC
 
 import kernlim as kl
 from kernlim.core.context import working_precision
+from kernlim.numerics.certified.arrays import objects
 from kernlim.numerics.certified.marginal.large_margin import LargeMargin, LargeMarginAt
 from kernlim.numerics.certified.precision import NeedsPrecisionError
-from kernlim.numerics.certified.qp.program import objects
 from kernlim.numerics.certified.ranges import NotUniqueError, Range
 
 KINK = {"X": [-1, 0, 1], "y": [-1, 1, -1], "vectors": [0], "sigma": 1, "C": 100}

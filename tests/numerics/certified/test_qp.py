@@ -7,6 +7,7 @@ from flint import arb, fmpq
 from scipy import sparse
 
 from kernlim.core.context import working_precision
+from kernlim.numerics.certified.arrays import each, objects
 from kernlim.numerics.certified.qp import (
     Hessian,
     InfeasibleError,
@@ -14,7 +15,6 @@ from kernlim.numerics.certified.qp import (
     UnboundedError,
     solve_qp,
 )
-from kernlim.numerics.certified.qp.program import each, objects
 
 
 def draw(seed, bounded=False):

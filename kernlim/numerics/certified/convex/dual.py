@@ -8,8 +8,9 @@ import numpy as np
 from flint import fmpq
 
 from kernlim.core.data import Point, group_equal
+from kernlim.numerics.certified.arrays import objects
 from kernlim.numerics.certified.qp import Hessian, Program
-from kernlim.numerics.certified.qp.program import Array, objects
+from kernlim.numerics.certified.qp.program import Array
 from kernlim.theory.losses import Loss, Term
 
 

@@ -6,7 +6,6 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
 from flint import fmpq
 
 from kernlim.core.bounds import Work
@@ -14,6 +13,7 @@ from kernlim.core.context import working_precision
 from kernlim.core.data import Point
 from kernlim.core.problem import Problem
 from kernlim.numerics.certified import cost
+from kernlim.numerics.certified.arrays import identity
 from kernlim.numerics.certified.convex import expansion
 from kernlim.numerics.certified.convex.fit import Fit
 from kernlim.numerics.certified.convex.machine import Machine
@@ -21,17 +21,13 @@ from kernlim.numerics.certified.convex.mirror import Mirror
 from kernlim.numerics.certified.convex.piecewise import PiecewiseFit, is_constant
 from kernlim.numerics.certified.convex.smooth import SmoothFit, require_minimiser
 from kernlim.numerics.certified.precision import CHASE_SECONDS, EXTRA_BITS, NeedsPrecisionError
-from kernlim.numerics.certified.qp.program import objects
 from kernlim.numerics.certified.ranges import Range, Span, certify_spans
 from kernlim.numerics.certified.routes.base import Estimate
-from kernlim.numerics.certified.routes.planner import Answer
+from kernlim.numerics.certified.routes.planner import DENSE_PREMIUM, FAST_ATTEMPTS, Answer
 from kernlim.numerics.certified.values import bits_for
 from kernlim.theory.losses import Loss
 
 _ZERO: Span = fmpq(0), fmpq(0)
-# After this many attempts the dense matrix takes over, unless it is this many times dearer.
-_FAST_ATTEMPTS = 2
-_DENSE_PREMIUM = 20
 
 
 class ConvexEngine:
@@ -54,7 +50,7 @@ class ConvexEngine:
     def _plan(self, bits: int, attempts: int = 0) -> Estimate | None:
         """The expansion, unless the dense matrix is cheaper or due its turn after `attempts`."""
         plan, dense = expansion.estimate(self.machine, bits), self.machine.work(bits)
-        premium = _DENSE_PREMIUM if attempts >= _FAST_ATTEMPTS else 1
+        premium = DENSE_PREMIUM if attempts >= FAST_ATTEMPTS else 1
         if plan is None or (dense.allowed and dense.seconds <= premium * plan.work.seconds):
             return None
         return plan
@@ -92,7 +88,7 @@ class ConvexEngine:
         exact = vars(self).get("_exact_fit")
         if self._constant and self.machine.strict:
             # The multipliers cancel at each point, whichever definite matrix stands for Q.
-            exact = PiecewiseFit(self.machine, objects(np.eye(self.machine.size, dtype=int)))
+            exact = PiecewiseFit(self.machine, identity(self.machine.size))
         if exact is not None and exact.solution is not None:
             return exact, bits + 2 * self.machine.system.condition_bits * self.machine.strict
         return self.fit_with(bits), bits

@@ -14,11 +14,10 @@ from flint import arb
 from kernlim.core.bounds import Work
 from kernlim.core.data import Point
 from kernlim.numerics.certified import cost
+from kernlim.numerics.certified.arrays import Entries, each, plus_minus
 from kernlim.numerics.certified.convex.machine import Machine
-from kernlim.numerics.certified.gram import Entries
 from kernlim.numerics.certified.qp import Hessian
-from kernlim.numerics.certified.qp.program import each
-from kernlim.numerics.certified.routes.base import Estimate, Request, plus_minus
+from kernlim.numerics.certified.routes.base import Estimate, Request
 from kernlim.numerics.certified.routes.features import Features, degree_for, tabulate
 from kernlim.theory.monomials import count_monomials, monomials
 

@@ -9,11 +9,10 @@ import numpy as np
 from flint import arb, fmpq
 
 from kernlim.core.data import Point
+from kernlim.numerics.certified.arrays import Entries, each, objects, zeros
 from kernlim.numerics.certified.convex.expansion import Expansion, near
 from kernlim.numerics.certified.convex.machine import Machine
-from kernlim.numerics.certified.gram import Entries
 from kernlim.numerics.certified.qp import Hessian
-from kernlim.numerics.certified.qp.program import each, objects, zeros
 from kernlim.numerics.certified.ranges import Span
 from kernlim.numerics.certified.values import Number
 

@@ -12,11 +12,10 @@ import numpy as np
 from flint import arb, fmpq
 
 from kernlim.core.exact import to_float
+from kernlim.numerics.certified.arrays import Entries, each, objects, product, zeros
 from kernlim.numerics.certified.convex.expansion import Expansion
-from kernlim.numerics.certified.gram import Entries
 from kernlim.numerics.certified.qp.arithmetic import Float64, convert_bounds, to_rational
-from kernlim.numerics.certified.qp.program import Array, each, objects, zeros
-from kernlim.numerics.certified.routes.base import product
+from kernlim.numerics.certified.qp.program import Array
 from kernlim.theory.losses import Term
 
 _NEIGHBOURS = 40

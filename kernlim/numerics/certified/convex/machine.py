@@ -17,10 +17,11 @@ from kernlim.core.errors import CertificationError, InputError
 from kernlim.core.exact import log2
 from kernlim.core.problem import Problem
 from kernlim.numerics.certified import cost, factor
+from kernlim.numerics.certified.arrays import Entries
 from kernlim.numerics.certified.conditioning import ball_log2
 from kernlim.numerics.certified.convex.dual import Rows
 from kernlim.numerics.certified.definiteness import is_indefinite
-from kernlim.numerics.certified.gram import Entries, Gram, ridge_ball
+from kernlim.numerics.certified.gram import Gram, ridge_ball
 from kernlim.numerics.certified.precision import NeedsPrecisionError
 from kernlim.numerics.certified.system import System
 from kernlim.numerics.certified.values import Number

@@ -11,8 +11,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from kernlim.core.data import Point
+from kernlim.numerics.certified.arrays import Labels
 from kernlim.numerics.certified.convex.machine import Machine
-from kernlim.numerics.certified.symmetry import Labels
 
 
 def _seen(labels: Labels, cells: Labels) -> Labels:

@@ -8,10 +8,9 @@ import numpy as np
 from flint import arb, ctx
 
 from kernlim.core.context import working_precision
+from kernlim.numerics.certified.arrays import Entries, ball_matrix, each, entries, midpoints, zeros
 from kernlim.numerics.certified.conditioning import ball_log2
-from kernlim.numerics.certified.gram import Entries, ball_matrix, entries
 from kernlim.numerics.certified.qp.arithmetic import Multiprecision
-from kernlim.numerics.certified.qp.program import each, zeros
 from kernlim.theory.losses import Loss
 
 _FIRST_BITS = 256
@@ -19,10 +18,6 @@ _MAX_STEPS = 200
 _MAX_STALLS = 3
 # A float64 Hessian is used while its condition is below this, and gains the rest each step.
 _FLOAT_CONDITION = 1e8
-
-
-def midpoints(values: Entries) -> Entries:
-    return each(lambda value: arb(value).mid(), values)
 
 
 def low_rank_factor(matrix: Entries) -> tuple[Entries, Entries]:

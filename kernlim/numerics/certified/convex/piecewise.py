@@ -7,16 +7,21 @@ import numpy as np
 from flint import arb, ctx, fmpq
 
 from kernlim.core.bounds import Work
+from kernlim.numerics.certified.arrays import (
+    Entries,
+    ball_matrix,
+    entries,
+    independent_columns,
+    objects,
+    zeros,
+)
 from kernlim.numerics.certified.convex.dual import dual_program
 from kernlim.numerics.certified.convex.expansion import Expansion
 from kernlim.numerics.certified.convex.fit import Fit
 from kernlim.numerics.certified.convex.guess import guess
 from kernlim.numerics.certified.convex.machine import Machine
-from kernlim.numerics.certified.gram import Entries, ball_matrix, entries
 from kernlim.numerics.certified.precision import NeedsPrecisionError
 from kernlim.numerics.certified.qp import Hessian, Program, Solution, solve_qp
-from kernlim.numerics.certified.qp.program import objects, zeros
-from kernlim.numerics.certified.qp.solve import independent_columns
 from kernlim.numerics.certified.qp.working import solve_near
 from kernlim.numerics.certified.ranges import Span
 from kernlim.numerics.certified.values import Number, dyadic

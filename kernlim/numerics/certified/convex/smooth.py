@@ -3,13 +3,12 @@
 import numpy as np
 from flint import arb, ctx, fmpq
 
+from kernlim.numerics.certified.arrays import Entries, each, midpoints, objects
 from kernlim.numerics.certified.convex.expansion import Expansion
 from kernlim.numerics.certified.convex.fit import Fit
 from kernlim.numerics.certified.convex.machine import Machine
-from kernlim.numerics.certified.convex.newton import Regression, low_rank_factor, midpoints
-from kernlim.numerics.certified.gram import Entries
+from kernlim.numerics.certified.convex.newton import Regression, low_rank_factor
 from kernlim.numerics.certified.precision import NeedsPrecisionError
-from kernlim.numerics.certified.qp.program import each, objects
 from kernlim.numerics.certified.ranges import NoMinimiserError, Span
 from kernlim.numerics.certified.values import Number
 

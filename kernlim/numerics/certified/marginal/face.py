@@ -5,11 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from flint import arb, ctx, fmpq
 
-from kernlim.numerics.certified.gram import Entries, ball_matrix
-from kernlim.numerics.certified.marginal.setting import solve
+from kernlim.numerics.certified.arrays import Entries, ball_matrix, each, solve
 from kernlim.numerics.certified.precision import NeedsPrecisionError
 from kernlim.numerics.certified.qp import Hessian, Program, solve_qp
-from kernlim.numerics.certified.qp.program import each
 from kernlim.numerics.certified.values import dyadic
 
 

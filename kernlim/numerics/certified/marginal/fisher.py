@@ -3,8 +3,8 @@
 import numpy as np
 from flint import arb, fmpq
 
-from kernlim.numerics.certified.gram import Entries, ball_matrix, entries
-from kernlim.numerics.certified.marginal.setting import Regularity, Setting, solve
+from kernlim.numerics.certified.arrays import Entries, ball_matrix, entries, solve
+from kernlim.numerics.certified.marginal.setting import Regularity, Setting
 from kernlim.numerics.certified.ranges import Span
 from kernlim.numerics.certified.values import Number
 

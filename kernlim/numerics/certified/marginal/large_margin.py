@@ -13,21 +13,18 @@ from flint import arb, fmpq
 from numpy.typing import NDArray
 
 from kernlim.core.data import group_equal
-from kernlim.numerics.certified.gram import Entries
+from kernlim.numerics.certified.arrays import Entries, Labels, each, identity, objects, solve, zeros
 from kernlim.numerics.certified.marginal.face import (
     Face,
     has_independent_rows,
     move_constraints,
     on_grid,
 )
-from kernlim.numerics.certified.marginal.setting import Regularity, Setting, solve
+from kernlim.numerics.certified.marginal.setting import Regularity, Setting
 from kernlim.numerics.certified.qp import Hessian, Program, Solution, solve_qp
-from kernlim.numerics.certified.qp.program import each, objects, zeros
 from kernlim.numerics.certified.ranges import Span
 from kernlim.numerics.certified.values import Number
 from kernlim.theory.losses import best_offsets, read_loss
-
-Labels = NDArray[np.intp]
 
 
 def _numbered(*columns: Any) -> Labels:
@@ -147,7 +144,7 @@ class LargeMarginAt:
         """w is unique, and lies within the root of the duality gap of the one found."""
         dual, size = self.dual, len(self._inner)
         reach = arb(solution.gap).sqrt() * arb(0, 1)
-        inverse = solve(self._inner, objects(np.eye(size, dtype=int).tolist()))
+        inverse = solve(self._inner, identity(size))
         errors = each(lambda entry: entry.abs_upper().sqrt() * reach, inverse.diagonal())
         self._coefficients = self._to_coefficients @ solution.x + errors
         fitted = self._features @ self._coefficients

@@ -10,7 +10,8 @@ from flint import arb, fmpq
 
 from kernlim.core.data import Points
 from kernlim.core.errors import InputError, OutsideMethodError, shorten
-from kernlim.numerics.certified.gram import Entries, Gram, ball_matrix, entries
+from kernlim.numerics.certified.arrays import Entries
+from kernlim.numerics.certified.gram import Gram
 from kernlim.numerics.certified.precision import NeedsPrecisionError
 from kernlim.numerics.certified.ranges import Span
 from kernlim.numerics.certified.values import Number
@@ -38,15 +39,6 @@ class Enclosed(Protocol):
 
     def partials(self) -> list[Span]:
         """For each coordinate of Z, the slopes of W on its left and on its right."""
-
-
-def solve(matrix: Entries, right: Entries) -> Entries:
-    """Raises ZeroDivisionError unless the matrix is proved invertible."""
-    columns = right.reshape(len(right), -1)
-    solution = entries(ball_matrix(matrix).solve(ball_matrix(columns)))
-    if not all(ball.is_finite() for ball in solution.flat):
-        raise ZeroDivisionError
-    return solution.reshape(right.shape)
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ import numpy as np
 from flint import arb, fmpq
 
 from kernlim.core.exact import to_float
-from kernlim.numerics.certified.gram import ball_matrix, entries, rational_matrix
-from kernlim.numerics.certified.qp.program import Array, each, zeros
+from kernlim.numerics.certified.arrays import ball_matrix, each, entries, rational_matrix, zeros
+from kernlim.numerics.certified.qp.program import Array
 
 
 class Arithmetic(Protocol):

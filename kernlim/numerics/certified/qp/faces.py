@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from kernlim.numerics.certified.arrays import objects
 from kernlim.numerics.certified.qp.arithmetic import Arithmetic
-from kernlim.numerics.certified.qp.program import Array, Hessian, bordered, objects
+from kernlim.numerics.certified.qp.program import Array, Hessian, bordered
 
 
 class Face(ABC):

@@ -13,9 +13,10 @@ from typing import Any
 import numpy as np
 from flint import nmod_mat
 
+from kernlim.numerics.certified.arrays import each, zeros
 from kernlim.numerics.certified.qp.arithmetic import Arithmetic, convert_bounds, to_rational
 from kernlim.numerics.certified.qp.faces import face
-from kernlim.numerics.certified.qp.program import Array, Program, UnboundedError, each, zeros
+from kernlim.numerics.certified.qp.program import Array, Program, UnboundedError
 
 _PRIME = 0x2C9277B5D1F3A703
 

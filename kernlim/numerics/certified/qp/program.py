@@ -9,6 +9,7 @@ import numpy as np
 from flint import arb, fmpq
 from numpy.typing import NDArray
 
+from kernlim.numerics.certified.arrays import objects, zeros
 from kernlim.numerics.certified.values import Number
 
 Array = NDArray[Any]
@@ -28,20 +29,6 @@ class InfeasibleError(ArithmeticError):
 
 class UnboundedError(ArithmeticError):
     """The objective has no lower bound."""
-
-
-def objects(values: Any) -> Array:
-    """An object array of balls and rationals, from any nesting of them and of integers."""
-    array = np.array(values, object)
-    return each(lambda v: fmpq(v) if isinstance(v, int) else v, array)
-
-
-def each(function: Callable[[Any], Any], array: Array) -> Array:
-    return np.fromiter(map(function, array.flat), object, array.size).reshape(array.shape)
-
-
-def zeros(*shape: int) -> Array:
-    return np.full(shape, fmpq(0), object)
 
 
 @dataclass(frozen=True)

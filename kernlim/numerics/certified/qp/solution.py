@@ -8,9 +8,16 @@ from typing import Any
 import numpy as np
 from flint import arb, fmpq
 
-from kernlim.numerics.certified.gram import ball_matrix, entries, rational_matrix
+from kernlim.numerics.certified.arrays import (
+    ball_matrix,
+    each,
+    entries,
+    objects,
+    rational_matrix,
+    zeros,
+)
 from kernlim.numerics.certified.qp.pivoting import State
-from kernlim.numerics.certified.qp.program import Array, Program, bordered, each, objects, zeros
+from kernlim.numerics.certified.qp.program import Array, Program, bordered
 from kernlim.numerics.certified.values import Number
 
 

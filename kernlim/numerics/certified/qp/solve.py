@@ -11,7 +11,7 @@ from flint import ctx, fmpq
 from kernlim.core.context import working_precision
 from kernlim.core.errors import CertificationError
 from kernlim.core.exact import log2
-from kernlim.numerics.certified.gram import rational_matrix
+from kernlim.numerics.certified.arrays import identity, independent_columns, zeros
 from kernlim.numerics.certified.qp.arithmetic import Arithmetic, Exact, Float64, Multiprecision
 from kernlim.numerics.certified.qp.pivoting import Search, State
 from kernlim.numerics.certified.qp.program import (
@@ -20,11 +20,8 @@ from kernlim.numerics.certified.qp.program import (
     InfeasibleError,
     Program,
     UnboundedError,
-    objects,
-    zeros,
 )
 from kernlim.numerics.certified.qp.solution import Solution
-from kernlim.theory.monomials import pivot_columns
 
 # Up to this many variables, exact pivots cost less than a search in floating point.
 _SMALL = 12
@@ -64,11 +61,6 @@ def solve_qp(program: Program, start: Solution | None = None) -> Solution:
     if not isinstance(solution.gap, fmpq):
         raise CertificationError("The exact quadratic program did not end within its pivot limit.")
     return solution
-
-
-def independent_columns(matrix: Array) -> list[int]:
-    """The first columns of a rational matrix that span them all."""
-    return pivot_columns(*rational_matrix(matrix).rref()) if matrix.size else []
 
 
 def _corner(program: Program, x: Array) -> State:
@@ -138,7 +130,7 @@ def _feasible(
         [*zeros(count), *(fmpq(1 if s > 0 else -1) for s in shortfall)],
         [*program.lower[chosen], *(fmpq(0) if s > 0 else None for s in shortfall)],
         [*program.upper[chosen], *(None if s > 0 else fmpq(0) for s in shortfall)],
-        np.hstack([border, objects(np.eye(rank, dtype=int).tolist())]),
+        np.hstack([border, identity(rank)]),
         border @ x[chosen] + shortfall,
     )
     slacks = list(range(count, count + rank))

@@ -6,8 +6,9 @@ from dataclasses import replace
 import numpy as np
 from flint import arb
 
+from kernlim.numerics.certified.arrays import each, zeros
 from kernlim.numerics.certified.qp.pivoting import State
-from kernlim.numerics.certified.qp.program import Array, InfeasibleError, Program, each, zeros
+from kernlim.numerics.certified.qp.program import Array, InfeasibleError, Program
 from kernlim.numerics.certified.qp.solution import Solution
 from kernlim.numerics.certified.qp.solve import solve_qp
 

@@ -4,12 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 
-import numpy as np
-from flint import arb, arb_mat
+from flint import arb
 
 from kernlim.core.bounds import Work
 from kernlim.core.data import Point
-from kernlim.numerics.certified.gram import Entries, ball_matrix, elementwise, entries
+from kernlim.numerics.certified.arrays import Entries, product
 from kernlim.numerics.certified.system import System
 from kernlim.numerics.certified.values import Number
 
@@ -91,36 +90,3 @@ class Route:
 
     def alpha(self) -> Number:
         return self.system.alpha()
-
-
-def product(left: Entries, right: Entries) -> Entries:
-    return entries(ball_matrix(left) * ball_matrix(right))
-
-
-def plus_minus(bound: arb) -> arb:
-    """The ball around 0 that holds everything of magnitude up to `bound`."""
-    return arb(0, bound.abs_upper())
-
-
-def widen(values: Entries, bounds: Entries | arb) -> Entries:
-    widened: Entries = values + elementwise(plus_minus)(bounds)
-    return widened
-
-
-def column_norms(matrix: Entries) -> Entries:
-    """An upper bound on the Euclidean norm of each column."""
-    columns = (arb_mat(1, len(column), column.tolist()) for column in matrix.T)
-    return np.array([(c * c.transpose())[0, 0].abs_upper().sqrt().upper() for c in columns], object)
-
-
-def absolute_sum(matrix: arb_mat) -> arb:
-    """An upper bound on the sum of the entries' magnitudes, hence on the spectral norm."""
-    return sum(map(arb.abs_upper, matrix.entries()), arb(0)).upper()
-
-
-def radius_sum(matrix: arb_mat) -> arb:
-    """An upper bound on the sum of the entries' radii."""
-    rows, columns = matrix.nrows(), matrix.ncols()
-    radii = matrix - matrix.mid()
-    total = arb_mat(1, rows, [1] * rows) * (radii * arb_mat(columns, 1, [1] * columns))
-    return total[0, 0].abs_upper()

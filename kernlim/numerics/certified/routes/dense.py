@@ -9,9 +9,9 @@ from flint import arb
 
 from kernlim.core.data import Point
 from kernlim.numerics.certified import cost, spectrum
-from kernlim.numerics.certified.gram import Entries, ball_matrix, entries
+from kernlim.numerics.certified.arrays import Entries, ball_matrix, entries, identity, plus_minus
 from kernlim.numerics.certified.precision import NeedsPrecisionError
-from kernlim.numerics.certified.routes.base import Estimate, Request, Route, plus_minus
+from kernlim.numerics.certified.routes.base import Estimate, Request, Route
 from kernlim.numerics.certified.system import System
 
 
@@ -65,7 +65,7 @@ class Dense(Route):
 
     @functools.cached_property
     def _inverse(self) -> Entries:
-        return self._solve(np.eye(self.system.n, dtype=int).astype(object))
+        return self._solve(identity(self.system.n))
 
     def inverse(self) -> Entries:
         return self._inverse

@@ -14,14 +14,12 @@ import numpy as np
 from flint import arb
 
 from kernlim.core.exact import log2
-from kernlim.numerics.certified.gram import Entries, elementwise, to_balls
+from kernlim.numerics.certified.arrays import Entries, each
 from kernlim.numerics.certified.routes.base import Request
 from kernlim.numerics.certified.system import System
 from kernlim.theory.monomials import Monomial, count_monomials, factorial, monomial_values
 
 MAX_FEATURES = 5000
-
-_exp = elementwise(arb.exp)
 
 
 class Features:
@@ -38,9 +36,9 @@ class Features:
 
     def locate(self, unit_points: Entries) -> tuple[Entries, Entries, Entries]:
         """The coordinates as balls, one row an axis; ‖x‖²; and e(x)."""
-        axes = to_balls(unit_points.T)
+        axes = each(arb, unit_points.T)
         squares = (axes * axes).sum(axis=0)
-        return axes, squares, _exp(squares * (-self.t / 2))
+        return axes, squares, each(arb.exp, squares * (-self.t / 2))
 
     def tail(self, reach: arb) -> arb:
         """A bound on the terms past `degree`, without e(x)e(z), wherever ‖x‖·‖z‖ ≤ `reach`."""

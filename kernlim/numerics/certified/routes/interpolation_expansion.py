@@ -19,20 +19,21 @@ from flint import arb, fmpq
 
 from kernlim.core.data import Point
 from kernlim.numerics.certified import cost
-from kernlim.numerics.certified.gram import (
+from kernlim.numerics.certified.arrays import (
     Entries,
     ball_matrix,
-    elementwise,
+    each,
     entries,
+    identity,
+    product,
     rational_matrix,
+    widen,
 )
 from kernlim.numerics.certified.precision import NeedsPrecisionError
-from kernlim.numerics.certified.routes.base import Estimate, Request, Route, product, widen
+from kernlim.numerics.certified.routes.base import Estimate, Request, Route
 from kernlim.numerics.certified.routes.features import Features, degree_for, log2_weight, tabulate
 from kernlim.numerics.certified.system import System
 from kernlim.theory.monomials import Monomial, count_monomials, monomials, pivot_columns
-
-_magnitudes = elementwise(arb.abs_upper)
 
 
 class InterpolationExpansion(Route):
@@ -51,9 +52,9 @@ class InterpolationExpansion(Route):
         axes, _, self._envelope = features.locate(system.unit_points)
         table = tabulate(axes, self._basis + self._extra)
         self._vandermonde = ball_matrix(table[:n].T)
-        identity = ball_matrix(np.eye(n, dtype=int).astype(object))
-        self._v_inverse = entries(self._vandermonde.solve(identity, algorithm="lu"))
-        self._row_sums = _magnitudes(self._v_inverse).sum(axis=1)
+        unit = ball_matrix(identity(n))
+        self._v_inverse = entries(self._vandermonde.solve(unit, algorithm="lu"))
+        self._row_sums = each(arb.abs_upper, self._v_inverse).sum(axis=1)
         self._w1, self._w2 = features.weights(self._basis), features.weights(self._extra)
         self._c = product(self._v_inverse, table[n:].T)
         lower_degree = np.greater.outer(_degrees(self._basis), _degrees(self._extra))
@@ -118,7 +119,7 @@ class InterpolationExpansion(Route):
         table = tabulate(axes, self._basis + self._extra)
         v = table[:n]
         r = table[n:] - product(self._c.T, v)
-        sizes = product(self._row_sums[None], _magnitudes(v))[0] + 1
+        sizes = product(self._row_sums[None], each(arb.abs_upper, v))[0] + 1
         radii = [square.abs_upper().sqrt().max(features.radius) for square in squares]
         mixed = sizes * [features.tail(radius * features.radius) for radius in radii]
         own = sizes * sizes * [features.tail(radius * radius) for radius in radii]

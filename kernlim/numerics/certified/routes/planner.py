@@ -29,8 +29,8 @@ ROUTES: tuple[type[Route], ...] = (
 
 # The fast routes bound errors in norm, so a value that they miss this often is probably tiny,
 # which the dense route resolves at no extra precision. It takes over unless it is far dearer.
-_FAST_ATTEMPTS = 2
-_DENSE_PREMIUM = 20
+FAST_ATTEMPTS = 2
+DENSE_PREMIUM = 20
 
 
 @dataclass(frozen=True)
@@ -70,8 +70,8 @@ class Planner:
         def price(route: type[Route]) -> tuple[bool, float]:
             work = estimates[route].work
             seconds = work.seconds / (3 if self._is_kept(route, estimates[route]) else 1)
-            if route is Dense and len(tried) >= _FAST_ATTEMPTS:
-                seconds /= _DENSE_PREMIUM
+            if route is Dense and len(tried) >= FAST_ATTEMPTS:
+                seconds /= DENSE_PREMIUM
             return not work.allowed, seconds
 
         best = min(estimates, key=price)

@@ -9,7 +9,8 @@ from flint import arb, fmpq
 
 from kernlim.core.bounds import Work
 from kernlim.core.data import Point
-from kernlim.numerics.certified.gram import Entries, Gram, entries, rational_matrix
+from kernlim.numerics.certified.arrays import Entries, entries, rational_matrix
+from kernlim.numerics.certified.gram import Gram
 from kernlim.numerics.certified.routes.base import Estimate, Route
 from kernlim.numerics.certified.system import System
 from kernlim.numerics.certified.values import Number

@@ -6,9 +6,9 @@ from flint import arb, arb_mat
 from kernlim.core.bounds import Work
 from kernlim.core.exact import log2
 from kernlim.numerics.certified import cost
-from kernlim.numerics.certified.gram import Entries, ball_matrix
+from kernlim.numerics.certified.arrays import Entries, ball_matrix, column_norms, radius_sum
 from kernlim.numerics.certified.precision import NeedsPrecisionError
-from kernlim.numerics.certified.routes.base import Estimate, Request, column_norms, radius_sum
+from kernlim.numerics.certified.routes.base import Estimate, Request
 from kernlim.numerics.certified.routes.residual import ResidualRoute
 from kernlim.numerics.certified.system import System
 

@@ -14,19 +14,18 @@ from flint import arb, arb_mat, ctx
 from kernlim.core.bounds import Work
 from kernlim.core.data import Point
 from kernlim.numerics.certified import cost
-from kernlim.numerics.certified.gram import Entries, ball_matrix, elementwise, entries
-from kernlim.numerics.certified.precision import NeedsPrecisionError
-from kernlim.numerics.certified.routes.base import (
-    Estimate,
-    Request,
-    Route,
+from kernlim.numerics.certified.arrays import (
+    Entries,
+    ball_matrix,
     column_norms,
+    each,
+    entries,
     product,
     widen,
 )
+from kernlim.numerics.certified.precision import NeedsPrecisionError
+from kernlim.numerics.certified.routes.base import Estimate, Request, Route
 from kernlim.numerics.certified.system import System
-
-_radii = elementwise(arb.rad)
 
 
 @dataclass(frozen=True)
@@ -72,7 +71,7 @@ class ResidualRoute(Route):
         for count in itertools.count():
             cells = entries(residual)
             norms = column_norms(cells)
-            unfinished = (norms > 4 * column_norms(_radii(cells))) & (norms > enough)
+            unfinished = (norms > 4 * column_norms(each(arb.rad, cells))) & (norms > enough)
             if not unfinished.any():
                 break
             if not np.all(4 * norms < previous, where=unfinished):

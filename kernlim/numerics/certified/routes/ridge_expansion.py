@@ -14,17 +14,19 @@ from flint import arb, arb_mat
 
 from kernlim.core.data import Point
 from kernlim.numerics.certified import cost
-from kernlim.numerics.certified.gram import Entries, ball_matrix, elementwise, entries
-from kernlim.numerics.certified.precision import NeedsPrecisionError
-from kernlim.numerics.certified.routes.base import (
-    Estimate,
-    Request,
-    Route,
+from kernlim.numerics.certified.arrays import (
+    Entries,
+    ball_matrix,
     column_norms,
+    each,
+    entries,
+    identity,
     plus_minus,
     product,
     widen,
 )
+from kernlim.numerics.certified.precision import NeedsPrecisionError
+from kernlim.numerics.certified.routes.base import Estimate, Request, Route
 from kernlim.numerics.certified.routes.features import Features, degree_for, log2_weight, tabulate
 from kernlim.numerics.certified.system import System
 from kernlim.theory.monomials import count_monomials, monomials
@@ -97,7 +99,7 @@ class RidgeExpansion(Route):
         codes = np.array([sum(e * base**a for a, e in enumerate(m)) for m in basis], object)
         known = np.add.outer(codes, codes[picked])
         moments = dict(zip(known.flat, sums[:, : len(picked)].flat, strict=True))
-        gram = elementwise(moments.__getitem__)(np.add.outer(codes, codes))
+        gram = each(moments.__getitem__, np.add.outer(codes, codes))
         return gram, sums[:, len(picked) :]
 
     def _solve(self, sides: Entries) -> Entries:
@@ -110,7 +112,7 @@ class RidgeExpansion(Route):
 
     @functools.cached_property
     def _gram_inverse(self) -> arb_mat:
-        return ball_matrix(self._solve(np.eye(len(self._basis), dtype=int).astype(object)))
+        return ball_matrix(self._solve(identity(len(self._basis))))
 
     def _leverage(self, psi: Entries) -> Entries:
         """ψᵀG⁻¹ψ for each column."""
@@ -131,7 +133,7 @@ class RidgeExpansion(Route):
         parts, most = [], (self._alpha * self._amplitude).sqrt()
         for _, psi, squares in self._chunks(self.system.in_box(at)):
             kept, dropped = self._column_bounds(squares)
-            size = elementwise(most.min)(kept + dropped)
+            size = each(most.min, kept + dropped)
             errors = np.outer(dropped / self._alpha + size * self._inverse_error, self._side_norms)
             parts.append(widen(product(psi.T, self._beta), errors))
         return np.vstack(parts)

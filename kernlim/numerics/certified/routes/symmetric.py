@@ -7,18 +7,19 @@ from flint import arb, arb_mat
 
 from kernlim.core.context import working_precision
 from kernlim.numerics.certified import cost, factor
-from kernlim.numerics.certified.factor import Factor, rounding_level
-from kernlim.numerics.certified.gram import Entries, ball_matrix
-from kernlim.numerics.certified.precision import NeedsPrecisionError
-from kernlim.numerics.certified.routes.base import (
-    Estimate,
-    Request,
+from kernlim.numerics.certified.arrays import (
+    Entries,
     absolute_sum,
+    ball_matrix,
     column_norms,
+    identity,
     plus_minus,
     product,
     widen,
 )
+from kernlim.numerics.certified.factor import Factor, rounding_level
+from kernlim.numerics.certified.precision import NeedsPrecisionError
+from kernlim.numerics.certified.routes.base import Estimate, Request
 from kernlim.numerics.certified.routes.residual import ResidualRoute
 from kernlim.numerics.certified.system import System
 
@@ -113,7 +114,7 @@ class Symmetric(ResidualRoute):
         """
         signs = self._factor.signs.astype(object)
         with working_precision(self.plan.depth):
-            z = self._factor.forward(np.eye(self.system.n, dtype=int).astype(object))
+            z = self._factor.forward(identity(self.system.n))
             eta = absolute_sum(ball_matrix(z) * ball_matrix(self._factor.lower * signs) - 1)
         norms = column_norms(z)
         growth = 1 / ((1 - eta) * (1 - eta))

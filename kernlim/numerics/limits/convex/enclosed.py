@@ -13,17 +13,23 @@ from kernlim.core.data import group_equal
 from kernlim.core.errors import CertificationError
 from kernlim.core.exact import log2
 from kernlim.numerics.certified import cost
-from kernlim.numerics.certified.convex.newton import Regression, midpoints
-from kernlim.numerics.certified.gram import Entries
+from kernlim.numerics.certified.arrays import (
+    Entries,
+    each,
+    identity,
+    independent_columns,
+    midpoints,
+    objects,
+    zeros,
+)
+from kernlim.numerics.certified.convex.newton import Regression
 from kernlim.numerics.certified.precision import NeedsPrecisionError
 from kernlim.numerics.certified.qp import Hessian, InfeasibleError, Program, Solution, solve_qp
-from kernlim.numerics.certified.qp.program import each, objects, zeros
-from kernlim.numerics.certified.qp.solve import independent_columns
 from kernlim.numerics.certified.ranges import NoMinimiserError, Span, certify_spans
 from kernlim.numerics.certified.values import Number, Value, bits_for
 from kernlim.numerics.limits.convex.exact import solve_limit
 from kernlim.numerics.limits.convex.model import Model
-from kernlim.numerics.limits.matrices import identity, inverse, multiply
+from kernlim.numerics.limits.matrices import inverse, multiply
 from kernlim.theory.algebra import to_sympy
 from kernlim.theory.expansion import polynomial_expression
 

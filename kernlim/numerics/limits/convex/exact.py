@@ -3,10 +3,9 @@
 import numpy as np
 from flint import fmpq
 
+from kernlim.numerics.certified.arrays import Entries, objects
 from kernlim.numerics.certified.convex.dual import dual_program
-from kernlim.numerics.certified.gram import Entries
 from kernlim.numerics.certified.qp import Solution, solve_qp
-from kernlim.numerics.certified.qp.program import objects
 from kernlim.numerics.certified.ranges import Span
 from kernlim.numerics.limits.convex.model import Model, null_space
 from kernlim.numerics.limits.convex.polyhedron import Polyhedron

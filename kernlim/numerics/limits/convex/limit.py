@@ -6,10 +6,10 @@ from typing import Any, NoReturn
 import sympy
 from flint import fmpq
 
-from kernlim.core.bounds import DEFAULT_DIGITS
+from kernlim.core.bounds import DEFAULT_DIGITS, check_count
 from kernlim.core.errors import InputError
 from kernlim.core.labels import Classes
-from kernlim.numerics.certified.gram import Entries
+from kernlim.numerics.certified.arrays import Entries, identity
 from kernlim.numerics.certified.ranges import NotUniqueError, Range
 from kernlim.numerics.certified.values import Number, Value
 from kernlim.numerics.limits.convex.enclosed import (
@@ -21,10 +21,9 @@ from kernlim.numerics.limits.convex.exact import ExactMinimisers
 from kernlim.numerics.limits.convex.model import Model
 from kernlim.numerics.limits.flat import FlatLimit
 from kernlim.numerics.limits.frame import FlatProblem
-from kernlim.numerics.limits.matrices import identity
 from kernlim.numerics.limits.results import Coefficient, Limit, Term
 from kernlim.theory.algebra import to_sympy
-from kernlim.theory.expansion import monomial_expression, read_count
+from kernlim.theory.expansion import monomial_expression
 from kernlim.theory.losses import Loss
 
 
@@ -82,7 +81,7 @@ class ConvexLimit(FlatLimit):
 
     def predict(self, at: object = None, terms: int | None = None) -> list[Limit]:
         """f at each test point, by default the training points; its range, where it varies."""
-        if terms is not None and read_count(terms, "terms", 1) > 1:
+        if terms is not None and check_count(terms, "terms") > 1:
             self._refuse("A term past the limit")
         return self._limits(self._model.functionals(self.read_at(at)))
 

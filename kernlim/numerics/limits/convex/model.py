@@ -12,13 +12,19 @@ from flint import arb, fmpq
 from kernlim.core.bounds import Work
 from kernlim.core.data import Points
 from kernlim.core.errors import InputError, OutsideMethodError, shorten
+from kernlim.numerics.certified.arrays import (
+    Entries,
+    as_array,
+    height,
+    identity,
+    independent_columns,
+    objects,
+    zeros,
+)
 from kernlim.numerics.certified.convex.dual import Rows
-from kernlim.numerics.certified.gram import Entries
-from kernlim.numerics.certified.qp.program import objects, zeros
-from kernlim.numerics.certified.qp.solve import independent_columns
-from kernlim.numerics.limits.basis import as_array, height, vandermonde
+from kernlim.numerics.limits.basis import vandermonde
 from kernlim.numerics.limits.frame import FlatProblem
-from kernlim.numerics.limits.matrices import identity, inverse, multiply, null_vectors
+from kernlim.numerics.limits.matrices import inverse, multiply, null_vectors
 from kernlim.theory.algebra import BALLS, RATIONALS, evaluate, to_sympy
 from kernlim.theory.expansion import expansion
 from kernlim.theory.losses import Loss

@@ -4,10 +4,15 @@ import numpy as np
 from flint import fmpq
 
 from kernlim.core.bounds import Work
-from kernlim.numerics.certified.gram import Entries, entries, rational_matrix
+from kernlim.numerics.certified.arrays import (
+    Entries,
+    entries,
+    independent_columns,
+    objects,
+    rational_matrix,
+    zeros,
+)
 from kernlim.numerics.certified.qp import Hessian, InfeasibleError, Program, solve_qp
-from kernlim.numerics.certified.qp.program import objects, zeros
-from kernlim.numerics.certified.qp.solve import independent_columns
 from kernlim.numerics.limits.matrices import inverse
 from kernlim.theory.losses import Interval
 
