@@ -1,0 +1,85 @@
+"""The command and API references are made from the code. UPDATE_PAGES=1 writes them."""
+
+import inspect
+import os
+import re
+from pathlib import Path
+
+import pytest
+import typer
+
+import kernlim
+from kernlim.cli import build_app
+
+DOCS = Path(__file__).parent.parent / "docs"
+MARK = "<!-- The rest is generated from the code by tests/test_manual.py. -->\n"
+
+
+def cell(text):
+    return " ".join(str(text or "").split()).replace("|", "\\|")
+
+
+def commands():
+    for name, command in typer.main.get_command(build_app()).commands.items():
+        yield from ["", f"## kernlim {name}", "", cell(command.help), ""]
+        yield from ["| Argument | Meaning | Default |", "|---|---|---|"]
+        for parameter in command.params:
+            flags = [flag for flag in parameter.opts + parameter.secondary_opts if flag[0] == "-"]
+            usage = " ".join(filter(None, [", ".join(flags), parameter.metavar])) or parameter.name
+            default = "required" if parameter.required else parameter.default
+            shown = "" if default is None or default is False else default
+            yield f"| `{cell(usage)}` | {cell(parameter.help)} | {shown} |"
+
+
+def summary(thing):
+    return cell((inspect.getdoc(thing) or "").split("\n\n")[0])
+
+
+def parameters(thing):
+    """The signature without its types."""
+    found = [
+        each.replace(annotation=each.empty)
+        for each in inspect.signature(thing).parameters.values()
+        if each.name != "self"
+    ]
+    return str(inspect.Signature(found))
+
+
+def api():
+    things = {name: getattr(kernlim, name) for name in sorted(kernlim.__all__, key=str.lower)}
+    errors = {n: t for n, t in things.items() if inspect.isclass(t) and issubclass(t, Exception)}
+    for name, thing in things.items():
+        if name in errors:
+            continue
+        yield from ["", f"## {name}", "", f"`{name}{parameters(thing)}`", "", summary(thing)]
+        members = {
+            key: member
+            for owner in reversed(getattr(thing, "__mro__", ()))
+            if owner.__module__.startswith("kernlim")
+            for key, member in vars(owner).items()
+            if not re.match(r"_|set_\w+_request", key) and member.__doc__
+            if inspect.isroutine(member) or isinstance(member, property)
+        }
+        if members:
+            yield from ["", "| Member | Meaning |", "|---|---|"]
+        for key, member in members.items():
+            call = parameters(getattr(thing, key)) if callable(getattr(thing, key)) else ""
+            yield f"| `{key}{call}` | {summary(member)} |"
+    yield from ["", "## Errors", "", "| Class | Meaning |", "|---|---|"]
+    yield from (f"| `{name}` | {summary(error)} |" for name, error in errors.items())
+
+
+@pytest.mark.parametrize("lines", [commands, api])
+def test_the_reference_is_that_of_the_code(lines):
+    page = DOCS / f"{lines.__name__}.md"
+    text = page.read_text(encoding="utf-8")
+    current = text[: text.index(MARK)] + MARK + "\n".join(lines()) + "\n"
+    if os.environ.get("UPDATE_PAGES"):
+        page.write_text(current, encoding="utf-8")
+    else:
+        assert current == text
+
+
+def test_the_readme_lists_every_page():
+    readme = (DOCS.parent / "README.md").read_text(encoding="utf-8")
+    assert [page.name for page in DOCS.glob("*.md") if f"docs/{page.name}" not in readme] == []
