@@ -62,8 +62,12 @@ def search(
         phases=[Phase.generate, Phase.shrink],
         suppress_health_check=list(HealthCheck),
     )
-    with _isolated(), suppress(_Enough, RefutedError):
-        hypothesis.seed(seed)(settings(hypothesis.given(cases)(attempt)))()
+    # From Python 3.12, `suppress` would also swallow the group that reports a flaky check.
+    try:
+        with _isolated():
+            hypothesis.seed(seed)(settings(hypothesis.given(cases)(attempt)))()
+    except (_Enough, RefutedError):
+        pass
     if refutation:
         raise refutation
 

@@ -69,10 +69,13 @@ def float_distances(points: Floats, vectors: Floats) -> Floats:
     if norms.max() > _FAR:
         distances: Floats = cdist(points, vectors, "sqeuclidean")
     else:
-        distances = points @ (-2 * vectors.T)
-        distances += norms
-        distances += np.vecdot(points, points)[:, None]
-    return np.maximum(distances, _NEARLY_ZERO, out=distances)
+        # With the norms as two more columns, one product gives all three terms.
+        dim = points.shape[1]
+        left, right = np.empty((len(points), dim + 2)), np.empty((dim + 2, len(vectors)))
+        left[:, :dim], left[:, dim], left[:, -1] = points, np.vecdot(points, points), 1
+        right[:dim], right[dim], right[-1] = -2 * vectors.T, 1, norms
+        distances = left @ right
+    return distances.clip(_NEARLY_ZERO, np.inf, out=distances)
 
 
 def block_rows(columns: int) -> int:

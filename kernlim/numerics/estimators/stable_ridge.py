@@ -1,5 +1,6 @@
 """Kernel ridge regression in float64 that keeps its digits as the Gaussian widens."""
 
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +13,9 @@ from kernlim.core.errors import InputError
 from kernlim.numerics.estimators.float_kernel import Floats
 from kernlim.numerics.estimators.inputs import as_input_errors
 from kernlim.numerics.estimators.stable.chain import Chain
+from kernlim.numerics.estimators.threads import one_blas_thread
 
+_FEW_ROWS = 1000
 _MAX_DIGITS = 15
 
 
@@ -91,8 +94,16 @@ class StableKernelRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # typ
         if self.sigma is None and self.gamma is None:
             settings["gamma"] = fmpq(1, X.shape[1])
         self._one_column = targets.ndim == 1
-        self._chain = Chain(X, targets.reshape(len(X), -1), settings, self.digits, self.fallback)
+        self._small = len(X) < _FEW_ROWS
+        with self._threads():
+            self._chain = Chain(
+                X, targets.reshape(len(X), -1), settings, self.digits, self.fallback
+            )
         return self
+
+    def _threads(self) -> AbstractContextManager[None]:
+        """NumPy and SciPy each bring a BLAS, and on small matrices their threads only collide."""
+        return one_blas_thread() if self._small else nullcontext()
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_chain")
@@ -107,6 +118,10 @@ class StableKernelRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # typ
         check_is_fitted(self)
         with as_input_errors():
             X = validate_data(self, X, dtype=np.float64, reset=False)
+        with self._threads():
+            return self._predict(X, return_std)
+
+    def _predict(self, X: Floats, return_std: bool) -> Any:
         chain = self._chain
         mean = chain.mean(X)
         if not return_std:

@@ -38,7 +38,8 @@ class Dense(Route):
             work = spectrum.work(n, bits)
         else:
             # Empirical: elimination in balls loses the condition twice, and more with each row.
-            rate = min(condition + 4, 12 if system.kernel.even else 8)
+            rough = 3 if system.dim == 1 else 8
+            rate = min(condition + 4, 12 if system.kernel.even else rough)
             growth = rate * n * math.log2(n + 1) / 36
             bits = accuracy + int((2 + ("variance" in request.needs)) * condition + growth) + 16
             sides = n if request.needs & {"inverse", "inverse_diagonal"} else 1
