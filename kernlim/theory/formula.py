@@ -25,6 +25,8 @@ from kernlim.theory.algebra import (
 
 MAX_POWER = 200
 MAX_NESTING = 20
+# SymPy factors the numbers under a root, which stalls on much longer ones.
+MAX_INNER_DIGITS = 400
 
 r = sympy.Symbol("r", nonnegative=True)
 dot = sympy.Symbol("dot", real=True)
@@ -116,7 +118,10 @@ def _chain(node: ast.expr, direct: type, inverse: type) -> list[tuple[ast.expr, 
 def _power(base: sympy.Expr, exponent: sympy.Expr) -> sympy.Expr:
     if base == sympy.E:
         return _call("exp", [exponent])
+    _check_length(exponent, *([] if exponent.is_Integer else [base]))
     if base.is_number and exponent.is_number:
+        if _largest_rational(exponent) > 4 * MAX_EXPONENT:
+            raise _power_error()
         _check_size(sympy.Pow(base, exponent, evaluate=False))
     elif _largest_rational(exponent) * _degree(base) > MAX_POWER:
         raise _power_error()
@@ -144,6 +149,8 @@ def _call(name: str, arguments: list[sympy.Expr]) -> sympy.Expr:
     elif len(arguments) != 1:
         raise InputError(f"{name} takes one argument, not {len(arguments)}.")
     argument = arguments[-1]
+    factored = function in (sympy.log, sympy.sqrt, *_BESSEL)
+    _check_length(*(a for a in arguments if factored or a.is_number))
     # SymPy turns exp(a·log b) into a power.
     if function is sympy.exp and any(
         term.has(sympy.log) and abs(term.as_coeff_Mul()[0]) > MAX_POWER
@@ -171,6 +178,15 @@ def _degree(expression: sympy.Expr) -> Any:
 
 def _power_error() -> LimitError:
     return LimitError(f"The formula's powers, multiplied out, are past the limit of {MAX_POWER}.")
+
+
+def _check_length(*parts: sympy.Expr) -> None:
+    numbers = (from_sympy(q) for part in parts for q in part.atoms(sympy.Rational))
+    if any(number.height_bits() > MAX_INNER_DIGITS * 10 // 3 for number in numbers):
+        raise LimitError(
+            "A number inside a power or a function of the formula is past the limit of "
+            f"{MAX_INNER_DIGITS} digits, written out."
+        )
 
 
 def _check_size(constant: sympy.Expr) -> None:

@@ -141,7 +141,8 @@ class DirectMethod:
 
     def _has_settled(self, gains: list[float], value: float) -> bool:
         # With a tiny C, nearly all of W is a constant, so measure by what has been gained.
-        scale = min(abs(value), 30 * self._gained)
+        # So too where W tends to 0, as the distance to a full SVM does with enough vectors.
+        scale = min(max(abs(value), self._gained / 100), 30 * self._gained)
         return len(gains) >= _WINDOW and sum(gains[-_WINDOW:]) <= _WINDOW * self.tol * scale
 
     def _report(self, place: str, at: Evaluation) -> None:
