@@ -31,7 +31,7 @@ def dask_backend(address: str) -> Iterator[Any]:
         distributed: Any = importlib.import_module("distributed")
     except ImportError:
         raise InputError(
-            "A scheduler needs Dask, which is not installed: pip install 'kernlim[dask]'."
+            "A scheduler needs Dask, the extra kernlim[dask]. In a clone: pip install '.[dask]'."
         ) from None
     name = shorten(address, 80)
     if not isinstance(address, str) or not address.strip():

@@ -133,8 +133,8 @@ class Table:
     def refuse_row_numbers(self, column: int) -> None:
         if _ROW_NUMBER_NAMES.fullmatch(self.name(column)):
             raise InputError(
-                f"{self._place(self.rows[0], column)} looks like a row number, not a coordinate. "
-                "Name the coordinates with --columns."
+                f"{self._place(self.rows[0], column)} looks like a row number. "
+                "Name the columns to use with --columns and --target."
             )
 
     def refuse_totals(self, columns: Sequence[Sequence[fmpq]]) -> None:
@@ -160,8 +160,8 @@ def read_dataset(path: Path, options: TableOptions, *, labels: bool = False) -> 
     if target in chosen:
         raise InputError(f"Column {target + 1} of {path} is the target, so it is no coordinate.")
     features = chosen or [column for column in table.columns if column != target]
-    if not chosen:
-        table.refuse_row_numbers(features[0])
+    for column in [*(() if chosen else features), *([] if options.target else [target])]:
+        table.refuse_row_numbers(column)
     coordinates = [table.numbers(column) for column in features]
     targets = table.labels(target) if labels else table.numbers(target)
     if not labels:

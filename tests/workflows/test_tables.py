@@ -88,6 +88,7 @@ def test_workbooks(tmp_path):
         ("x;y\n0,5;2\n0.25;3\n", "line 3, column 1 .* one mark"),
         ("name,x,y\nann,0,1\nbo,1,2\n", "line 2, column 1 .* --columns"),
         ("id,x,y\n1,0,1\n2,1,2\n", "row number"),
+        ("x,y,ID\n0,1,1\n1,2,2\n", "column 3 .* row number"),
         ("x,y\n0,1\n1,2\nTotal,3\n", "line 4, column 1"),
         (",x,y\n0,0,1\n1,1,2\nTotal,1,3\n", "line 4, column 1 .* totals"),
         ("1,1\n2,4\n3,9\n4,16\n5,25\n15,55\n", "line 6 .* totals"),
