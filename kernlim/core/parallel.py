@@ -130,7 +130,10 @@ def _end_with(parent: int) -> None:
 
     def watch() -> None:
         try:
-            psutil.Process(parent).wait()
+            # psutil's own wait can sit on a parent that has died but is not yet reaped.
+            process = psutil.Process(parent)
+            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.1)
         finally:
             os._exit(1)
 
