@@ -111,7 +111,11 @@ def _interrupts_held() -> Iterator[None]:
         return
     from multiprocessing import resource_tracker
 
-    resource_tracker.ensure_running()  # Starting it later would lift the block.
+    from joblib.externals.loky.backend import resource_tracker as loky_tracker
+
+    # Starting either of these later would lift the block.
+    resource_tracker.ensure_running()
+    loky_tracker.ensure_running()
     before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
     try:
         yield
