@@ -23,6 +23,14 @@ def check_count(value: object, name: str, least: int = 1) -> int:
     return int(value)
 
 
+def check_flag(value: object, name: str) -> bool:
+    """True or False, also as NumPy's or as 1 or 0. Truthiness would take "False" for True."""
+    is_numpy_bool = getattr(value, "dtype", None) == "bool" and getattr(value, "shape", None) == ()
+    if not (is_numpy_bool or (isinstance(value, Integral) and int(value) in (0, 1))):
+        raise InputError(f"{name} must be True or False, not {shorten(value)}.")
+    return bool(value)
+
+
 def check_digits(digits: object) -> int:
     if (count := check_count(digits, "digits")) > MAX_DIGITS:
         raise LimitError(f"digits is past the limit of {MAX_DIGITS:,}.")

@@ -51,9 +51,20 @@ def shorten(value: object, width: int = 40) -> str:
     return repr(text if len(text) <= width else text[: width - 1] + "…")
 
 
+def printable(text: str) -> str:
+    r"""A user's text with its control characters spelled out, so that no terminal obeys them.
+
+    >>> print(printable("σ \x1b[2J"))
+    σ \x1b[2J
+    """
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
 def suggest(word: str, choices: list[str]) -> str:
     """The end of a message about an unknown name: the nearest choice, or all of them."""
     import difflib
 
     nearest = difflib.get_close_matches(word.lower(), choices, n=1)
-    return f"Did you mean {nearest[0]}?" if nearest else f"Choose from {', '.join(choices)}."
+    return printable(
+        f"Did you mean {nearest[0]}?" if nearest else f"Choose from {', '.join(choices)}."
+    )
