@@ -55,13 +55,16 @@ class Work:
 
     def require(self, unlimited: bool = False) -> None:
         if not (unlimited or self.allowed):
-            hours = f"{_rough(self.seconds / 3600)} hours" * (self.seconds > MAX_SECONDS)
-            memory = f"{_rough(self.memory / 1e9)} GB" * (not Work(0, self.memory).allowed)
-            raise LimitError(
-                f"This would take about {' and '.join(filter(None, [hours, memory]))}, past the "
-                f"limit of one hour and half the memory ({_rough(_machine_memory() / 2e9)} GB). "
-                "Give --unlimited (in Python, unlimited=True) to run it anyway."
-            )
+            raise self.refusal()
+
+    def refusal(self, how_near: str = "about") -> LimitError:
+        hours = f"{_rough(self.seconds / 3600)} hours" * (self.seconds > MAX_SECONDS)
+        memory = f"{_rough(self.memory / 1e9)} GB" * (not Work(0, self.memory).allowed)
+        return LimitError(
+            f"This would take {how_near} {' and '.join(filter(None, [hours, memory]))}, past the "
+            f"limit of one hour and half the memory ({_rough(_machine_memory() / 2e9)} GB). "
+            "Give --unlimited (in Python, unlimited=True) to run it anyway."
+        )
 
 
 def _rough(number: float) -> str:

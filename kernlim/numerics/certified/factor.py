@@ -7,9 +7,9 @@ needs to cover the condition number once, not twice.
 import numpy as np
 from flint import arb, arb_mat, ctx
 
+from kernlim.core import cost
 from kernlim.core.bounds import Work
 from kernlim.core.context import working_precision
-from kernlim.numerics.certified import cost
 from kernlim.numerics.certified.arrays import Entries, absolute_sum, ball_matrix, each, entries
 from kernlim.numerics.certified.precision import NeedsPrecisionError
 

@@ -6,8 +6,8 @@ import mpmath
 from flint import arb, arb_mat, ctx
 from mpmath.matrices.eigen_symmetric import tridiag_eigen
 
+from kernlim.core import cost
 from kernlim.core.bounds import Work
-from kernlim.numerics.certified import cost
 from kernlim.numerics.certified.arrays import (
     absolute_sum,
     ball_matrix,

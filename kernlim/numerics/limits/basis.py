@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from flint import fmpq, nmod_mat
 
+from kernlim.core import cost
 from kernlim.core.bounds import Work
 from kernlim.core.data import Point, group_equal
 from kernlim.numerics.certified.arrays import (
@@ -72,7 +73,7 @@ def find_basis(points: Sequence[Point], cap: int | None, budget: Budget) -> Basi
         if cap is None:
             groups = group_equal(points)
             size, rows = len(groups), tuple(group[0] for group in groups)
-            budget(Work(2e-9 * size**3 + 1e-6 * size**2, 100.0 * size**2))
+            budget(cost.full_basis(size))
             found = graded.independent_monomials([points[row] for row in rows], attempt)
             basis = Basis(tuple(found), rows, None, groups)
             if len(found) < size:

@@ -7,10 +7,10 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextvars import ContextVar
 from fractions import Fraction
 
+from kernlim.core import cost
 from kernlim.core.bounds import Work
 from kernlim.core.context import working_precision
 from kernlim.core.errors import OutsideMethodError, shorten
-from kernlim.numerics.certified import cost
 from kernlim.numerics.certified.arrays import as_array, ball_matrix, height
 from kernlim.numerics.certified.gram import Gram
 from kernlim.numerics.limits import spectrum

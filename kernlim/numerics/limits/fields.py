@@ -9,8 +9,8 @@ import numpy as np
 import sympy
 from flint import arb, fmpq
 
+from kernlim.core import cost
 from kernlim.core.bounds import Work
-from kernlim.numerics.certified import cost
 from kernlim.numerics.certified.arrays import Entries
 from kernlim.numerics.limits.matrices import MAX_ROOTS, to_ball, to_balls
 from kernlim.numerics.limits.surds import from_constant, parts_of, square_root

@@ -8,11 +8,11 @@ from dataclasses import replace
 
 from flint import fmpq
 
+from kernlim.core import cost
 from kernlim.core.bounds import Work
 from kernlim.core.context import working_precision
 from kernlim.core.data import Point
 from kernlim.core.problem import Problem
-from kernlim.numerics.certified import cost
 from kernlim.numerics.certified.arrays import identity
 from kernlim.numerics.certified.convex import expansion
 from kernlim.numerics.certified.convex.fit import Fit
@@ -49,15 +49,18 @@ class ConvexEngine:
 
     def _plan(self, bits: int, attempts: int = 0) -> Estimate | None:
         """The expansion, unless the dense matrix is cheaper or due its turn after `attempts`."""
-        plan, dense = expansion.estimate(self.machine, bits), self.machine.work(bits)
+        plan, dense = expansion.estimate(self.machine, bits), self._dense_work(bits)
         premium = DENSE_PREMIUM if attempts >= FAST_ATTEMPTS else 1
         if plan is None or (dense.allowed and dense.seconds <= premium * plan.work.seconds):
             return None
         return plan
 
+    def _dense_work(self, bits: int) -> Work:
+        return cost.dual_by_matrix(len(self.machine.rows.pooled), bits)
+
     def _cheapest_work(self, bits: int, attempts: int = 0) -> Work:
         plan = self._plan(bits, attempts)
-        return plan.work if plan else self.machine.work(bits)
+        return plan.work if plan else self._dense_work(bits)
 
     def fit_with(self, bits: int, attempts: int = 0) -> Fit:
         plan, machine, last = self._plan(bits, attempts), self.machine, self.fit
@@ -125,7 +128,7 @@ class ConvexEngine:
             bits = self.precision(bits)
             if plan := self._plan(bits, attempts):
                 return plan.work + expansion.prediction_work(machine, plan, at)
-            return machine.work(bits) + cost.kernel_work(len(at) * machine.size, bits)
+            return self._dense_work(bits) + cost.kernel_work(len(at) * machine.size, bits)
 
         found = certify_spans(
             enclose,

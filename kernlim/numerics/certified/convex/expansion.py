@@ -11,9 +11,9 @@ from collections.abc import Sequence
 import numpy as np
 from flint import arb
 
+from kernlim.core import cost
 from kernlim.core.bounds import Work
 from kernlim.core.data import Point
-from kernlim.numerics.certified import cost
 from kernlim.numerics.certified.arrays import Entries, each, plus_minus
 from kernlim.numerics.certified.convex.machine import Machine
 from kernlim.numerics.certified.qp import Hessian
@@ -36,10 +36,8 @@ def estimate(machine: Machine, bits: int) -> Estimate | None:
     degree = degree_for(system, Request(frozenset()), -depth)
     if degree is None or (m := count_monomials(system.dim, degree)) > machine.size / 2:
         return None
-    n = len(machine.rows.pooled)
-    operations = n * (1000 + m * (30 + m * machine.curved)) + 300 * min(n, 100) * m
-    work = cost.scalar_work(operations, bits) + cost.storage(n * (4 * m + 40), bits)
-    return Estimate(bits, work + Work(0.02), degree)
+    work = cost.dual_by_features(len(machine.rows.pooled), m, machine.curved, bits)
+    return Estimate(bits, work, degree)
 
 
 def near(machine: Machine, at: Sequence[Point]) -> Entries:

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 from flint import fmpq
 
-from kernlim.core.bounds import DEFAULT_DIGITS, Work, check_digits
+from kernlim.core import cost
+from kernlim.core.bounds import DEFAULT_DIGITS, Work, check_digits, check_flag
 from kernlim.core.context import working_precision
 from kernlim.core.conventions import read_positive, read_width
 from kernlim.core.data import Points, column_names, count, group_equal, name_rows, read_points
 from kernlim.core.errors import InputError, SingularError, shorten, suggest
 from kernlim.core.exact import check_reading
 from kernlim.core.labels import read_labels
-from kernlim.numerics.certified import cost
 from kernlim.numerics.certified.marginal.fisher import FisherAt
 from kernlim.numerics.certified.marginal.large_margin import LargeMargin, LargeMarginAt
 from kernlim.numerics.certified.marginal.setting import Enclosed, Regularity, Setting
@@ -65,7 +65,7 @@ class Marginal:
         if machine == "slmc" and mu is not None:
             raise InputError("mu belongs to Fisher's discriminant; drop it, or choose machine kfd.")
         self.machine, self.reading = machine, check_reading(reading)
-        self.unlimited, self.extra_bits = unlimited, extra_bits
+        self.unlimited, self.extra_bits = check_flag(unlimited, "unlimited"), extra_bits
         self.C = None if C is None else read_positive(C, "C", reading)
         self.mu = None if mu is None else read_positive(mu, "mu", reading)
 
@@ -196,15 +196,7 @@ class Marginal:
 
     def _work(self, bits: int) -> Work:
         n, (m, dim) = len(self.setting.points), self.setting.shape
-        # The active-set search takes about n pivots of n·m operations, most of them in float64.
-        pivots = Work(0) if self.C is None else Work(2e-9 * n * n * m + 3e-4 * n)
-        return (
-            cost.kernel_work(2 * (n + m) * m, bits)
-            + cost.scalar_work((n + m) * m * (3 * dim + 30), bits)
-            + cost.matrix_work((n + m) * m * m, bits)
-            + cost.storage(6 * (n + m) * m, bits)
-            + pivots
-        )
+        return cost.marginal_work(n, m, dim, self.C is not None, bits)
 
     def __getstate__(self) -> dict[str, Any]:
         # Balls do not pickle.

@@ -7,8 +7,9 @@ from collections.abc import Sequence
 import numpy as np
 from flint import arb
 
+from kernlim.core import cost
 from kernlim.core.data import Point
-from kernlim.numerics.certified import cost, spectrum
+from kernlim.numerics.certified import spectrum
 from kernlim.numerics.certified.arrays import Entries, ball_matrix, entries, identity, plus_minus
 from kernlim.numerics.certified.precision import NeedsPrecisionError
 from kernlim.numerics.certified.routes.base import Estimate, Request, Route
@@ -45,8 +46,8 @@ class Dense(Route):
             sides = n if request.needs & {"inverse", "inverse_diagonal"} else 1
             sides += len(request.at) if "variance" in request.needs else 0
             work = cost.matrix_work(n * n * (n / 3 + sides), bits, n)
-        work += cost.kernel_work(n * (n / 2 + len(request.at)), bits)
-        return Estimate(bits, work + cost.storage(n * (4 * n + 2 * len(request.at)), bits))
+        work += cost.matrix_building(n, len(request.at), bits) + cost.storage(1.5 * n * n, bits)
+        return Estimate(bits, work)
 
     def _solve(self, sides: Entries) -> Entries:
         solved = self._matrix.solve(ball_matrix(self._scaled(sides)), algorithm="lu")

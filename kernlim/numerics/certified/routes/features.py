@@ -13,13 +13,12 @@ from collections.abc import Sequence
 import numpy as np
 from flint import arb
 
+from kernlim.core import cost
 from kernlim.core.exact import log2
 from kernlim.numerics.certified.arrays import Entries, each
 from kernlim.numerics.certified.routes.base import Request
 from kernlim.numerics.certified.system import System
-from kernlim.theory.monomials import Monomial, count_monomials, factorial, monomial_values
-
-MAX_FEATURES = 5000
+from kernlim.theory.monomials import Monomial, factorial, monomial_values
 
 
 class Features:
@@ -54,7 +53,7 @@ def tabulate(axes: Entries, basis: Sequence[Monomial], first: Entries | None = N
 
 def log2_weight(system: System, degree: int) -> float:
     """log₂ of t^degree/degree!."""
-    return -2 * degree * system.log2_width - math.lgamma(degree + 1) / math.log(2)
+    return cost.log2_feature_weight(system.log2_width, degree)
 
 
 def degree_for(system: System, request: Request, log2_tail: float, least: int = 0) -> int | None:
@@ -65,12 +64,4 @@ def degree_for(system: System, request: Request, log2_tail: float, least: int = 
     log2_reach = math.log2(system.dim) + (max(0, log2(far)) if far is not None else 0)
     if "variance" in request.needs:
         log2_reach += log2_reach - math.log2(system.dim)
-    if log2_reach - 2 * system.log2_width > 8:
-        return None
-    log2_tail -= 1.5 * 2 ** (log2_reach - 2 * system.log2_width)
-    degree = least
-    while log2_weight(system, degree + 1) + (degree + 1) * log2_reach > log2_tail:
-        degree += 1
-        if count_monomials(system.dim, degree) > MAX_FEATURES:
-            return None
-    return degree if count_monomials(system.dim, degree) <= MAX_FEATURES else None
+    return cost.feature_degree(system.dim, system.log2_width, log2_reach, log2_tail, least)

@@ -17,8 +17,8 @@ from collections.abc import Sequence
 import numpy as np
 from flint import arb, fmpq
 
+from kernlim.core import cost
 from kernlim.core.data import Point
-from kernlim.numerics.certified import cost
 from kernlim.numerics.certified.arrays import (
     Entries,
     ball_matrix,

@@ -3,9 +3,9 @@
 import numpy as np
 from flint import arb, arb_mat
 
+from kernlim.core import cost
 from kernlim.core.bounds import Work
 from kernlim.core.exact import log2
-from kernlim.numerics.certified import cost
 from kernlim.numerics.certified.arrays import Entries, ball_matrix, column_norms, radius_sum
 from kernlim.numerics.certified.precision import NeedsPrecisionError
 from kernlim.numerics.certified.routes.base import Estimate, Request

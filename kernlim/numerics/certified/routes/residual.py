@@ -11,9 +11,9 @@ from dataclasses import dataclass
 import numpy as np
 from flint import arb, arb_mat, ctx
 
+from kernlim.core import cost
 from kernlim.core.bounds import Work
 from kernlim.core.data import Point
-from kernlim.numerics.certified import cost
 from kernlim.numerics.certified.arrays import (
     Entries,
     ball_matrix,
@@ -53,9 +53,9 @@ class ResidualRoute(Route):
         n, tests = system.n, len(request.at)
         sides = system.sides.shape[1] + tests * ("variance" in request.needs)
         return (
-            cost.kernel_work(n * (n / 2 + tests), bits)
+            cost.matrix_building(n, tests, bits)
             + cost.matrix_work(n * n * sides * (1 + bits / gain), (bits * gain) ** 0.5)
-            + cost.storage(n * (2.5 * n + 5 * tests), bits)
+            + cost.storage(3 * n * tests, bits)
         )
 
     def rough_solve(self, sides: Entries) -> arb_mat:

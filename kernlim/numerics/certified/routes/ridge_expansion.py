@@ -12,8 +12,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from flint import arb, arb_mat
 
+from kernlim.core import cost
 from kernlim.core.data import Point
-from kernlim.numerics.certified import cost
 from kernlim.numerics.certified.arrays import (
     Entries,
     ball_matrix,
@@ -64,18 +64,15 @@ class RidgeExpansion(Route):
         degree = degree_for(system, request, -accuracy - power * smallness - 8)
         if degree is None:
             return None
-        m = count_monomials(dim, degree)
         # Only the features that outweigh the ridge make G ill-conditioned.
         active = sum(1 for k in range(1, degree + 1) if log2_weight(system, k) > -smallness)
         loss = 8 * active + 3 * count_monomials(dim, active) + 2 * n.bit_length() + 16
         if count_monomials(dim, active) > n / 2:
             loss += int(smallness)
         bits = accuracy + loss + (0 if request.needs == {"cross"} else int(smallness))
-        top = m - count_monomials(dim, degree - 1) + 3
         columns = len(request.at) * variance + n * ("inverse_diagonal" in request.needs)
-        work = cost.matrix_work(m * (n * top + m * (m / 3 + columns)), bits)
-        work += cost.scalar_work(m * (2 * n + 3 * columns + 2 * len(request.at) + 10 * m), bits)
-        return Estimate(bits, work + cost.storage(5 * m * m + 10 * n * dim, bits), degree)
+        work = cost.ridge_by_features(n, dim, degree, len(request.at), columns, bits)
+        return Estimate(bits, work, degree)
 
     def _chunks(self, unit_points: Entries) -> Iterator[tuple[slice, Entries, Entries]]:
         """Ψᵀ and ‖x‖² for a few points at a time, so that memory does not grow as n·m."""

@@ -5,8 +5,9 @@ import functools
 import numpy as np
 from flint import arb, arb_mat
 
+from kernlim.core import cost
 from kernlim.core.context import working_precision
-from kernlim.numerics.certified import cost, factor
+from kernlim.numerics.certified import factor
 from kernlim.numerics.certified.arrays import (
     Entries,
     absolute_sum,

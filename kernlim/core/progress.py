@@ -1,0 +1,82 @@
+"""Long computations say what stage they are at, and how far, to whoever listens.
+
+>>> with listening(print), stage("Adding", 2) as step:
+...     step()
+(Stage(name='Adding', done=0, total=2),)
+(Stage(name='Adding', done=1, total=2),)
+()
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol
+
+
+class Stage(NamedTuple):
+    """`done` of `total` steps are finished. Without a total, the steps are only counted."""
+
+    name: str
+    done: float
+    total: float | None
+
+
+class Step(Protocol):
+    def __call__(self, count: float = 1, /) -> None:
+        """Say that this many more steps are finished."""
+
+
+Listener = Callable[[tuple[Stage, ...]], None]
+
+
+@dataclass
+class _Audience:
+    listener: Listener
+    stages: list[Stage] = field(default_factory=list)
+
+    def tell(self) -> None:
+        self.listener(tuple(self.stages))
+
+
+_AUDIENCE: ContextVar[_Audience | None] = ContextVar("audience", default=None)
+
+
+@contextmanager
+def listening(listener: Listener) -> Iterator[None]:
+    """Call `listener` with the open stages, outermost first, whenever one opens, steps or closes.
+
+    It is called in the thread that computes, and may be called thousands of times a second, so it
+    should limit how often it draws. Other threads and processes are not heard.
+    """
+    token = _AUDIENCE.set(_Audience(listener))
+    try:
+        yield
+    finally:
+        _AUDIENCE.reset(token)
+
+
+@contextmanager
+def stage(name: str, total: float | None = None) -> Iterator[Step]:
+    """Open a stage of `total` steps, and give the function that counts them."""
+    audience = _AUDIENCE.get()
+    if audience is None:
+        yield _unheard
+        return
+    stages, level = audience.stages, len(audience.stages)
+
+    def step(count: float = 1, /) -> None:
+        stages[level] = Stage(name, stages[level].done + count, total)
+        audience.tell()
+
+    stages.append(Stage(name, 0, total))
+    try:
+        audience.tell()
+        yield step
+    finally:
+        del stages[level:]
+        audience.tell()
+
+
+def _unheard(count: float = 1, /) -> None:
+    """Nobody listens."""
