@@ -97,7 +97,7 @@ def as_rows(values: Any, name: str) -> list[Any]:
         raise InputTypeError(f"{name} is a table of another library; convert it with .to_pandas().")
     if getattr(values, "shape", None) == ():
         values = values[()]
-    if isinstance(values, Sized) and not isinstance(values, str) and len(values) > MAX_ROWS:
+    if is_row(values) and isinstance(values, Sized) and len(values) > MAX_ROWS:
         raise LimitError(f"{name} has more rows than the limit of {MAX_ROWS:,}.")
     if column_names(values) is not None:
         # Column by column, since a DataFrame as one array turns large integers into floats.

@@ -7,7 +7,7 @@ from fractions import Fraction
 from numbers import Integral, Rational
 from typing import Any
 
-from flint import fmpq, fmpz
+from flint import arb, fmpq, fmpz
 
 from kernlim.core.bounds import MAX_EXPONENT, MAX_NUMBER_LENGTH
 from kernlim.core.errors import InputError, InputTypeError, LimitError, shorten, suggest
@@ -72,31 +72,54 @@ def _read(value: Any) -> fmpq:
         if not math.isfinite(value):
             raise InputError(f"is {value}, not a finite number")
         return fmpq(*value.as_integer_ratio())
+    if type(value) is int:
+        return _within_range(fmpq(value))
     if isinstance(value, str | Decimal):
         return _read_text(str(value))
     if isinstance(value, fmpq | fmpz):
         return _within_range(fmpq(value))
+    if _is_inexact(value):
+        raise InputTypeError(
+            f"is {shorten(value)}, which stands for a range of numbers; give the one that is "
+            "meant, as text or as a float"
+        )
+    kind = getattr(getattr(value, "dtype", None), "kind", None)
+    if kind in ("M", "m"):  # NumPy counts a duration as an integer.
+        raise InputTypeError("is a date or a duration, which has no unit here; give a number")
+    if value is None or (kind and getattr(value, "shape", None) == () and _is_masked(value)):
+        raise InputError("is missing")
     if isinstance(value, Integral):
         return _within_range(fmpq(int(value)))
     if isinstance(value, Rational):
         return _within_range(fmpq(int(value.numerator), int(value.denominator)))
     if hasattr(value, "_mpf_") and not callable(value):
-        return _read_mpf(*value._mpf_)
+        return _read_mpf(value)
     if hasattr(value, "as_integer_ratio"):
         if value != value or abs(value) == math.inf:
             return _read(float(value))
         return _within_range(fmpq(*map(int, value.as_integer_ratio())))
-    if getattr(value, "dtype", None) == "bool" and value.shape == ():
+    if kind == "b" and value.shape == ():
         return fmpq(int(value))
-    if value is None:
-        raise InputError("is missing")
     raise InputTypeError(
         f"is {shorten(value)} ({type(value).__name__}), not a rational or floating-point number"
     )
 
 
-def _read_mpf(sign: int, mantissa: int, exponent: int, bits: int) -> fmpq:
-    if not mantissa and exponent:
+def _is_inexact(value: object) -> bool:
+    """Whether this is a ball, an interval or a certified value. Its midpoint is not its value."""
+    if isinstance(value, arb):
+        return not value.is_exact()
+    return hasattr(type(value), "enclosure") or hasattr(value, "_mpi_")
+
+
+def _is_masked(scalar: object) -> bool:
+    return bool(getattr(scalar, "mask", False))
+
+
+def _read_mpf(value: Any) -> fmpq:
+    sign, mantissa, exponent, bits = value._mpf_
+    # An exponent with no mantissa marks an infinity or a NaN, but gmpy2 gives its 0 one too.
+    if not mantissa and exponent and value != 0:
         raise InputError("is not a finite number")
     if abs(exponent + bits) > _MAX_BITS:
         raise _exponent_error()

@@ -10,7 +10,7 @@ import sympy
 from flint import fmpq, fmpq_mpoly_ctx
 from sympy.polys.matrices import DomainMatrix
 
-from kernlim.core.bounds import Work, check_count
+from kernlim.core.bounds import Work, check_count, check_flag
 from kernlim.core.errors import OutsideMethodError, shorten
 from kernlim.theory.algebra import to_sympy
 from kernlim.theory.formula import coordinates, dot
@@ -124,6 +124,7 @@ def expansion(
     [   0, 1,    0],
     [-1/2, 0,  3/4]])
     """
+    partial, unlimited = check_flag(partial, "partial"), check_flag(unlimited, "unlimited")
     found = read_kernel(kernel, parameters=True)
     dim, degree = check_count(dim, "dim"), check_count(degree, "degree", 0)
     found.check_dim(dim)

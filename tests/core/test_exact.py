@@ -1,13 +1,14 @@
 from decimal import Decimal
 from fractions import Fraction
 
+import gmpy2
 import mpmath
 import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
 import sympy
-from flint import fmpq
+from flint import acb, arb, arb_mat, fmpq
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -99,3 +100,42 @@ def test_tables_that_do_not_list_their_rows_are_refused():
     for table, advice in [(ByColumns([[0, 1], [2, 3]]), "pandas"), (scipy.sparse.eye(2), "array")]:
         with pytest.raises(kl.InputError, match=advice):
             read_points(table)
+
+
+@pytest.mark.parametrize(
+    ("value", "cause"),
+    [
+        (arb(1, 0.5), "range of numbers"),
+        (arb(1) / 3, "range of numbers"),
+        (mpmath.iv.mpf([1, 2]), "range of numbers"),
+        (kl.Tikhonov([0, 1], sigma=1).det(), "range of numbers"),
+        (acb(1, 1), "not a rational"),
+        (np.complex64(1), "not a rational"),
+        (gmpy2.mpc(1, 1), "not a rational"),
+        (sympy.AccumBounds(1, 2), "not a rational"),
+        (gmpy2.mpfr("inf"), "not a finite"),
+        (gmpy2.mpfr("nan"), "not a finite"),
+        (np.ma.masked, "missing"),
+        (np.ma.array(True, mask=True), "missing"),
+        (np.timedelta64(1, "ns"), "duration"),
+        (np.timedelta64(1, "D"), "duration"),
+    ],
+    ids=str,
+)
+def test_what_is_not_one_real_number_is_refused_wherever_it_stands(value, cause):
+    for X, y, sigma in [([0, value], [0, 1], 1), ([0, 1], [0, value], 1), (value, [0], 1)]:
+        with pytest.raises(kl.InputError, match=cause):
+            kl.Tikhonov(X, y, sigma=sigma)
+    with pytest.raises(kl.InputError, match=cause):
+        kl.Tikhonov([0, 1], sigma=value)
+
+
+def test_balls_and_masks_are_seen_inside_tables():
+    for table in (arb_mat([[1], [arb(2, 0.5)]]), np.ma.array([1, 2], "f4", mask=[0, 1])):
+        with pytest.raises(kl.InputError, match="Row 2"):
+            read_points(table)
+
+
+@pytest.mark.parametrize("kind", [gmpy2.mpfr, mpmath.mpf, sympy.Float, arb, np.longdouble])
+def test_every_binary_type_is_read_exactly(kind):
+    assert [read_number(kind(x)) for x in (0.0, -0.0, -0.75)] == [0, 0, fmpq(-3, 4)]

@@ -14,6 +14,7 @@ import numpy as np
 from flint import arb, fmpq, fmpz
 from numpy.typing import NDArray
 
+from kernlim.core.bounds import check_flag
 from kernlim.core.context import working_precision
 from kernlim.core.errors import CertificationError, LimitError
 from kernlim.core.exact import to_float, to_fraction, write_number
@@ -154,7 +155,7 @@ class Value:
         """
         import mpmath
 
-        if not (self.resolved or midpoints):
+        if not (check_flag(midpoints, "midpoints") or self.resolved):
             raise CertificationError(f"The value is {self}. Give midpoints=True for its middle.")
         if self.lower == self.upper and not self.scale and self.lower.q & (self.lower.q - 1) == 0:
             mantissa, exponent = self.lower.p, fmpz(1 - self.lower.q.bit_length())

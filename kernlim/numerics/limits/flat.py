@@ -6,7 +6,7 @@ from typing import Any
 
 import sympy
 
-from kernlim.core.bounds import DEFAULT_DIGITS, Work, check_count, check_digits
+from kernlim.core.bounds import DEFAULT_DIGITS, Work, check_count, check_digits, check_flag
 from kernlim.core.conventions import read_positive, read_ridge
 from kernlim.core.data import Points, column_names, name_rows, read_points
 from kernlim.core.errors import CertificationError, InputError, LimitError, SingularError
@@ -66,7 +66,8 @@ def flat_limit(
     >>> limit.predict([3])
     [13 - 102·σ^-2 + o(σ^-2)]
     """
-    how = check_reading(reading or "exact")
+    how = check_reading("exact" if reading is None else reading)
+    unlimited = check_flag(unlimited, "unlimited")
     definition, points = read_kernel(kernel), read_points(X, "X", how)
     definition.check_dim(len(points[0]))
     v = read_loss(loss, how, tube=tube, delta=delta)
@@ -77,7 +78,7 @@ def flat_limit(
         definition,
         read_ridge(len(points), lam=lam, alpha=alpha, C=C, p=p, reading=how),
         read_positive(amplitude, "amplitude", how),
-        bool(bias),
+        check_flag(bias, "bias"),
     )
     if problem.ridge.p > MAX_P:
         raise LimitError(f"p is past the limit of {MAX_P:,}.")

@@ -8,6 +8,7 @@ import numpy as np
 import sympy
 from flint import fmpq
 
+from kernlim.core.bounds import check_flag
 from kernlim.core.conventions import Ridge, read_positive
 from kernlim.core.data import group_equal, name_rows, read_column, read_points
 from kernlim.core.errors import InputError, OutsideMethodError, SingularError, shorten
@@ -93,7 +94,8 @@ class ValueForm:
         self.problem = FlatProblem(
             points, (none,) * len(points), definition, Ridge(none, none), fmpq(1), False
         )
-        self.p, self.unlimited = exponent(read_positive(p, "p", zero=True)), unlimited
+        self.p = exponent(read_positive(p, "p", zero=True))
+        self.unlimited = check_flag(unlimited, "unlimited")
         self._depths: Depths | None = None
 
     def __getstate__(self) -> dict[str, Any]:

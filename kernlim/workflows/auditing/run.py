@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from kernlim.core.bounds import check_flag
 from kernlim.core.conventions import read_positive, read_ridge
 from kernlim.core.data import Points, column_names, read_points
 from kernlim.core.errors import InputError, shorten
@@ -83,7 +84,8 @@ def audit(
     70.0
     """
     check_workers(jobs, scheduler)
-    if not isinstance(digits, Integral) or not 1 <= digits < MOST_DIGITS:
+    unlimited = check_flag(unlimited, "unlimited")
+    if isinstance(digits, bool) or not (isinstance(digits, Integral) and 1 <= digits < MOST_DIGITS):
         raise InputError(f"digits must be a whole number from 1 to 15, not {shorten(digits)}.")
     chosen = _with_jitter(read_solver(solver), jitter)
     data = _read_data(chosen, X, y, at, problem, loss)
@@ -95,7 +97,7 @@ def audit(
         read_kernel(kernel).name,
         read_ridge(len(data.X), **spelled),
         data.loss,
-        chosen.biases[0] if bias is None else bool(bias),
+        chosen.biases[0] if bias is None else check_flag(bias, "bias"),
         read_quantity(quantity).name,
         int(digits),
         unlimited,

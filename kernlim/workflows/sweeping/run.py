@@ -11,7 +11,7 @@ from typing import Any
 
 from flint import fmpq
 
-from kernlim.core.bounds import DEFAULT_DIGITS, Work, check_digits
+from kernlim.core.bounds import DEFAULT_DIGITS, Work, check_digits, check_flag
 from kernlim.core.conventions import Ridge, read_ridge
 from kernlim.core.data import Points
 from kernlim.core.errors import InputError, KernlimError, LimitError
@@ -68,6 +68,7 @@ def sweep(
     """
     check_workers(jobs, scheduler)
     digits, reading = check_digits(digits), check_reading(reading)
+    bias, unlimited = check_flag(bias, "bias"), check_flag(unlimited, "unlimited")
     asked = [quantities] if isinstance(quantities, str) else quantities
     names = list(dict.fromkeys(read_quantity(name).name for name in asked))
     if not names:
