@@ -3,4 +3,12 @@
 import lazy_loader
 
 # The public names are listed in __init__.pyi, and each is imported on first use.
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+_load, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+
+
+def __getattr__(name: str) -> object:
+    if name == "__version__":
+        from importlib.metadata import version  # It takes longer to import than the package.
+
+        return version(__name__)
+    return _load(name)

@@ -51,3 +51,5 @@ from .workflows.recheck import recheck as recheck
 from .workflows.report import write_report as write_report
 from .workflows.sweeping.results import Sweep as Sweep
 from .workflows.sweeping.run import sweep as sweep
+
+__version__: str
