@@ -27,3 +27,11 @@ def cli(capsys):
         return SimpleNamespace(status=stopped.value.code, out=captured.out, err=captured.err)
 
     return invoke
+
+
+@pytest.fixture
+def own_claims(monkeypatch):
+    """Claims that the test registers are forgotten after it."""
+    from kernlim.proofs_check import registry
+
+    monkeypatch.setattr(registry, "_CLAIMS", {claim.id: claim for claim in registry.select()})

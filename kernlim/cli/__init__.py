@@ -10,36 +10,64 @@ import os
 import pkgutil
 import signal
 import sys
+from typing import Annotated, NoReturn
 
 import typer
 
+import kernlim
+from kernlim.cli import console
 from kernlim.cli.groups import flattened
-from kernlim.core.errors import KernlimError, LimitError
+from kernlim.cli.parsing import CLOSED_PIPE_STATUS, Command
+from kernlim.core.errors import FileError, KernlimError, LimitError
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        console.check()
+        console.write(f"kernlim {kernlim.__version__}\n")
+        raise typer.Exit
+
+
+_Version = Annotated[
+    bool,
+    typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+]
 
 
 def build_app() -> typer.Typer:
     app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 
     @app.callback()
-    def kernlim() -> None:
+    def top(version: _Version = False) -> None:
         """Derive, check and compute kernel machines, with proved digits."""
 
     for found in pkgutil.iter_modules(__path__):
         module = importlib.import_module(f"{__name__}.{found.name}")
         if hasattr(module, "command"):
-            app.command(found.name)(flattened(module.command))
+            app.command(found.name, cls=Command)(flattened(module.command))
     return app
 
 
 def run(arguments: list[str] | None = None) -> None:
+    console.prepare()
     try:
-        build_app()(arguments, prog_name="kernlim")
+        try:
+            build_app()(arguments, prog_name="kernlim")
+        finally:
+            console.flush()
     except KernlimError as error:
-        print(f"kernlim: {error}", file=sys.stderr)
-        raise SystemExit(error.exit_status) from None
+        _fail(error)
     except MemoryError:
-        print("kernlim: The memory ran out. Use fewer rows, columns or digits.", file=sys.stderr)
-        raise SystemExit(LimitError.exit_status) from None
+        _fail(LimitError("The memory ran out. Use fewer rows, columns or digits."))
+    except BrokenPipeError:
+        raise SystemExit(CLOSED_PIPE_STATUS) from None
+    except OSError as error:
+        _fail(FileError(f"The system reports: {error}."))
+
+
+def _fail(error: KernlimError) -> NoReturn:
+    console.complain(str(error))
+    raise SystemExit(error.exit_status) from None
 
 
 def main() -> None:

@@ -3,9 +3,9 @@ from typing import Annotated
 
 import typer
 
-from kernlim.cli import output
+from kernlim.cli import console, output
 from kernlim.cli.options import option
-from kernlim.core.errors import InputError
+from kernlim.core.errors import InputError, printable
 
 
 def command(
@@ -20,21 +20,24 @@ def command(
     from kernlim.workflows.formats import aligned
     from kernlim.workflows.notes import all_notes, contents, find_note
 
+    if html is not None and markdown:
+        raise InputError("--html and --markdown each choose the format; use only one.")
+    console.check()
     note = contents() if name is None else find_note(name)
     if html is not None:
-        from kernlim.workflows.html_page import write_site
-        from kernlim.workflows.note_views import book_pages
+        from kernlim.workflows.note_views import book_pages, page_names
+        from kernlim.workflows.sites import check_site, write_site
 
-        if markdown:
-            raise InputError("--html and --markdown each choose the format; use only one.")
-        write_site(html, book_pages())
-        output.emit(f"{html / note.name}.html\n")
+        check_site(html, page_names())
+        with output.working("Writing the book"):
+            write_site(html, book_pages())
+        output.emit(printable(f"{html / note.name}.html") + "\n")
     elif markdown:
-        output.emit(note.text)
+        output.emit(note.text, verbatim=True)
     elif name is None:
         rows = [[each.path.stem[:2], each.name, each.title] for each in all_notes().values()]
         output.emit(aligned(["", "note", "title"], rows))
     else:
-        from kernlim.workflows.note_views import print_note
+        from kernlim.workflows.note_views import for_terminal
 
-        print_note(note)
+        console.write(for_terminal(note))

@@ -1,33 +1,65 @@
-"""Standard output holds only the result. Progress goes to standard error, on a terminal only."""
+"""Standard output holds only the result. Progress goes to standard error."""
 
-import itertools
-import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
+from kernlim.cli import console, progress
 from kernlim.core.errors import InputError, shorten
-from kernlim.workflows.files import check_destination, write_whole
+from kernlim.core.progress import stage
+from kernlim.workflows.files import STANDARD_STREAM, check_destination, write_whole
 
 _Item = TypeVar("_Item")
-_SUFFIXES = {".json": "json", ".csv": "csv", ".tex": "latex"}
+_SUFFIXES = {"json": ".json", "csv": ".csv", "latex": ".tex"}
+# Endings by which other programs would take the file for what it is not.
+_FOREIGN_SUFFIXES = {
+    "a workbook": ".xlsx .xlsm .xlsb .xls .ods .numbers",
+    "a document": ".pdf .ps .doc .docx .odt .rtf .pptx .html .htm .md .rst .ipynb",
+    "an image": ".png .svg .jpg .jpeg .gif .bmp .tif .tiff .eps .webp",
+    "an archive": ".gz .tgz .bz2 .xz .zst .lz4 .zip .7z .tar .rar",
+    "binary data": ".npy .npz .mat .h5 .hdf .hdf5 .nc .parquet .feather .arrow .orc .avro .pkl "
+    ".pickle .joblib .pt .onnx .rds .rda .rdata .dta .sav .db .sqlite .sqlite3",
+    "another format": ".tsv .tab .xml .yaml .yml .toml .jsonl .ndjson .geojson .arff .libsvm "
+    ".gslib .mtx",
+    "a program": ".py",
+}
 
 
 def choose_format(given: str | None, choices: Sequence[str], out: Path | None = None) -> str:
     """The format asked for, or else the one that `out` ends in, or else the first choice."""
-    implied = _SUFFIXES.get(out.suffix.lower()) if out else None
-    chosen = (given or implied or choices[0]).lower()
+    implied = _implied_format(out, choices) if out else None
+    chosen = (given if given is not None else implied or choices[0]).lower()
     if chosen not in choices:
         raise InputError(f"The format must be one of {', '.join(choices)}, not {shorten(chosen)}.")
+    if implied not in (None, chosen):
+        raise InputError(f"{out} is named as {implied}, but --format is {chosen}; change one.")
     return chosen
 
 
-def emit(text: str, out: Path | None = None) -> None:
-    if out is None:
-        sys.stdout.write(text)
-    else:
-        write_whole(out, text)
+def _implied_format(out: Path, choices: Sequence[str]) -> str | None:
+    suffix = out.suffix.lower()
+    for kind, suffixes in (_SUFFIXES | _FOREIGN_SUFFIXES).items():
+        if suffix in suffixes.split():
+            if kind in choices:
+                return kind
+            endings = ", ".join(_SUFFIXES[name] for name in choices if name in _SUFFIXES)
+            raise InputError(
+                f"{out} is named as {kind}, which this result cannot be. "
+                f"Give the result its own file, ending in {endings} or .txt."
+            )
+    return None
+
+
+def emit(text: str, out: Path | None = None, *, verbatim: bool = False) -> None:
+    """Write text in which no control character acts. `verbatim` is for other programs to read."""
+    from kernlim.workflows.formats import without_controls
+
+    with progress.hidden():
+        if out is None:
+            console.write(without_controls(text), verbatim=verbatim)
+        else:
+            write_whole(out, without_controls(text))
 
 
 class Output:
@@ -36,9 +68,13 @@ class Output:
     def __init__(
         self, given: str | None, formats: Sequence[str], out: Path | None, *inputs: Path | None
     ) -> None:
-        self._format, self._out, self._inputs = choose_format(given, formats, out), out, inputs
-        if out is not None:
-            check_destination(out, *inputs)
+        self._out = None if out == STANDARD_STREAM else out
+        self._format, self._inputs = choose_format(given, formats, self._out), inputs
+        self._plot_follows = False
+        if self._out is None:
+            console.check()
+        else:
+            check_destination(self._out, *inputs)
 
     def check_plot(self, plot: Path | None) -> None:
         from kernlim.workflows.plots import check_plot
@@ -47,33 +83,34 @@ class Output:
             check_plot(plot, *self._inputs)
             if self._out is not None and plot.resolve() == self._out.resolve():
                 raise InputError(f"--plot and --out both name {plot}; give each its own file.")
+            self._plot_follows = True
 
     def write(self, **views: Callable[[], Any]) -> None:
         """Make only the chosen view. Each gives text, but `json` a document."""
         from kernlim.workflows.formats import as_json
 
-        made = views[self._format]()
-        emit(as_json(made) if self._format == "json" else made, self._out)
+        with working("Writing"):
+            made = views[self._format]()
+            text = as_json(made) if self._format == "json" else made
+        with outlasting_the_reader(self._plot_follows):
+            emit(text, self._out, verbatim=self._format in _SUFFIXES)
+
+
+def outlasting_the_reader(files_follow: bool) -> AbstractContextManager[None]:
+    """A closed pipe ends the command, unless files are still to be written."""
+    return suppress(BrokenPipeError) if files_follow else nullcontext()
 
 
 @contextmanager
 def working(message: str) -> Iterator[None]:
-    """Say what is going on, on one line that is cleared afterwards."""
-    shown = sys.stderr.isatty()
-    print(f"{message}…\r" * shown, end="", file=sys.stderr, flush=True)
-    try:
+    """Say what is going on, if it takes long, followed by the stages that the work reports."""
+    with stage(message):
         yield
-    finally:
-        print(f"{' ' * (len(message) + 1)}\r" * shown, end="", file=sys.stderr, flush=True)
 
 
 def tracked(items: Iterable[_Item], total: int, message: str) -> Iterator[_Item]:
-    """The same items, with a count. Rich's bar would leave the cursor hidden after Ctrl-C."""
-    remaining, done = iter(items), 0
-    while True:
-        with working(f"{message} {done:,} of {total:,}"):
-            finished = list(itertools.islice(remaining, 1))
-        if not finished:
-            return
-        yield finished[0]
-        done += 1
+    """The same items, with a count of those that are finished."""
+    with stage(message, total) as step:
+        for item in items:
+            yield item
+            step()

@@ -1,14 +1,23 @@
+import sys
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from kernlim.cli import output
+from kernlim.cli import console, output
 from kernlim.cli.options import option
+from kernlim.cli.parsing import refuse_given
 from kernlim.cli.workers import Jobs, Scheduler
+from kernlim.core.errors import InputError
+
+if TYPE_CHECKING:
+    from kernlim.proofs_check.outcomes import Outcome, Verification
+    from kernlim.proofs_check.runner import Run
 
 
 def command(
+    context: typer.Context,
     names: Annotated[
         list[str] | None,
         typer.Argument(
@@ -32,29 +41,70 @@ def command(
     scheduler: Scheduler = None,
 ) -> None:
     """Check the papers' claims by computation."""
+    as_json = output.choose_format(format, ("table", "json")) == "json"
+    if list_only:
+        unused = "--effort --seed --coverage --report --jobs --scheduler"
+        refuse_given(context, unused, "with --list, which checks nothing")
+    if as_json:
+        refuse_given(context, "--coverage", "with --format json, which always holds the coverage")
+    if scheduler is not None:
+        refuse_given(context, "--jobs", "with --scheduler, whose cluster has its own workers")
+    console.check()
+
     from kernlim.proofs_check.registry import load_claims
     from kernlim.proofs_check.runner import Run
     from kernlim.workflows import formats, verdicts
-    from kernlim.workflows.html_page import check_folder
 
-    as_json = output.choose_format(format, ("table", "json")) == "json"
-    loaded = [id for file in files or () for id in load_claims(file)]
-    run = Run.of(names or loaded, effort, seed, kernel)
+    loaded = {file: load_claims(file) for file in files or ()}
+    run = Run.of(names or [id for ids in loaded.values() for id in ids], effort, seed, kernel)
+    chosen = {claim.id for claim in run.claims}
+    for file, ids in loaded.items():
+        if chosen.isdisjoint(ids):
+            raise InputError(
+                f"--claims {file} has no effect, since none of its claims is chosen. "
+                f"Name one, such as {ids[0]}, or drop it."
+            )
     if list_only:
         listed = verdicts.listing_json(run.claims)
         output.emit(formats.as_json(listed) if as_json else verdicts.listing(run.claims))
         return
     if report is not None:
-        check_folder(report)
-    outcomes = run.outcomes(1 if scheduler is not None and jobs == -1 else jobs, scheduler)
-    result = run.collect(output.tracked(outcomes, len(run.claims), "Verifying"))
-    if as_json:
-        output.emit(formats.as_json(result.to_json()))
-    else:
-        output.emit(verdicts.summary(result, names or (), coverage))
-    if report is not None:
-        from kernlim.workflows.report import write_report
+        from kernlim.workflows.report import check_report, write_report
 
+        check_report(report, chosen, run.kernel)
+
+    def emit(text: str) -> None:
+        with output.outlasting_the_reader(report is not None):
+            output.emit(text)
+
+    outcomes = run.outcomes(jobs if scheduler is None else 1, scheduler)
+    outcomes = output.tracked(outcomes, len(run.claims), "Verifying")
+    if as_json:
+        result = run.collect(outcomes)
+        emit(formats.as_json(result.to_json()))
+    else:
+        result = _tabulate(run, outcomes, emit)
+        emit(verdicts.details(result, names or (), coverage))
+    if report is not None:
         with output.working("Drawing the report"):
             write_report(result, report)
     raise typer.Exit(0 if result else 1)
+
+
+def _tabulate(
+    run: "Run", outcomes: Iterable["Outcome"], emit: Callable[[str], None]
+) -> "Verification":
+    """A pipe gets each row as it comes. A terminal shows the progress, then the rows in order."""
+    from kernlim.workflows.verdicts import VerdictTable
+
+    table = VerdictTable(run.claims)
+    if sys.stdout.isatty():
+        result = run.collect(outcomes)
+        emit("".join([table.header, *map(table.row, result.claims)]))
+        return result
+    found: list[Outcome] = []
+    for outcome in outcomes:
+        # The header waits for a row, so that a run which cannot start prints nothing.
+        emit(table.row(outcome) if found else table.header + table.row(outcome))
+        found.append(outcome)
+    return run.collect(found)

@@ -1,40 +1,148 @@
 """Files are read with clear errors, and written whole or not at all."""
 
 import os
-import shutil
+import re
 import signal
+import stat
+import sys
 import threading
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from kernlim.core.errors import FileError
+from kernlim.core.errors import FileError, printable
+
+# As an input it is standard input, and as a destination standard output.
+STANDARD_STREAM = Path("-")
+
+_DESCRIPTOR = re.compile(
+    r"/(?:dev|proc/(?P<process>[0-9]+)(?:/task/[0-9]+)?)/fd/(?P<number>[0-9]+)"
+)
 
 
 @contextmanager
-def explained(verb: str, path: Path) -> Iterator[None]:
+def explained(verb: str, path: Path | str) -> Iterator[None]:
     try:
         yield
-    except FileError:
+    except (FileError, BrokenPipeError):
         raise
     except OSError as error:
-        raise FileError(f"Cannot {verb} {path}: {error.strerror or error}.") from None
+        raise FileError(printable(f"Cannot {verb} {path}: {error.strerror or error}.")) from None
+
+
+def status(path: Path) -> os.stat_result | None:
+    """None if there is no such file. Unlike `Path.exists`, it raises on a loop of links."""
+    try:
+        return path.stat()
+    except FileNotFoundError:
+        return None
 
 
 def check_destination(path: Path, *inputs: Path | None) -> None:
     """Refuse, before the work starts, a destination that cannot or should not be written."""
     with explained("write", path):
-        if path.is_dir():
-            raise FileError(f"Cannot write {path}: it is a folder.")
-        if not path.resolve().parent.is_dir():
-            raise FileError(f"Cannot write {path}: its folder does not exist.")
-        if path.is_file() and any(p and p.exists() and path.samefile(p) for p in inputs):
-            raise FileError(f"Cannot write {path}: it is an input. Choose another name.")
+        found = status(path)
+        if found and stat.S_ISDIR(found.st_mode):
+            raise OSError("it is a folder")
+        if found and stat.S_ISREG(found.st_mode) and any(_is_input(found, p) for p in inputs):
+            raise OSError("it is an input. Choose another name")
+        if (descriptor := _own_descriptor(path)) is not None:
+            check_descriptor(descriptor)
+            return
+        if found:
+            _check_file(path, found)
+        if _is_replaced(path, found):
+            _check_folder(path.resolve().parent, found)
+
+
+def check_descriptor(descriptor: int) -> None:
+    """Writing no bytes fails if it is closed, open only for reading, or /dev/full."""
+    os.write(descriptor, b"")
+
+
+def check_folder(folder: Path) -> None:
+    """Refuse, before the work starts, a folder that cannot be made or filled."""
+    with explained("write in", folder):
+        if folder == STANDARD_STREAM:
+            raise OSError("standard output cannot hold files. Name a folder")
+        nearest = next(p for p in (folder, *folder.absolute().parents) if os.path.lexists(p))
+        if not stat.S_ISDIR(nearest.stat().st_mode):
+            raise OSError(f"{nearest} is not a folder")
+        status(folder)  # Raises on a name that is too long.
+        _check_folder(nearest)
+
+
+def _is_input(found: os.stat_result, source: Path | None) -> bool:
+    if source is None:
+        return False
+    try:
+        return os.path.samestat(found, os.fstat(0) if source == STANDARD_STREAM else source.stat())
+    except OSError:
+        return False  # Reading it will say what is wrong.
+
+
+def _is_read_only(found: os.stat_result) -> bool:
+    """By its mode, which the system lets root ignore, and a rename too."""
+    return not found.st_mode & (stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH)
+
+
+def _check_file(path: Path, found: os.stat_result) -> None:
+    if _is_read_only(found):
+        raise OSError("it is read-only. Choose another name, or make it writable")
+    if not stat.S_ISFIFO(found.st_mode):  # Closing a pipe would tell its reader that all is said.
+        descriptor = os.open(path, os.O_WRONLY)
+        try:
+            check_descriptor(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def _check_folder(folder: Path, replaced: os.stat_result | None = None) -> None:
+    found = status(folder)
+    if found is None:
+        raise OSError("its folder does not exist")
+    # On Windows a folder's read-only mark means something else.
+    if sys.platform != "win32":
+        if _is_read_only(found):
+            raise OSError(f"the folder {folder} is read-only. Choose another")
+        sticky = found.st_mode & stat.S_ISVTX
+        if replaced and sticky and os.geteuid() not in (0, found.st_uid, replaced.st_uid):
+            raise OSError("in this folder only its owner may replace it. Choose another name")
+    with _draft(folder):
+        pass
+
+
+def _descriptor_link(path: Path) -> re.Match[str] | None:
+    """The name such as /dev/fd/1 that `path` leads through. Its links must not form a loop."""
+    while True:
+        path = path.parent.resolve() / path.name
+        match = _DESCRIPTOR.fullmatch(str(path))
+        if match or not path.is_symlink():
+            return match
+        path = path.parent / path.readlink()
+
+
+def _own_descriptor(path: Path) -> int | None:
+    """Where this process holds the file open. The shell has then chosen how it is written."""
+    found, link = status(path), _descriptor_link(path)
+    if link and link["process"] in (None, str(os.getpid())):
+        return int(link["number"])
+    for descriptor in (1, 2):
+        with suppress(OSError):
+            # Windows gives every device and pipe the number 0.
+            if found and found.st_ino and os.path.samestat(found, os.fstat(descriptor)):
+                return descriptor
+    return None
+
+
+def _is_replaced(path: Path, found: os.stat_result | None) -> bool:
+    """A pipe, a device and a file that another process holds open are only added to."""
+    return (found is None or stat.S_ISREG(found.st_mode)) and not _descriptor_link(path)
 
 
 @contextmanager
-def _uninterrupted() -> Iterator[None]:
+def uninterrupted() -> Iterator[None]:
     """Where Ctrl-C ends the process outright, as in the commands, make it wait for the block."""
     outright = signal.getsignal(signal.SIGINT) == signal.SIG_DFL
     if not (outright and threading.current_thread() is threading.main_thread()):
@@ -51,24 +159,49 @@ def _uninterrupted() -> Iterator[None]:
 
 
 def write_whole(path: Path, content: str | bytes) -> None:
+    """Replace a file at one stroke, through any symbolic link, or add to a stream."""
     data = content.encode() if isinstance(content, str) else content
     with explained("write", path):
-        if path.exists() and not path.is_file():
-            path.write_bytes(data)  # A pipe or a device, which must not be replaced.
-            return
-        with _uninterrupted():
-            _replace(path.resolve(), data)
+        found, descriptor = status(path), _own_descriptor(path)
+        if descriptor is not None:
+            # "wb" on a descriptor neither truncates nor seeks.
+            with open(descriptor, "wb", closefd=False) as stream:
+                stream.write(data)
+        elif _is_replaced(path, found):
+            if found:
+                _check_file(path, found)
+            _replace(path.resolve(), found, data)
+        else:
+            with path.open("ab") as stream:
+                stream.write(data)
 
 
-def _replace(target: Path, data: bytes) -> None:
-    draft = target.with_name(f".{uuid.uuid4().hex}.part")
-    try:
-        with draft.open("xb") as stream:
+@contextmanager
+def _draft(folder: Path) -> Iterator[Path]:
+    draft = folder / f".{uuid.uuid4().hex}.part"
+    with uninterrupted():
+        draft.touch(exist_ok=False)
+        try:
+            yield draft
+        finally:
+            draft.unlink(missing_ok=True)
+
+
+def _replace(target: Path, old: os.stat_result | None, data: bytes) -> None:
+    with _draft(target.parent) as draft:
+        with draft.open("wb") as stream:
+            if old:
+                _inherit(draft, old)
             stream.write(data)
             stream.flush()
             os.fsync(stream.fileno())
-        if target.exists():
-            shutil.copymode(target, draft)
         draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
+
+
+def _inherit(draft: Path, old: os.stat_result) -> None:
+    """The group, owner and mode of the file to be replaced, as far as this user may set them."""
+    if sys.platform != "win32":
+        with suppress(OSError):
+            os.chown(draft, -1, old.st_gid)
+            os.chown(draft, old.st_uid, -1)
+    draft.chmod(stat.S_IMODE(old.st_mode))

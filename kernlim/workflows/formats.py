@@ -7,6 +7,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from kernlim.core.errors import printable
 from kernlim.core.exact import is_number_text
 
 Rows = Sequence[Sequence[str]]
@@ -21,6 +22,21 @@ _LATEX_ESCAPES = {char: f"\\{char}" for char in "&%$#_{}"} | {
     "[": "{[}",
     "*": "{*}",
 }
+# Control characters but the tab and the line feed, what reorders or breaks a line, and surrogates.
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]+")
+
+
+def without_controls(text: str) -> str:
+    r"""With each character that a terminal would obey spelled out. All the rest is kept.
+
+    >>> print(without_controls("Höhe\x1b[2J\r"))
+    Höhe\x1b[2J\r
+    """
+    return _CONTROLS.sub(lambda match: printable(match[0]), text)
+
+
+def _one_line(text: str) -> str:
+    return text if text.isprintable() else without_controls(re.sub(r"\r?\n|\t", " ", text))
 
 
 def coordinate_names(names: Sequence[str] | None, dim: int) -> list[str]:
@@ -33,7 +49,7 @@ def aligned(header: Sequence[str], rows: Rows) -> str:
     for name, *cells in zip(header, *rows, strict=True):
         if any(cell.startswith("-") for cell in cells):
             name, *cells = (cell if cell.startswith("-") else f" {cell}" for cell in [name, *cells])
-        column = ["".join(c if c.isprintable() else " " for c in name), *cells]
+        column = list(map(_one_line, [name, *cells]))
         width = max(map(len, column))
         columns.append([cell.ljust(width) for cell in column])
     return "".join("  ".join(line).rstrip() + "\n" for line in zip(*columns, strict=True))
@@ -41,11 +57,13 @@ def aligned(header: Sequence[str], rows: Rows) -> str:
 
 def as_csv(header: Sequence[str], rows: Rows) -> str:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+
+    def cell(text: str) -> str:
+        text = without_controls(text.replace("\r\n", "\n"))
+        return "'" + text if re.match(r"\s*[-=+@]", text) and not _is_number(text) else text
+
     stream = io.StringIO()
-    csv.writer(stream, lineterminator="\n").writerows(
-        ["'" + c if re.match(r"\s*[-=+@]", c) and not _is_number(c) else c for c in row]
-        for row in [header, *rows]
-    )
+    csv.writer(stream, lineterminator="\n").writerows(map(cell, row) for row in [header, *rows])
     return stream.getvalue()
 
 
@@ -54,11 +72,12 @@ def _is_number(cell: str) -> bool:
 
 
 def latex_text(text: str) -> str:
-    return "".join(_LATEX_ESCAPES.get(char, char) for char in " ".join(text.split()))
+    return "".join(_LATEX_ESCAPES.get(char, char) for char in " ".join(_one_line(text).split()))
 
 
 def as_latex(header: Sequence[str], rows: Rows) -> str:
     def cell(text: str) -> str:
+        text = _one_line(text)
         if not is_number_text(text):
             return latex_text(text)
         return "$" + re.sub(r"e\+?(-?[0-9]+)", r" \\times 10^{\1}", text) + "$"

@@ -63,8 +63,8 @@ def _folded(formula: str, width: int) -> str:
     return textwrap.fill(tied, max(width, 20), subsequent_indent="    ", break_long_words=False)
 
 
-def print_note(note: Note) -> None:
-    """Prose and sums are wrapped to the terminal. Matrices and code never are."""
+def for_terminal(note: Note) -> str:
+    """With colours, on a terminal. Prose and sums are wrapped. Matrices and code never are."""
     from rich.console import Console
     from rich.markdown import Markdown
     from rich.theme import Theme
@@ -97,7 +97,7 @@ def print_note(note: Note) -> None:
                 view.parsed = list(run)
                 console.print(view, "")
     lines = (line.rstrip().replace(_TIE, " ") for line in captured.get().splitlines())
-    print(re.sub(r"\n{3,}", "\n\n", "\n".join(lines)).strip("\n"))
+    return re.sub(r"\n{3,}", "\n\n", "\n".join(lines)).strip("\n") + "\n"
 
 
 def _fence(renderer: Any, tokens: Sequence[Token], index: int, *_: Any) -> str:
@@ -132,6 +132,10 @@ def _html(note: Note, checked: Collection[str]) -> str:
             _to_text(start, "")
             _to_text(end, f" (docs/{PurePosixPath(target.partition('#')[0]).name})")
     return str(parser.renderer.render(tokens, parser.options, {}))
+
+
+def page_names() -> list[str]:
+    return [f"{name}.html" for name in (contents().name, *all_notes())]
 
 
 def book_pages(checked: Collection[str] = ()) -> dict[str, str]:

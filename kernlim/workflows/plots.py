@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from kernlim.core.errors import InputError, shorten
+from kernlim.core.errors import InputError, printable, shorten
 from kernlim.workflows.files import check_destination, write_whole
 
 if TYPE_CHECKING:
@@ -55,7 +55,7 @@ def drawing(width: float = 7.0, height: float = 4.0) -> Iterator["Figure"]:
 
 def plain(text: str) -> str:
     """A user's text as a label, which Matplotlib must not read as mathematics or hide."""
-    return text.replace("$", r"\$").lstrip("_")
+    return printable(text).replace("$", r"\$").lstrip("_")
 
 
 def render(figure: "Figure", format: str = "png") -> bytes:

@@ -2,18 +2,20 @@
 
 import re
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from html import escape
 from importlib import metadata
 from pathlib import Path
 
+from kernlim.core.progress import stage
 from kernlim.proofs_check.outcomes import Outcome, Verification
 from kernlim.proofs_check.registry import SUITES, Claim, select
 from kernlim.workflows.formats import as_json
-from kernlim.workflows.html_page import page, write_site
-from kernlim.workflows.note_views import book_pages
+from kernlim.workflows.html_page import page
+from kernlim.workflows.note_views import book_pages, page_names
 from kernlim.workflows.notes import all_notes
-from kernlim.workflows.paper_figures import PLOTS
+from kernlim.workflows.paper_figures import PLOTS, Plot
+from kernlim.workflows.sites import check_site, write_site
 from kernlim.workflows.verdicts import grouped
 
 _EVIDENCE = """<p class="faint"><b>Symbolic</b> evidence is an identity, at the sizes stated.
@@ -23,13 +25,24 @@ counts the cases that had it.</p>"""
 
 
 def write_report(result: Verification, folder: Path | str) -> Path:
-    """Write `index.html`, `verdicts.json`, the plots and the notes. Returns the first."""
-    suites = {outcome.id.split(".")[0] for outcome in result.claims}
-    # The plots show the papers' kernels, so they would mislead beside another.
-    drawn = [plot for plot in PLOTS if plot.suite in suites and result.kernel is None]
-    files: dict[str, str | bytes] = {f"plots/{p.name}.svg": p.render(result.seed) for p in drawn}
-    pages = book_pages({outcome.id for outcome in result.claims})
-    files |= {f"notes/{name}": text for name, text in pages.items()}
+    """Write `index.html`, `verdicts.json`, the plots and the notes. Returns the first.
+
+    Parameters
+    ----------
+    result
+        What `verify` returned.
+    folder
+        It is made if need be. An earlier report in it is replaced. If a file of yours would be
+        replaced too, or a page that you have edited, nothing is written.
+    """
+    ids = {outcome.id for outcome in result.claims}
+    check_report(Path(folder), ids, result.kernel)
+    drawn, files = _plots(ids, result.kernel), {}
+    with stage("Plots", len(drawn)) as step:
+        for plot in drawn:
+            files[f"plots/{plot.name}.svg"] = plot.render(result.seed).decode()
+            step()
+    files |= {f"notes/{name}": text for name, text in book_pages(ids).items()}
     figures = [
         f'<figure><img src="plots/{plot.name}.svg" alt="{escape(plot.caption)}">'
         f"<figcaption>{_typeset(plot.caption)}</figcaption></figure>"
@@ -39,6 +52,19 @@ def write_report(result: Verification, folder: Path | str) -> Path:
     files["index.html"] = page("kernlim verify", _Report(result).body(figures), "wide")
     write_site(Path(folder), files)
     return Path(folder) / "index.html"
+
+
+def check_report(folder: Path, ids: Iterable[str], kernel: str | None) -> None:
+    """Refuse, before the claims are checked, a folder that cannot take their report."""
+    plots = [f"plots/{plot.name}.svg" for plot in _plots(ids, kernel)]
+    notes = [f"notes/{name}" for name in page_names()]
+    check_site(folder, ["index.html", "verdicts.json", *plots, *notes])
+
+
+def _plots(ids: Iterable[str], kernel: str | None) -> list[Plot]:
+    suites = {id.split(".")[0] for id in ids}
+    # The plots show the papers' kernels, so they would mislead beside another.
+    return [plot for plot in PLOTS if plot.suite in suites and kernel is None]
 
 
 def _chips(counts: Mapping[str, int]) -> str:

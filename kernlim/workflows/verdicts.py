@@ -6,9 +6,9 @@ import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from kernlim.core.errors import printable
 from kernlim.proofs_check.outcomes import Outcome, Verification
 from kernlim.proofs_check.registry import Claim, select
-from kernlim.workflows.formats import aligned
 
 _FIELDS = (
     *("id", "statement", "hypotheses", "source", "evidence"),
@@ -18,6 +18,7 @@ _FIELDS = (
 
 def _wrapped(text: str) -> str:
     width = max(40, min(shutil.get_terminal_size((100, 24)).columns, 100))
+    text = printable(" ".join(text.split()))
     return textwrap.fill(text, width, initial_indent=" " * 4, subsequent_indent=" " * 4)
 
 
@@ -75,11 +76,31 @@ def _coverage(outcome: Outcome) -> list[str]:
     return lines
 
 
-def summary(result: Verification, names: Sequence[str] = (), coverage: bool = False) -> str:
-    """A table, then each surprise. A claim that was asked for by its id is shown in full."""
-    header = ["claim", "verdict", "expected", "evidence", "cases"]
-    rows = [[o.id, o.verdict, o.expected, o.evidence, str(o.cases)] for o in result.claims]
-    blocks = [aligned(header, rows).rstrip("\n")]
+class VerdictTable:
+    """Its widths are set by the claims alone, so that each row can be printed as it comes."""
+
+    def __init__(self, claims: Sequence[Claim]) -> None:
+        self._widths = [
+            max(map(len, ["claim", *(claim.id for claim in claims)])),
+            len("undecided"),
+            len("expected"),
+            max(map(len, ["evidence", *(claim.evidence for claim in claims)])),
+            0,
+        ]
+        self.header = self._line("claim", "verdict", "expected", "evidence", "cases")
+
+    def row(self, outcome: Outcome) -> str:
+        return self._line(
+            outcome.id, outcome.verdict, outcome.expected, outcome.evidence, str(outcome.cases)
+        )
+
+    def _line(self, *cells: str) -> str:
+        return "  ".join(map(str.ljust, cells, self._widths)) + "\n"
+
+
+def details(result: Verification, names: Sequence[str] = (), coverage: bool = False) -> str:
+    """What follows the table: each claim that was asked for by its id, each surprise, the tally."""
+    blocks = []
     for outcome in result.claims:
         named, lines = outcome.id in names, []
         if named:
@@ -90,4 +111,5 @@ def summary(result: Verification, names: Sequence[str] = (), coverage: bool = Fa
             blocks.append("\n".join([outcome.id, *lines]))
         if named and outcome.as_expected and outcome.counterexample:
             blocks.append(outcome.explanation())
-    return "\n\n".join([*blocks, *(o.explanation() for o in result.surprises), result.tally]) + "\n"
+    blocks += [*(outcome.explanation() for outcome in result.surprises), result.tally]
+    return "".join(f"\n{block}\n" for block in blocks)

@@ -74,6 +74,8 @@ def plot_sweep(sweep: Sweep, path: Path | str | None) -> "Figure":
 
     if not any("predict" in cell.results for cell in sweep):
         raise InputError("The plot shows predictions; add predict to the quantities.")
+    if path is not None:
+        plots.check_plot(Path(path))
     with plots.drawing(8.5, 3.8) as figure:
         left, right = figure.subplots(1, 2, sharex=True)
         for unsorted in sweep.cells:
