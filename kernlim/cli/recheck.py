@@ -1,11 +1,15 @@
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from kernlim.cli import options, output
+from kernlim.cli import console, options, output
 from kernlim.cli.options import option
 from kernlim.core.data import count
+from kernlim.core.errors import printable
+
+if TYPE_CHECKING:
+    from kernlim.workflows.recheck import Recheck
 
 
 def command(
@@ -15,25 +19,42 @@ def command(
     unlimited: options.Unlimited = False,
 ) -> None:
     """Compute reference files again, and report any difference."""
-    import json
+    as_json = output.choose_format(format, ("table", "json")) == "json"
+    console.check()
 
     from kernlim.workflows import formats
     from kernlim.workflows.recheck import recheck
 
-    as_json = output.choose_format(format, ("table", "json")) == "json"
     checks = [
         recheck(path, cross_check=cross_check, unlimited=unlimited)
-        for path in output.tracked(files, len(files), "Recomputing")
+        for path in output.tracked(files, len(files), "Rechecking")
     ]
     if as_json:
-        records = [
-            {"file": str(c.path), "values": c.values, "differences": list(map(vars, c.differences))}
-            for c in checks
-        ]
-        output.emit(json.dumps({"files": records}, indent=1) + "\n")
-    for check in () if as_json else checks:
-        found = count(len(check.differences), "difference")
-        output.emit(f"{check.path}: {count(check.values, 'value')}, {found}\n")
-        rows = [[d.place, json.dumps(d.stored), json.dumps(d.computed)] for d in check.differences]
-        output.emit(formats.aligned(["place", "stored", "computed"], rows) if rows else "")
+        output.emit(formats.as_json({"files": list(map(_record, checks))}))
+    else:
+        output.emit("".join(map(_text, checks)))
     raise typer.Exit(0 if all(checks) else 1)
+
+
+def _record(check: "Recheck") -> dict[str, object]:
+    return {
+        "file": str(check.path),
+        "values": check.values,
+        "differences": list(map(vars, check.differences)),
+        "unchecked": check.unchecked,
+    }
+
+
+def _text(check: "Recheck") -> str:
+    import json
+
+    from kernlim.workflows.formats import aligned
+
+    found = count(len(check.differences), "difference")
+    lines = [f"{check.path}: {count(check.values, 'value')}, {found}"]
+    # Every file has a history that cannot be checked, so only the rest is news.
+    if places := [place for place in check.unchecked if not place.startswith("provenance.")]:
+        lines.append(f"Not checked: {', '.join(places)}")
+    rows = [[d.place, json.dumps(d.stored), json.dumps(d.computed)] for d in check.differences]
+    table = aligned(["place", "stored", "computed"], rows) if rows else ""
+    return "".join(f"{printable(line)}\n" for line in lines) + table

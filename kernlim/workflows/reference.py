@@ -1,5 +1,7 @@
 """Reference values, and the file in which users keep them. docs/file-format.md is its contract."""
 
+import hashlib
+import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -20,6 +22,11 @@ from kernlim.theory.losses import Loss
 FORMAT_VERSION = 1
 # The keys whose values have the shape of the results.
 SECTIONS = ("results", "enclosures", "float64", "ranges")
+# The checksum covers just these, so the list is fixed for this version of the format.
+PROBLEM_KEYS = (
+    *("kernel", "formula", "sigma_squared", "axis_widths", "alpha", "p", "amplitude", "loss"),
+    *("tube", "delta", "classes", "bias", "reading", "digits", "X", "y", "at"),
+)
 
 
 @dataclass(frozen=True)
@@ -32,7 +39,7 @@ class Reference:
     results: dict[str, Value | Values]
 
     def to_json(self) -> dict[str, Any]:
-        return {
+        document = {
             "format_version": FORMAT_VERSION,
             "problem": self._problem(),
             "provenance": {
@@ -49,6 +56,7 @@ class Reference:
             "float64": section(self.results, finite_float),
             **({"ranges": section(self.results, _range)} if self.not_unique else {}),
         }
+        return document | {"checksum": checksum(document)}
 
     @property
     def not_unique(self) -> list[str]:
@@ -76,6 +84,15 @@ class Reference:
             "y": _texts(problem.targets),
             "at": write_points(self.at),
         }
+
+
+def checksum(document: dict[str, Any]) -> str:
+    """A digest of what no computation can confirm: the problem, and which engines ran."""
+    problem, provenance = document["problem"], document.get("provenance", {})
+    stated = {key: problem[key] for key in PROBLEM_KEYS if key in problem}
+    stated |= {key: provenance.get(key) for key in ("engine", "cross_checked")}
+    text = json.dumps(stated, sort_keys=True, separators=(",", ":"))
+    return hashlib.sha256(text.encode()).hexdigest()
 
 
 def section(results: dict[str, Value | Values], write: Callable[[Value], Any]) -> dict[str, Any]:
