@@ -48,6 +48,9 @@ class Range(Value):
     def to_mpmath(self, *, midpoints: bool = False) -> Any:
         self._refuse()
 
+    def _resolved_text(self) -> str:
+        self._refuse()
+
     @property
     def exact(self) -> None:
         return None
@@ -55,21 +58,24 @@ class Range(Value):
     @property
     def ends(self) -> tuple[str, str]:
         """The ends as text: correctly rounded, or `-inf` and `inf`."""
-        return str(self.least or "-inf"), str(self.greatest or "inf")
+        return (
+            "-inf" if self.least is None else str(self.least),
+            "inf" if self.greatest is None else str(self.greatest),
+        )
 
     @property
     def enclosure(self) -> tuple[Any, Any]:
         """Exact bounds on the whole range, with a float infinity where there is none."""
         return (
-            self.least.enclosure[0] if self.least else -math.inf,
-            self.greatest.enclosure[1] if self.greatest else math.inf,
+            -math.inf if self.least is None else self.least.enclosure[0],
+            math.inf if self.greatest is None else self.greatest.enclosure[1],
         )
 
     @property
     def enclosure_text(self) -> tuple[str, str]:
         return (
-            self.least.enclosure_text[0] if self.least else "-inf",
-            self.greatest.enclosure_text[1] if self.greatest else "inf",
+            "-inf" if self.least is None else self.least.enclosure_text[0],
+            "inf" if self.greatest is None else self.greatest.enclosure_text[1],
         )
 
     def may_contain(self, ball: arb) -> bool:

@@ -1,10 +1,10 @@
 """Enclosures as results: correctly rounded text, float64 and mpmath numbers.
 
-This is the only module that turns a ball into something without a radius.
+Only this module and `conversions` turn a ball into something without a radius.
 """
 
-import decimal
 import math
+import numbers
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
@@ -16,20 +16,25 @@ from numpy.typing import NDArray
 
 from kernlim.core.bounds import check_flag
 from kernlim.core.context import working_precision
-from kernlim.core.errors import CertificationError, LimitError
+from kernlim.core.errors import CertificationError, InputTypeError
 from kernlim.core.exact import to_float, to_fraction, write_number
+from kernlim.numerics.certified.conversions import (
+    FLOAT_DIGITS,
+    Enclosed,
+    midpoint_mpf,
+    rounded_text,
+)
 
 # A ball, or a value that is known exactly.
 Number = arb | fmpq
 
 _GUARD_DIGITS = 10
 _MAX_UNSCALED_BITS = 4096
-_MAX_FRACTION_SCALE = 1_000_000
 
 
 def bits_for(digits: int) -> int:
     """The relative accuracy that usually decides both the text and the float64."""
-    return math.ceil(max(digits, 17) * math.log2(10)) + 16
+    return math.ceil(max(digits, FLOAT_DIGITS) * math.log2(10)) + 16
 
 
 def dyadic(exact: arb) -> fmpq:
@@ -38,24 +43,15 @@ def dyadic(exact: arb) -> fmpq:
     return fmpq(mantissa) * fmpq(2) ** int(exponent)
 
 
-def _rounded(number: fmpq, digits: int, mode: str, scale: int = 0) -> str:
-    """number·10^scale in scientific notation. Decimal division is correctly rounded."""
-    if number == 0:
-        return "0"
-    context = decimal.Context(digits, mode, decimal.MIN_EMIN, decimal.MAX_EMAX, traps=[])
-    quotient = context.divide(decimal.Decimal(str(number.p)), decimal.Decimal(str(number.q)))
-    mantissa, exponent = f"{quotient:.{digits - 1}e}".split("e")
-    power = fmpz(int(exponent) + scale)
-    return f"{mantissa}e{'+' if power >= 0 else ''}{power}"
-
-
-@dataclass(frozen=True, repr=False)
-class Value:
+@dataclass(frozen=True, repr=False, eq=False)
+class Value(Enclosed):
     """One real number, proved to lie between `lower`·10^`scale` and `upper`·10^`scale`.
 
     `text` is the number correctly rounded (ties to even) to `digits` significant digits, and
     `float64` is the correctly rounded float. Each is None if the enclosure does not decide it.
     `certified` is False only for the mpmath engine, whose bounds are estimates.
+
+    Formats, comparisons, SymPy and mpmath get what the enclosure decides, or an error.
     """
 
     lower: fmpq
@@ -96,11 +92,9 @@ class Value:
 
     @classmethod
     def _between(cls, lower: fmpq, upper: fmpq, scale: int, digits: int) -> Self:
-        # Rounding is monotone, so what both ends round to is what everything between does.
-        texts = {_rounded(end, digits, decimal.ROUND_HALF_EVEN, scale) for end in (lower, upper)}
         floats = {_to_float(end, scale) for end in (lower, upper)}
-        text = texts.pop() if len(texts) == 1 else None
         nearest = floats.pop() if len(floats) == 1 else None
+        text = rounded_text(lower, upper, scale, digits)
         return cls(lower, upper, scale, digits, text, 0.0 if nearest == 0 <= upper else nearest)
 
     @property
@@ -122,10 +116,8 @@ class Value:
         """Exact lower and upper bounds."""
         if not self.certified:
             raise CertificationError("The mpmath engine proves no enclosure; use engine='arb'.")
-        if abs(self.scale) > _MAX_FRACTION_SCALE:
-            raise LimitError("This exponent is too large for a fraction; use enclosure_text.")
-        unit = fmpq(10) ** self.scale
-        return to_fraction(self.lower * unit), to_fraction(self.upper * unit)
+        lower, upper = self._bounds()
+        return to_fraction(lower), to_fraction(upper)
 
     @property
     def enclosure_text(self) -> tuple[str, str]:
@@ -134,13 +126,7 @@ class Value:
             text = write_number(self.lower)
             if "/" not in text:
                 return text, text
-        return self._outwards(max(self.digits, 17) + _GUARD_DIGITS)
-
-    def _outwards(self, digits: int) -> tuple[str, str]:
-        return (
-            _rounded(self.lower, digits, decimal.ROUND_FLOOR, self.scale),
-            _rounded(self.upper, digits, decimal.ROUND_CEILING, self.scale),
-        )
+        return self._outwards(max(self.digits, FLOAT_DIGITS) + _GUARD_DIGITS)
 
     def ball(self) -> arb:
         """The enclosure as a python-flint ball."""
@@ -153,15 +139,12 @@ class Value:
 
         An unresolved value raises, unless `midpoints` accepts the middle of its enclosure.
         """
-        import mpmath
-
         if not (check_flag(midpoints, "midpoints") or self.resolved):
             raise CertificationError(f"The value is {self}. Give midpoints=True for its middle.")
         if self.lower == self.upper and not self.scale and self.lower.q & (self.lower.q - 1) == 0:
-            mantissa, exponent = self.lower.p, fmpz(1 - self.lower.q.bit_length())
-        else:
-            mantissa, exponent = self.ball().mid().man_exp()
-        return mpmath.mp.make_mpf(mpmath.libmp.from_man_exp(int(mantissa), int(exponent)))
+            with working_precision(self.lower.height_bits() + 2):
+                return midpoint_mpf(arb(self.lower))
+        return midpoint_mpf(self.ball())
 
     def to_numpy(self) -> np.float64:
         return np.float64(float(self))
@@ -170,6 +153,18 @@ class Value:
         if self.float64 is None:
             raise CertificationError(f"The float64 nearest to {self} is not decided.")
         return self.float64
+
+    def __eq__(self, other: object) -> Any:
+        """Two values are equal if they are the same result, or both exactly the same number."""
+        if isinstance(other, Value):
+            return vars(self) == vars(other) or (
+                self.exact is not None and self.exact == other.exact
+            )
+        at_most = self.__le__(other)
+        return self.__ge__(other) if at_most is True else at_most
+
+    def __hash__(self) -> int:
+        return hash((self.lower, self.upper, self.scale) if self.exact is None else self.exact)
 
     def __str__(self) -> str:
         if self.text is not None:
@@ -229,8 +224,24 @@ class Values:
         """Each value as the correctly rounded float64."""
         return np.array(self.map(float), dtype=np.float64)
 
+    @property
+    def __array_interface__(self) -> dict[str, Any]:
+        """What NumPy converts. It prefers this to `__array__`."""
+        floats = self.to_numpy()
+        return {**floats.__array_interface__, "data": floats}
+
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
-        return self.to_numpy().astype(dtype or np.float64)
+        """`sympy.Matrix` calls this with no arguments, and so gets all the digits."""
+        return self._array.astype(dtype or object)
+
+    def tolist(self) -> list[Any]:
+        """The values in nested lists, which is how `mpmath.matrix` reads them."""
+        return self.map(lambda value: value)
+
+    def _sympy_(self) -> Any:
+        import sympy
+
+        return sympy.ImmutableMatrix(self)
 
     def __len__(self) -> int:
         return len(self._array)
@@ -243,7 +254,11 @@ class Values:
         return item if isinstance(item, Value) else Values(list(item.flat), item.shape)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Values) and (self.shape, self.flat) == (other.shape, other.flat)
+        if isinstance(other, Values | list | tuple):
+            return list(self) == list(other)
+        if isinstance(other, numbers.Number):
+            raise InputTypeError("Values do not compare with one number; index them, or use .flat.")
+        return NotImplemented
 
     def __repr__(self) -> str:
         return np.array2string(self._array, separator=", ", max_line_width=100)

@@ -1,13 +1,14 @@
 """What is known of one number as σ → ∞."""
 
+import math
+import numbers
 import re
 from dataclasses import dataclass
-from decimal import Decimal
 from typing import Any, TypeAlias
 
 import sympy
-from mpmath import libmp, mp
 
+from kernlim.core.bounds import DEFAULT_DIGITS
 from kernlim.numerics.certified.ranges import NotUniqueError
 from kernlim.numerics.certified.values import Value
 from kernlim.theory.algebra import from_sympy
@@ -33,10 +34,7 @@ def as_sympy(number: Coefficient) -> sympy.Expr:
         return number
     if number.text is None:
         return sympy.Symbol(str(number).removeprefix("unresolved in "))
-    # SymPy would read the text through Python's integers, which stop at 4,300 digits.
-    ratio, bits = Decimal(number.text).as_integer_ratio(), libmp.dps_to_prec(number.digits)
-    rounded = mp.make_mpf(libmp.from_rational(*ratio, bits, "n"))
-    return sympy.Float(rounded, number.digits) if rounded else sympy.S.Zero
+    return sympy.sympify(number)
 
 
 @dataclass(frozen=True)
@@ -55,13 +53,14 @@ def write_power(power: sympy.Rational) -> str:
     return "1" if not power else f"σ^{power}" if power.is_Integer else f"σ^({power})"
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, repr=False, eq=False)
 class Limit:
     """One number as σ → ∞.
 
     `limit` is a SymPy rational, ±oo, or a certified `Value`. It is None where the limit is not
     unique, and `range` then holds its bounds. `terms` are the first nonzero terms, the leading
     one first. What they leave out is o(σ^`remainder`), or nothing if that is −oo.
+    Where a number is expected, it stands for its `limit`.
     """
 
     limit: Coefficient | None
@@ -86,10 +85,44 @@ class Limit:
         """The sum of the terms, in the symbol `sigma`."""
         return sympy.Add(*(as_sympy(term.coefficient) * sigma**term.power for term in self.terms))
 
-    def __float__(self) -> float:
+    def _unique(self) -> Coefficient:
         if self.limit is None:
             raise NotUniqueError("The limit is not unique; its bounds are in `range`.")
-        return float(self.limit)
+        return self.limit
+
+    def _number(self) -> Value | float:
+        """The limit in a form that rounds correctly: a value, or a float's infinity."""
+        limit = self._unique()
+        if isinstance(limit, Value):
+            return limit
+        return float(limit) if limit.is_infinite else Value.of(from_sympy(limit), DEFAULT_DIGITS)
+
+    def __float__(self) -> float:
+        return float(self._number())
+
+    def __floor__(self) -> int:
+        return math.floor(self._number())
+
+    def __ceil__(self) -> int:
+        return math.ceil(self._number())
+
+    def __format__(self, spec: str) -> str:
+        return format(self._number(), spec) if spec else repr(self)
+
+    def _sympy_(self) -> sympy.Expr:
+        return sympy.sympify(self._unique())
+
+    def _mpmath_(self, bits: int, rounding: str) -> Any:
+        number = self._number()
+        return number._mpmath_(bits, rounding) if isinstance(number, Value) else number
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, Limit):
+            return vars(self) == vars(other)
+        return isinstance(other, numbers.Number | Value) and self._number() == other
+
+    def __hash__(self) -> int:
+        return hash(self.range if self.limit is None else self._number())
 
     def to_json(self) -> dict[str, Any]:
         if self.limit is None:
