@@ -10,6 +10,7 @@ import os
 import pkgutil
 import signal
 import sys
+import warnings
 from typing import Annotated, NoReturn
 
 import typer
@@ -76,6 +77,8 @@ def main() -> None:
     # After that, joblib's tracker process frees the workers' semaphores, and need not say so.
     filters = [os.environ.get("PYTHONWARNINGS"), "ignore:resource_tracker:UserWarning"]
     os.environ["PYTHONWARNINGS"] = ",".join(filter(None, filters))
+    # Nor need joblib say that it has dropped the jobs of a command that ends early.
+    warnings.filterwarnings("ignore", r"\d+ tasks ", UserWarning, "joblib")
     # SymPy prints through Python's integers. The inputs' lengths have limits of their own.
     sys.set_int_max_str_digits(0)
     # Spares collecting SymPy's objects at exit, which is a quarter of a short run.

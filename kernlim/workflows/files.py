@@ -53,7 +53,7 @@ def check_destination(path: Path, *inputs: Path | None) -> None:
         if found:
             _check_file(path, found)
         if _is_replaced(path, found):
-            _check_folder(path.resolve().parent, found)
+            _check_folder(_target(path, found).parent, found)
 
 
 def check_descriptor(descriptor: int) -> None:
@@ -66,10 +66,12 @@ def check_folder(folder: Path) -> None:
     with explained("write in", folder):
         if folder == STANDARD_STREAM:
             raise OSError("standard output cannot hold files. Name a folder")
-        nearest = next(p for p in (folder, *folder.absolute().parents) if os.path.lexists(p))
+        whole = folder.absolute()
+        nearest = next(path for path in (whole, *whole.parents) if os.path.lexists(path))
         if not stat.S_ISDIR(nearest.stat().st_mode):
             raise OSError(f"{nearest} is not a folder")
-        status(folder)  # Raises on a name that is too long.
+        if status(folder) is None and ".." in whole.relative_to(nearest).parts:
+            raise OSError("it leads through a folder that does not exist")
         _check_folder(nearest)
 
 
@@ -141,6 +143,14 @@ def _is_replaced(path: Path, found: os.stat_result | None) -> bool:
     return (found is None or stat.S_ISREG(found.st_mode)) and not _descriptor_link(path)
 
 
+def _target(path: Path, found: os.stat_result | None) -> Path:
+    target = path.resolve()
+    # `resolve` takes missing/../name for name, which the checks have then not seen.
+    if found is None and os.path.lexists(target):
+        raise OSError("its folder does not exist")
+    return target
+
+
 @contextmanager
 def uninterrupted() -> Iterator[None]:
     """Where Ctrl-C ends the process outright, as in the commands, make it wait for the block."""
@@ -170,7 +180,7 @@ def write_whole(path: Path, content: str | bytes) -> None:
         elif _is_replaced(path, found):
             if found:
                 _check_file(path, found)
-            _replace(path.resolve(), found, data)
+            _replace(_target(path, found), found, data)
         else:
             with path.open("ab") as stream:
                 stream.write(data)

@@ -105,6 +105,7 @@ def test_a_replaced_file_keeps_its_link_and_mode_and_spares_its_other_names(cli,
         ("loop", "symbolic links"),
         ("loop/below", "symbolic links"),
         ("nowhere/new", "does not exist"),
+        ("nowhere/../kept", "does not exist"),
         ("kept/below", "Not a directory"),
         ("locked", "is a folder"),
         ("n" * 300, "too long"),
@@ -222,7 +223,9 @@ def into_a_closed_pipe(line):
     return run.returncode, without_progress(run.stderr)
 
 
-@pytest.mark.parametrize("line", ["notes", "derive --dim 1 --p 1 --out /dev/stdout"])
+@pytest.mark.parametrize(
+    "line", ["notes", "derive --dim 1 --p 1 --out /dev/stdout", "verify limits --jobs 2"]
+)
 def test_a_closed_pipe_ends_the_command_quietly(line):
     assert into_a_closed_pipe(line) == (141, "")
 

@@ -133,7 +133,7 @@ def test_a_file_of_the_users_in_a_new_folder_is_kept(name, tmp_path):
     assert contents(tmp_path) == {tmp_path / name: b"{}"}
 
 
-@pytest.mark.parametrize("name", ["locked", "locked/new", "loop", "dangling", "-"])
+@pytest.mark.parametrize("name", ["locked", "locked/new", "loop", "dangling", "new/..", "-"])
 @pytest.mark.parametrize("command", ["verify --report", "notes --html"])
 def test_a_folder_that_cannot_be_filled_is_refused(command, name, cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
