@@ -32,7 +32,8 @@ class Ticker:
                     self._overwrite("")
                     os.write(1, b"\n")
         self._lock.acquire()
-        self._overwrite("")
+        if not _shell_is_back():
+            self._overwrite("")
 
     def _tick(self) -> None:
         time.sleep(self._delay)
@@ -53,6 +54,14 @@ class Ticker:
         if line or self._drawn:
             _write(f"\r{line.ljust(self._drawn)}\r")
         self._drawn = len(line)
+
+
+def _shell_is_back() -> bool:
+    """After Ctrl-C it may have been quicker, and clearing the line would then wipe its prompt."""
+    try:
+        return sys.platform != "win32" and os.tcgetpgrp(2) != os.getpgrp()
+    except OSError:
+        return False
 
 
 def _fitted(text: str, room: int) -> str:
