@@ -8,15 +8,16 @@ from flint import fmpq
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from kernlim.core.bounds import check_count
+from kernlim.core.bounds import check_count, check_flag
 from kernlim.core.errors import InputError
 from kernlim.numerics.estimators.float_kernel import Floats
 from kernlim.numerics.estimators.inputs import as_input_errors
-from kernlim.numerics.estimators.stable.chain import Chain
+from kernlim.numerics.estimators.stable.chain import Chain, Training
 from kernlim.numerics.estimators.threads import one_blas_thread
 
 _FEW_ROWS = 1000
 _MAX_DIGITS = 15
+_MODEL_PARAMETERS = ("sigma", "gamma", "alpha", "lam", "p", "amplitude")
 
 
 class StableKernelRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore[misc]
@@ -84,22 +85,46 @@ class StableKernelRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # typ
                 f"Float64 holds {_MAX_DIGITS} digits, not {self.digits}; "
                 "kernlim.Tikhonov gives more."
             )
+        fallback = check_flag(self.fallback, "fallback")
+        settings = {name: getattr(self, name) for name in _MODEL_PARAMETERS}
+        settings["unlimited"] = check_flag(self.unlimited, "unlimited")
         with as_input_errors():
             X, y = validate_data(
                 self, X, y, dtype=np.float64, multi_output=True, y_numeric=True, copy=True
             )
             targets = np.array(y, dtype=np.float64)
-        names = ("sigma", "gamma", "alpha", "lam", "p", "amplitude", "unlimited")
-        settings = {name: getattr(self, name) for name in names}
         if self.sigma is None and self.gamma is None:
-            settings["gamma"] = fmpq(1, X.shape[1])
+            settings["gamma"] = f"1/{X.shape[1]}"
         self._one_column = targets.ndim == 1
         self._small = len(X) < _FEW_ROWS
-        with self._threads():
-            self._chain = Chain(
-                X, targets.reshape(len(X), -1), settings, self.digits, self.fallback
+        chain = Chain(
+            Training(
+                points=X,
+                targets=targets.reshape(len(X), -1),
+                settings=settings,
+                digits=self.digits,
+                fallback=fallback,
             )
+        )
+        with self._threads():
+            chain.fit()
+        self._chain = chain
         return self
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Plain data only, so that a stored model gets the routes of the release that loads it."""
+        state = dict(super().__getstate__())
+        if chain := state.pop("_chain", None):
+            state |= {"_training": chain.training, "_route": chain.route}
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        state = dict(state)
+        if chain := state.pop("_chain", None):
+            state |= {"_training": _training_of_release_0_1(vars(chain)), "_route": chain.route}
+        if "_training" in state:
+            state["_chain"] = Chain(state.pop("_training"), state.pop("_route"))
+        super().__setstate__(state)
 
     def _threads(self) -> AbstractContextManager[None]:
         """NumPy and SciPy each bring a BLAS, and on small matrices their threads only collide."""
@@ -116,6 +141,7 @@ class StableKernelRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # typ
     def predict(self, X: Any, return_std: bool = False) -> Any:
         """f at each row of X and, if asked, the Gaussian process's deviation without noise."""
         check_is_fitted(self)
+        return_std = check_flag(return_std, "return_std")
         with as_input_errors():
             X = validate_data(self, X, dtype=np.float64, reset=False)
         with self._threads():
@@ -133,3 +159,18 @@ class StableKernelRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # typ
 
     def _shaped(self, columns: Floats) -> Floats:
         return columns[:, 0] if self._one_column else columns
+
+
+def _training_of_release_0_1(chain: dict[str, Any]) -> Training:
+    """That release pickled its chain whole. Its routes, with their error estimates, are dropped."""
+    points, targets = chain["_data"]
+    settings = chain["_settings"] | {"unlimited": bool(chain["_settings"]["unlimited"])}
+    if isinstance(settings["gamma"], fmpq):
+        settings["gamma"] = str(settings["gamma"])
+    return Training(
+        points=points,
+        targets=targets,
+        settings=settings,
+        digits=chain["_digits"],
+        fallback=bool(chain["_fallback"]),
+    )

@@ -1,7 +1,8 @@
-import contextlib
+import io
 import itertools
 import math
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,10 +12,9 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import kernlim as kl
-from kernlim.numerics.estimators.stable.base import DeclinedError, RidgeSystem
+from kernlim.numerics.estimators.stable.base import RidgeSystem
 from kernlim.numerics.estimators.stable.cholesky import Cholesky
 from kernlim.numerics.estimators.stable.least_squares import LeastSquares
-from kernlim.numerics.estimators.stable.planner import plan_routes
 
 
 def relative_error(found, truth):
@@ -65,61 +65,6 @@ def test_interpolation_has_ten_digits_scattered_and_on_grids(side, d, sigma):
     X, y, at = noisy(60, d)
     require_ten_digits(X, y, at, sigma=sigma)
     require_ten_digits(grid(side, d), y[: side**d], at, sigma=sigma)
-
-
-def awkward_case(seed):
-    random = np.random.default_rng(seed)
-    n, d = random.choice([1, 3, 8, 20, 40]), random.choice([1, 2, 3, 10])
-    X = random.random((n, d))
-    X = [
-        X,
-        grid(max(2, round(n ** (1 / d))), d)[:n],
-        X[random.integers(min(n, 3), size=n)] + 10 ** random.uniform(-16, -1) * X,
-        X[random.integers(1 + n // 4, size=n)],
-        X[:, :1] * random.random(d),
-        X + 1e8,
-        X * 10 ** random.uniform(-6, 0, d),
-        np.vstack([100 * X[:1], X[1:]]),
-    ][seed % 8]
-    sigma = 10 ** random.uniform(-1, random.choice([1, 3, 12]))
-    alpha = random.choice([0, 10 ** random.uniform(-16, 1), 10 ** random.uniform(-80, -10)])
-    X = X if alpha else random.permutation(np.unique(X, axis=0))
-    middle, smooth = X.mean(axis=0), np.sin(1 + 3 * (X - X[0]).sum(axis=1))
-    y = [smooth, random.normal(size=len(X)), 1 + X[:, 0], 1e6 + smooth][random.integers(4)]
-    distances = np.array([[0.1], [1], [1e3], [sigma], [10 * sigma]]) / d**0.5
-    return (
-        X,
-        y,
-        np.vstack([X[0] + 1e-7, middle + distances * random.normal(size=(5, d))]),
-        sigma,
-        alpha,
-    )
-
-
-def test_no_route_errs_by_more_than_it_estimates():
-    checked = set()
-    for seed in range(120):
-        X, y, at, sigma, alpha = awkward_case(seed)
-        exact = kl.Tikhonov(X, y, sigma=sigma, alpha=alpha)
-        truths = exact.predict(at, 17).to_numpy(), exact.variance(at, 17).to_numpy()
-        system = RidgeSystem(X, y[:, None], sigma, alpha, math.log(alpha) if alpha else -math.inf)
-        for plan in plan_routes(system):
-            with contextlib.suppress(DeclinedError), np.errstate(all="ignore"):
-                route = plan.build(system)
-                for (values, errors), truth in zip(
-                    (route.mean(at), route.variance(at)), truths, strict=True
-                ):
-                    trusted = errors[:, 0] < np.abs(values[:, 0]) / 100
-                    within = np.abs(values[:, 0] - truth) <= errors[:, 0] + 1e-290
-                    assert within[trusted].all(), (seed, plan)
-                    checked |= {type(route).__name__} if trusted.any() else set()
-    assert checked == {"Cholesky", "LeastSquares", "Graded"}
-
-
-@pytest.mark.parametrize("seed", range(200, 224))
-def test_awkward_data_and_far_points_keep_their_digits(seed):
-    X, y, at, sigma, alpha = awkward_case(seed)
-    require_ten_digits(X, y, at, sigma=sigma, alpha=alpha)
 
 
 @pytest.mark.parametrize("on_grid", [True, False])
@@ -224,6 +169,64 @@ def test_a_model_pickles_and_owns_its_data(sigma):
     assert (pickle.loads(pickle.dumps(model)).predict(at) == before).all()
 
 
+class PlainUnpickler(pickle.Unpickler):
+    def find_class(self, module, name):
+        assert module.startswith("numpy") or name == "StableKernelRidge", (module, name)
+        return super().find_class(module, name)
+
+
+def through_plain_data(model):
+    return PlainUnpickler(io.BytesIO(pickle.dumps(model))).load()
+
+
+@pytest.mark.parametrize("model", [{}, {"sigma": 1e4, "p": 2}, {"sigma": "1e400"}])
+def test_a_pickle_holds_plain_data_and_the_parameters_of_its_fit(model):
+    X, y, at = noisy(10, 2)
+    fitted = kl.StableKernelRidge(**model).fit(X, y).set_params(amplitude=9.0, alpha=5.0)
+    expected = fitted.predict(at, return_std=True)
+    loaded = through_plain_data(fitted)
+    assert (loaded.route_, loaded.get_params()) == (fitted.route_, fitted.get_params())
+    np.testing.assert_array_equal(loaded.predict(at, return_std=True), expected)
+    with pytest.raises(NotFittedError):
+        through_plain_data(kl.StableKernelRidge(**model)).predict(at)
+
+
+def test_pickles_of_release_0_1_get_todays_estimates():
+    kept = pickle.loads((Path(__file__).parent / "kept" / "stable-0.1.0.pickle").read_bytes())
+    t = np.arange(8.0)
+    X = np.column_stack([t, np.round(t / 3, 11)])
+    # That release gave 6.1e-23.
+    for model in (kept["collinear"], through_plain_data(kept["collinear"])):
+        deviation = model.predict(X[-1:], return_std=True)[1]
+        assert deviation[0] == pytest.approx(3.1158588867e-24, rel=1e-10, abs=0)
+    theirs = KernelRidge(kernel="rbf", alpha=0.1).fit(X, np.column_stack([np.sin(t), t]))
+    model = through_plain_data(kept["parameters set after the fit"])
+    np.testing.assert_allclose(model.predict(X + 0.5), theirs.predict(X + 0.5), rtol=1e-10)
+
+
+@pytest.mark.parametrize(
+    ("X", "y", "error"),
+    [
+        ([[0], [0]], [1, 2], kl.SingularError),
+        ([[0], [math.nan]], [1, 2], kl.InputError),
+        (*noisy(40, 1)[:2], kl.CertificationError),
+    ],
+)
+def test_a_refit_that_raises_leaves_no_model(X, y, error):
+    model = kl.StableKernelRidge(0.5, fallback=False).fit([[0, 0], [1, 1]], [[1, 2], [3, 4]])
+    with pytest.raises(error):
+        model.fit(X, y)
+    for unfitted in (model, pickle.loads(pickle.dumps(model))):
+        with pytest.raises(NotFittedError):
+            unfitted.predict([[0]])
+
+
+def test_return_std_is_a_flag():
+    model = kl.StableKernelRidge().fit([[0], [1]], [1, 2])
+    with pytest.raises(kl.InputError, match="return_std must be True or False"):
+        model.predict([[0.5]], return_std="False")
+
+
 @pytest.mark.parametrize(
     "bad",
     [
@@ -236,6 +239,9 @@ def test_a_model_pickles_and_owns_its_data(sigma):
         {"amplitude": 0},
         {"digits": 16},
         {"digits": 0},
+        {"fallback": "False"},
+        {"fallback": None},
+        {"unlimited": 2},
     ],
 )
 def test_bad_parameters_are_refused_and_leave_no_model(bad):

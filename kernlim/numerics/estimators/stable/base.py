@@ -5,14 +5,10 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
-import numpy as np
 from scipy.spatial.distance import cdist
 
 from kernlim.numerics.estimators.float_kernel import Floats
-
-ROUNDING = 2.0**-53
-# A first-order error estimate is trusted only if rounding moves the system by less than this.
-SMALL = 1e-3
+from kernlim.numerics.estimators.stable.rounding import coordinate_noise, squared_norms
 
 
 class DeclinedError(Exception):
@@ -75,24 +71,12 @@ class RidgeSystem:
     def radius(self) -> float:
         return math.sqrt(self.squares.max())
 
+    @functools.cached_property
+    def sum_noise(self) -> float:
+        """The relative error of ‖z‖², of ‖z − z′‖², and of z·z′ next to ‖z‖‖z′‖."""
+        return coordinate_noise(self.dim)
+
     def nearness(self, at: Floats) -> float:
         """The largest kernel value between a test point and the data, or less if they are many."""
         squares = cdist(at[:16], self.points[:20_000], "sqeuclidean")
         return math.exp(-squares.min() / self.sigma**2 / 2)
-
-
-def squared_norms(rows: Floats) -> Floats:
-    squares: Floats = np.einsum("ij,ij->i", rows, rows)
-    return squares
-
-
-def norms(rows: Floats) -> Floats:
-    """The length of each row, even where its square is outside float64's range."""
-    largest = np.abs(rows).max(axis=1, initial=1e-300)
-    lengths: Floats = largest * np.sqrt(squared_norms(rows / largest[:, None]))
-    return lengths
-
-
-def weighted_norms(rows: Floats, weights: Floats) -> Floats:
-    """‖row∘w‖ for each row, and each column w of the weights."""
-    return np.column_stack([norms(rows * column) for column in weights.T])

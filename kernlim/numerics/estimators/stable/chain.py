@@ -1,8 +1,9 @@
 """Pass each test point along the routes until one of them has the digits asked for."""
 
+import functools
 import math
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from kernlim.numerics.certified.gram import ridge_ball
 from kernlim.numerics.estimators.float_kernel import Floats
 from kernlim.numerics.estimators.stable.base import DeclinedError, Estimate, RidgeSystem, Route
 from kernlim.numerics.estimators.stable.certified import Certified
-from kernlim.numerics.estimators.stable.planner import plan_routes
+from kernlim.numerics.estimators.stable.planner import Plan, plan_routes
 from kernlim.theory.kernels import read_kernel
 
 # `fit` tries a route on this many training points, and on as many points between them.
@@ -24,28 +25,34 @@ _TRIAL_POINTS = 24
 _UNDERFLOW = 1e-290
 
 
-class Chain:
-    """One fit. `settings` are `Tikhonov`'s keywords, and `route` names the last route needed."""
+class Training(TypedDict):
+    """All that defines a fit, as plain data. `settings` are `Tikhonov`'s keywords."""
 
-    def __init__(
-        self,
-        points: Floats,
-        targets: Floats,
-        settings: Mapping[str, Any],
-        digits: int,
-        fallback: bool,
-    ) -> None:
-        self._data, self._settings = (points, targets), settings
-        self._digits, self._fallback = digits, fallback
-        self._system = self._read_system(points, targets)
-        # Only the routes that have been needed are built. None marks one that declined.
+    points: Floats
+    targets: Floats
+    settings: Mapping[str, Any]
+    digits: int
+    fallback: bool
+
+
+class Chain:
+    """One fit. Routes are built when first needed, and `route` names the last one needed."""
+
+    def __init__(self, training: Training, route: str = Certified.name) -> None:
+        self.training, self.route = training, route
+        self._data, self._settings = (training["points"], training["targets"]), training["settings"]
+        self._digits, self._fallback = training["digits"], training["fallback"]
+        self._system = self._read_system(*self._data)
+        # None marks a route that declined.
         self._built: dict[int, Route | None] = {}
         self._certified: Certified | None = None
-        self._fitted_size = np.zeros(targets.shape[1])
-        with np.errstate(all="ignore"):
-            plans = plan_routes(self._system) if self._in_range else []
-            self._plans = [p for p in plans if p.work.allowed or settings["unlimited"]]
-            self._choose_first_route()
+
+    def fit(self) -> None:
+        """Choose the first route, and raise now if no route can serve."""
+        if self._first_route:
+            self.route = self._first_route[0]
+        else:
+            self._last_resort(Certified.mean, self._trial_points()[-1:], "this fit")
 
     def _read_system(self, points: Floats, targets: Floats) -> RidgeSystem:
         settings = self._settings
@@ -66,6 +73,11 @@ class Chain:
         sigma = math.sqrt(to_float(squared))
         return RidgeSystem(points[rows], targets[rows] / self._units, sigma, *alphas)
 
+    @functools.cached_property
+    def _plans(self) -> list[Plan]:
+        plans = plan_routes(self._system) if self._in_range else []
+        return [plan for plan in plans if plan.work.allowed or self._settings["unlimited"]]
+
     def _routes(self) -> Iterator[tuple[int, Route]]:
         for index, plan in enumerate(self._plans):
             if index not in self._built:
@@ -76,17 +88,27 @@ class Chain:
             if (route := self._built[index]) is not None:
                 yield index, route
 
-    def _choose_first_route(self) -> None:
+    def _trial_points(self) -> Floats:
         sample = self._system.points[:_TRIAL_POINTS]
-        trial = np.vstack([sample, sample / 2 + np.roll(sample, 1, axis=0) / 2])
-        for index, route in self._routes():
-            values, errors = route.mean(trial)
-            if (errors <= 10.0**-self._digits * _least_maximum(values, errors) + _UNDERFLOW).all():
-                self._fitted_size = _least_maximum(values[: len(sample)], errors[: len(sample)])
-                self.route = route.name
-                return
-            self._built[index] = None
-        self._last_resort(Certified.mean, trial[-1:], "this fit")
+        return np.vstack([sample, sample / 2 + np.roll(sample, 1, axis=0) / 2])
+
+    @functools.cached_property
+    def _first_route(self) -> tuple[str, Floats] | None:
+        """The first route with the digits at the trial points, and a size of its fitted values."""
+        trial = self._trial_points()
+        on_rows = slice(len(trial) // 2)
+        with np.errstate(all="ignore"):
+            for index, route in self._routes():
+                values, errors = route.mean(trial)
+                size = _least_maximum(values, errors)
+                if (errors <= 10.0**-self._digits * size + _UNDERFLOW).all():
+                    return route.name, _least_maximum(values[on_rows], errors[on_rows])
+                self._built[index] = None
+        return None
+
+    @property
+    def _fitted_size(self) -> Floats:
+        return self._first_route[1] if self._first_route else np.zeros_like(self._units)
 
     def _last_resort(
         self, compute: Callable[[Certified, Floats], Floats], at: Floats, subject: str
@@ -143,7 +165,7 @@ class Chain:
         if not len(left):
             return answer
         with np.errstate(all="ignore"):
-            for _, route in self._routes():
+            for _, route in self._routes() if self._first_route else ():
                 values, errors = estimate(route, at[left])
                 size = np.maximum(size, _least_maximum(values, errors))
                 if not (errors <= 10.0**-self._digits * size).all():

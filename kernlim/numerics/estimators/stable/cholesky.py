@@ -5,7 +5,8 @@ the size of δA·c are solved for along with y, and predicted along with it. The
 the error at each test point, for a few more columns (Kenney and Laub's statistical condition
 estimate).
 
-The factorization's own rounding grows with n. One step of refinement, with pairwise sums, takes
+An entry e^(−t) has the error of exp, and t times that of a sum over the coordinates. The
+factorization's own rounding grows with n. One step of refinement, with pairwise sums, takes
 it out of c, so that δA is only the rounding of K. On grids and other discrete data K repeats
 its values, and with them its errors. They are not random then, so their worst case is added.
 """
@@ -19,21 +20,27 @@ from scipy.spatial.distance import cdist
 
 from kernlim.core.bounds import Work
 from kernlim.numerics.estimators.float_kernel import Floats, blocks
-from kernlim.numerics.estimators.stable.base import (
+from kernlim.numerics.estimators.stable.base import DeclinedError, Estimate, RidgeSystem
+from kernlim.numerics.estimators.stable.rounding import (
     ROUNDING,
     SMALL,
-    DeclinedError,
-    Estimate,
-    RidgeSystem,
+    frobenius,
+    inner_products,
+    long_sum_noise,
     norms,
+    pairwise_product,
+    probes,
+    repeats_values,
     squared_norms,
+    sum_over_coordinates,
 )
 
-_PROBES = 12
-# Empirical: the factor from the probes' spread to an error that the tests never see exceeded.
-_SAFETY = 20.0
-# The error of a repeated entry, on average, in units of its bound.
-_ALIGNED = 0.25
+# Empirical: the factor from the probes' spread to an error that the search never sees exceeded.
+_SAFETY = 16.0
+# The factor on a worst case, whose ‖u‖ comes from the probes and may be too small.
+_WORST_CASE_SAFETY = 3.0
+# LAPACK factorizes in blocks, so that its sums have no more terms than this.
+_LONGEST_SUM = 512
 # Past this dimension a matrix product gives the distances much faster than differences do.
 _MANY_DIMENSIONS = 8
 
@@ -55,8 +62,9 @@ class Cholesky:
     def __init__(self, system: RidgeSystem, products: bool = False) -> None:
         self._system, self._products = system, products
         n = system.n
-        # Each entry of K has this error.
-        self._noise = ROUNDING * (1 + system.radius**2 if products else 1)
+        # An entry of K has this error, times its root. With differences, t·e^(−t/2) < 3/4.
+        exponent = system.radius**2 if products else min(2 * system.radius**2, 0.75)
+        self._noise = ROUNDING + system.sum_noise * exponent
         self._standardized = system.standardized(system.points)
         # In C order, the lower triangle is LAPACK's upper one. The other half is never touched.
         matrix = np.empty((n, n))
@@ -72,7 +80,7 @@ class Cholesky:
             if np.count_nonzero(same) > len(block):
                 twins[: rows.start] += same[:, : rows.start].sum(axis=0)
                 twins[rows] += same.sum(axis=1) - 1
-        self._repeats = _repeats_values(kept)
+        self._repeats = repeats_values(kept[0][1])
         self._twins = np.ones(n) if self._repeats else twins + 1
         matrix.flat[:: n + 1] = 1 + system.alpha
         self._factor, failed = lapack.dpotrf(matrix.T, overwrite_a=True, clean=False)
@@ -84,11 +92,11 @@ class Cholesky:
         system = self._system
         if self._products:
             standardized = system.standardized(at)
-            exponents = standardized @ self._standardized[:columns].T
+            exponents = inner_products(standardized, self._standardized[:columns])
             exponents -= system.squares[:columns] / 2
             exponents -= squared_norms(standardized)[:, None] / 2
         else:
-            exponents = cdist(at, system.points[:columns], "sqeuclidean")
+            exponents = sum_over_coordinates(_squared_distances, at, system.points[:columns])
             exponents *= -0.5 / system.sigma**2
         kernel: Floats = np.exp(exponents, out=exponents)
         return kernel
@@ -100,7 +108,7 @@ class Cholesky:
     def _solve_with_probes(self, lower: list[tuple[slice, Floats]]) -> None:
         system, twins = self._system, np.sqrt(self._twins)[:, None]
         n, outputs = system.targets.shape
-        signs = np.random.default_rng(0).standard_normal((2, n, _PROBES))
+        signs = probes(2, n)
         solved = self._solve(np.hstack([system.targets, twins * signs[0]]))
         c, self._responses = solved[:, :outputs], solved[:, outputs:]
         sizes = twins * np.abs(c)
@@ -110,10 +118,10 @@ class Cholesky:
         self._aligned = norms(sums[:, 1 : outputs + 1].T)
         spread = np.sqrt(sums[:, outputs + 1 :].max(axis=0))
         # ‖A⁻¹‖·‖δA‖. A factor of rounding noise alone would otherwise look like a small ridge.
-        change = math.sqrt(self._twins.sum()) + self._repeats * _ALIGNED * self._reach
-        if not np.linalg.norm(self._responses) / math.sqrt(_PROBES) * self._noise * change < SMALL:
+        change = math.sqrt(self._twins.sum()) + self._repeats * self._reach
+        if not frobenius(self._responses) * self._noise * change < SMALL:
             raise DeclinedError
-        residual = system.targets - system.alpha * c - _product(lower, c, _pairwise_product)
+        residual = system.targets - system.alpha * c - _product(lower, c, pairwise_product)
         self._coefficients = c + self._solve(residual)
         # The first term stands for A⁻¹δA·c, and the second for the rounding of k(x)ᵀc.
         self._probes = (
@@ -124,9 +132,10 @@ class Cholesky:
         """The relative error of k(x), which grows with the exponent."""
         system = self._system
         if self._products:
-            return ROUNDING * (1 + system.radius**2 + squared_norms(system.standardized(at)))
-        nearest = np.maximum(kernel.max(axis=1), 1e-308)
-        noise: Floats = ROUNDING * (1 - 2 * np.log(nearest))
+            exponent = squared_norms(system.standardized(at))
+        else:
+            exponent = -2 * np.log(np.maximum(kernel.max(axis=1), 1e-308))
+        noise: Floats = self._noise + system.sum_noise * exponent
         return noise
 
     def mean(self, at: Floats) -> Estimate:
@@ -134,43 +143,42 @@ class Cholesky:
         values, errors = np.empty(shape), np.empty(shape)
         for rows in blocks(len(at), self._system.n):
             kernel = self._kernel(at[rows])
-            values[rows] = _pairwise_product(kernel, self._coefficients)
-            probed = (kernel @ self._probes).reshape(len(kernel), -1, _PROBES)
-            errors[rows] = _SAFETY * np.abs(probed).mean(axis=2)
+            values[rows] = pairwise_product(kernel, self._coefficients)
+            probed = (kernel @ self._probes).reshape(-1, self._responses.shape[1])
+            errors[rows] = _SAFETY * norms(probed).reshape(len(kernel), -1)
             if self._repeats:
                 aligned = np.outer(self._weight_norms(kernel), self._aligned)
-                errors[rows] += _ALIGNED * aligned + kernel @ np.abs(self._coefficients)
+                errors[rows] += _WORST_CASE_SAFETY * (aligned + kernel @ np.abs(self._coefficients))
             errors[rows] *= self._noise_at(at[rows], kernel)[:, None]
         return Estimate(values, errors + _SAFETY * ROUNDING * np.abs(values))
 
     def _weight_norms(self, kernel: Floats) -> Floats:
         """About ‖u‖, for the weights u = A⁻¹k."""
-        return norms(kernel @ self._responses) / math.sqrt(_PROBES)
+        return norms(kernel @ self._responses)
 
     def variance(self, at: Floats) -> Estimate:
         """1 − kᵀA⁻¹k, which δA changes by uᵀδA·u."""
         n = self._system.n
         # This is not refined, so the factorization's rounding counts.
         random = _SAFETY * (1 + math.sqrt(n) / 8)
-        aligned = 2 * _ALIGNED * self._reach * self._repeats
+        factorization = long_sum_noise(min(n, _LONGEST_SUM))
         values, errors = np.empty((2, len(at), 1))
         for rows in blocks(len(at), self._system.n):
             kernel = self._kernel(at[rows])
             whitened = solve_triangular(self._factor, kernel.T, trans="T", check_finite=False)
             values[rows, 0] = 1 - np.square(whitened.T, order="C").sum(axis=1)
             squares = self._weight_norms(kernel) ** 2
-            factor = (random + aligned) * (1 + 2 * squares)
-            errors[rows, 0] = self._noise_at(at[rows], kernel) * factor
+            noise = self._noise_at(at[rows], kernel)
+            errors[rows, 0] = noise * random * (1 + 2 * squares)
+            if self._repeats:
+                aligned = (noise + factorization) * (1 + self._reach * squares)
+                errors[rows, 0] += _WORST_CASE_SAFETY * aligned
         return Estimate(values, errors)
 
 
-def _repeats_values(lower_blocks: list[tuple[slice, Floats]]) -> bool:
-    """Judged on a corner of K, which is a fair sample because the rows are shuffled."""
-    first = lower_blocks[0][1]
-    half = min(len(first) // 2, 64)
-    sample = first[half : 2 * half, :half]
-    sample = sample[sample > ROUNDING]
-    return len(np.unique(sample)) < 0.97 * len(sample)
+def _squared_distances(left: Floats, right: Floats) -> Floats:
+    squares: Floats = cdist(left, right, "sqeuclidean")
+    return squares
 
 
 def _product(
@@ -184,8 +192,3 @@ def _product(
         product[rows] += multiply(block, columns[: rows.stop])
         product[: rows.start] += block[:, : rows.start].T @ columns[rows]
     return product
-
-
-def _pairwise_product(matrix: Floats, columns: Floats) -> Floats:
-    """NumPy sums a row pairwise, with an error that hardly grows with its length. BLAS does not."""
-    return np.column_stack([(matrix * column).sum(axis=1) for column in columns.T.copy()])

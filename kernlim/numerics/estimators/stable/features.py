@@ -7,9 +7,11 @@ the sum has the monomials up to degree q, and tail(s) = Σ_{k>q} s^k/k!.
 import math
 
 import numpy as np
+from scipy import special
 
 from kernlim.numerics.estimators.float_kernel import Floats
-from kernlim.numerics.estimators.stable.base import ROUNDING, RidgeSystem, squared_norms
+from kernlim.numerics.estimators.stable.base import Estimate, RidgeSystem
+from kernlim.numerics.estimators.stable.rounding import ROUNDING, squared_norms
 from kernlim.theory.monomials import factorial, monomial_values, monomials
 
 # The tail's series is summed up to this |z·z′|. Beyond it the tail is unknown.
@@ -47,8 +49,10 @@ class Features:
         # The relative error of a squared weight, or of its ratio to α, which come from logarithms.
         log_alpha = abs(system.log_alpha) if system.log_alpha > -math.inf else 0
         self.weight_noise = ROUNDING * (4 * np.abs(self.log_weights) + 4 * degrees + log_alpha)
-        # The relative error of a column: a rounding for each factor, and the envelope's.
-        self.noise = ROUNDING * (2 + np.sqrt(degrees) + system.radius**2)
+        # The relative error of a column: a rounding for each product, that of a coordinate as
+        # often as it is a factor, and the envelope's.
+        own = np.hypot(np.sqrt(degrees), degrees / 2)
+        self.noise = ROUNDING * (1 + own) + self.envelope_noise(system.radius**2)
 
     def __len__(self) -> int:
         return len(self._basis)
@@ -61,6 +65,26 @@ class Features:
 
     def squares(self, points: Floats) -> Floats:
         return squared_norms(self.system.standardized(points))
+
+    def envelope_noise(self, squares: Floats | float) -> Floats | float:
+        """The relative error of e^(−‖z‖²/2)."""
+        return ROUNDING + self.system.sum_noise * squares
+
+    def tail_noise(self, sizes: Floats | float) -> Floats | float:
+        """The error of tail(z·z′), relative to tail(s), where s = ‖z‖‖z′‖ is the size.
+
+        The product's own error is multiplied by s·tail′(s)/tail(s) ≤ q + 1 + s.
+        """
+        return 2 * ROUNDING + self.system.sum_noise * (self.degree + 1 + sizes)
+
+    def tail_variance(self, squares: Floats) -> Estimate:
+        """The tail's share of κ(x, x)."""
+        summed = self.tail(squares) * np.exp(-squares)
+        far = squares > _LARGEST_PRODUCT
+        values = np.where(far, special.gammainc(self.degree + 1, squares), summed)
+        # The incomplete gamma function comes from logarithms, of up to several hundred.
+        noise = self.tail_noise(np.minimum(squares, 2 * self.degree + _LARGEST_PRODUCT))
+        return Estimate(values, values * (noise + far * 300 * ROUNDING))
 
     def tail(self, products: Floats) -> Floats:
         """Summed by Horner's rule, so that nothing cancels however small it is."""

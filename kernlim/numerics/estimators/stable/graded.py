@@ -1,39 +1,42 @@
 """The expansion with its tail kept as a kernel: for many dimensions, few points, or no ridge.
 
-A = GGᵀ + E + αI, where G holds the weighted features and E is the tail. A pivoted G = QR sorts
-the directions by size, so QᵀAQ = RRᵀ + QᵀEQ + αI is graded: its entries fall by powers of σ, and
-each is formed without cancellation. Cholesky's accuracy does not depend on such a scaling.
+A = GGᵀ + E + αI, where G holds the weighted features and E is the tail. The fit solves β = Gᵀc and
+Gβ + (E + α)c = y. A test point, with features g and tail e, has weights u and misses w that solve
+w = g − Gᵀu and Gw = (E + α)u − e. Let the computed values leave the residuals a, b, ρ and s in
+these four equations, and let P = I − GᵀA⁻¹G. Then, exactly,
 
-With u = A⁻¹k(x), β = Gᵀc and w = g(x) − Gᵀu, errors in G and E move f(x) by
-wᵀδGᵀc − uᵀδGβ − uᵀδE·c. The error estimate bounds these terms, and Cholesky's own.
+    the mean is off by      wᵀa + uᵀb + aᵀPρ + bᵀA⁻¹Gρ − aᵀGᵀA⁻¹s + bᵀA⁻¹s, and
+    the variance is off by  2wᵀρ + ρᵀPρ − 2sᵀA⁻¹Gρ − sᵀA⁻¹s,
+
+besides the rounding of the final sums. A residual is the rounding of G and E, which is bounded, and
+what the solves leave, which is measured. The terms with P are of second order, and yet the whole
+error where w is nearly 0, as it is at a row of nearly dependent data.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
-from scipy.linalg import cho_solve, lapack, qr, solve_triangular
 
 from kernlim.core.bounds import Work
 from kernlim.numerics.estimators.float_kernel import Floats, blocks
-from kernlim.numerics.estimators.stable.base import (
-    ROUNDING,
-    SMALL,
-    DeclinedError,
-    Estimate,
-    RidgeSystem,
-    norms,
-    squared_norms,
-    weighted_norms,
-)
+from kernlim.numerics.estimators.stable.base import Estimate, RidgeSystem
 from kernlim.numerics.estimators.stable.features import Features, times_envelope
+from kernlim.numerics.estimators.stable.graded_factor import GradedFactor
+from kernlim.numerics.estimators.stable.rounding import (
+    ROUNDING,
+    coordinate_noise,
+    long_sum_noise,
+    norms,
+    pairwise_product,
+    reflection_errors,
+    squared_norms,
+    total_errors,
+    weighted_errors,
+)
 from kernlim.theory.monomials import count_monomials
 
-# Empirical: the factor from the first-order terms to an error that the tests never see exceeded.
+# Empirical: the factor on each rounding that gives an error which the search never sees exceeded.
 _SAFETY = 8.0
-# A pivot whose square is smaller than this would have neighbours that underflow.
-_SMALLEST_PIVOT = 1e-135
 
 
 def graded_work(system: RidgeSystem, degree: int) -> Work:
@@ -49,9 +52,13 @@ class _Sensitivity(NamedTuple):
     tail: Floats  # e(x)
     rotated: Floats  # Qᵀu
     misses: Floats  # w
-    weights: Floats  # ‖u‖
-    through_tail: Floats  # ‖τ∘u‖, where τᵢ² = Eᵢᵢ
+    spread: Floats  # Qᵀ(Eu − e)
     own_tail: Floats  # uᵀEu − 2uᵀe
+    weights: Floats  # ‖u‖
+    exposure: Floats  # The size of u along each reflection in Q.
+    pull: Floats  # A bound on ‖δG·w‖.
+    through_tail: Floats  # With τᵢ² = Eᵢᵢ, the terms of Eu − e are at most this times τᵢ.
+    tail_noise: Floats  # Their relative error.
     squares: Floats
 
 
@@ -60,136 +67,85 @@ class Graded:
 
     def __init__(self, system: RidgeSystem, degree: int) -> None:
         self._system, self._features = system, Features(system, degree)
-        features, n = self._features, system.n
-        self._envelopes = np.exp(-system.squares / 2)
-        self._standardized = system.standardized(system.points)
-        self._weights = np.exp(features.log_weights)
-        G = features.monomials(system.points, self._envelopes) * self._weights
-        (reflectors, self._tau), self._R, self._order = qr(G, mode="raw", pivoting=True)
-        R, rank = self._R, len(self._R)
-        self._reflectors = reflectors[:, :rank]
-        self._errors = (features.noise * norms(G.T))[self._order]
+        self._factor = factor = GradedFactor(self._features)
+        targets = factor.rotate(system.targets)
+        c, beta, self._residual = self._solve_and_refine(targets)
+        self._beta, self._coefficients = beta, factor.rotate(c, back=True)
+        self._length = norms(c.T)
+        self._through_tail = factor.size_in_tail(self._coefficients, c)
+        # The rounding of G and y adds `misfit` to b, and `slips` along each reflection.
+        self._misfit = total_errors(factor.errors * beta.T) + 2 * ROUNDING * norms(targets.T)
+        self._slips = weighted_errors(factor.reflections, beta)
+        self._slips += reflection_errors(targets, system.n)[: factor.rank]
+        # The reflections and the features' weights add this to each entry of a.
+        exposure = factor.exposure(self._coefficients, c)
+        self._feature_slips = weighted_errors(factor.reflections.T, exposure)
+        self._feature_slips += factor.weight_noise[:, None] * np.abs(beta)
 
-        E = np.empty((n, n))
-        for rows in blocks(n, n):
-            E[rows] = self._tail(self._standardized[rows]) * self._envelopes[rows, None]
-        self._sizes = np.sqrt(E.diagonal())
-        self._tail_noise = ROUNDING * (2 + math.sqrt(degree + 1) + system.radius**2)
-        self._E = self._rotate(self._rotate(E.T).T)
-        matrix = self._E.copy(order="F")
-        matrix[:rank, :rank] += R @ R.T
-        matrix.flat[:: n + 1] += system.alpha
-        self._scales = np.sqrt(matrix.diagonal())
-        self._L, failed = lapack.dpotrf(matrix, lower=True, overwrite_a=True)
-        if failed or not self._L.diagonal().min() > _SMALLEST_PIVOT:
-            raise DeclinedError
-        # The leading features stand out from the ridge and the tail. The others do not.
-        small = R.diagonal() ** 2 <= system.alpha + np.mean(self._sizes**2)
-        self._leading = int(small.argmax()) if small.any() else rank
-        self._check_first_order()
-
-        self._rotated = self._solve(self._rotate(system.targets))
-        self._coefficients = self._rotate(self._rotated, back=True)
-        self._beta = R.T @ self._rotated[:rank]
-        self._length = norms(self._rotated.T)
-        # Bounds on ‖δGβ − δy‖, on ‖τ∘c‖, and on each entry of δ(QᵀAQ)·Qᵀc.
-        self._misfit = norms((self._errors[:, None] * self._beta).T)
-        self._misfit += 2 * ROUNDING * norms(system.targets.T)
-        self._through_tail = norms((self._sizes[:, None] * self._coefficients).T)
-        self._backward = self._backward_error(self._rotated)
-
-    def _tail(self, standardized: Floats) -> Floats:
-        return self._features.tail(standardized @ self._standardized.T) * self._envelopes
-
-    def _rotate(self, columns: Floats, back: bool = False) -> Floats:
-        space = 64 * columns.shape[1] + 4160
-        # LAPACK writes in the reflectors as it works, and they may be shared or read-only.
-        reflectors = self._reflectors.copy(order="F")
-        product: Floats = lapack.dormqr(
-            "L", "N" if back else "T", reflectors, self._tau, columns, space
-        )[0]
-        return product
-
-    def _solve(self, right: Floats) -> Floats:
-        solution: Floats = cho_solve((self._L, True), right, check_finite=False)
-        return solution
-
-    def _backward_error(self, columns: Floats) -> Floats:
-        """The rounding of RRᵀ and of LLᵀ, times each column, with errors added in squares."""
-        scales, rank = self._scales[:, None], len(self._R)
-        largest = np.abs(scales * columns).max(axis=0, initial=1e-300)
-        L, R = (self._L / scales) ** 2, (self._R / scales[:rank]) ** 2
-        # Raised, so that the squares of the leading entries do not underflow.
-        squares = (scales * columns / largest * 1e135) ** 2
-        total = L @ (L.T @ squares)
-        total[:rank] += R @ (R.T @ squares[:rank])
-        bound: Floats = 2 * ROUNDING * np.sqrt(total) * 1e-135 * largest * scales
-        return bound
-
-    def _check_first_order(self) -> None:
-        """Decline if rounding could change the rank of G, or swamp a small direction of A."""
-        k, n = self._leading, self._system.n
-        probes = np.random.default_rng(0).standard_normal((n, 8)) / math.sqrt(8)
-        inverse = solve_triangular(self._L, probes, lower=True, trans="T", check_finite=False)
-        root = float(norms(inverse.reshape(1, -1))[0])  # About ‖L⁻¹‖.
-        changes = [
-            root * float(norms(self._errors[None, k:])[0]),
-            (root * np.linalg.norm(self._sizes)) ** 2 * self._tail_noise,
-            np.linalg.norm(self._scales[:, None] * inverse) ** 2 * ROUNDING * n,
-        ]
-        if k:
-            triangle = lapack.dtrtri(self._R[:k, :k] / self._errors[:k])[0]
-            changes.append(np.linalg.norm(triangle))
-        if not np.sum(changes) < SMALL:
-            raise DeclinedError
+    def _solve_and_refine(self, targets: Floats) -> tuple[Floats, Floats, Floats]:
+        """Qᵀc, β and Qᵀb. The second pass takes out the rounding of the long sums in RRᵀ."""
+        factor, R = self._factor, self._factor.R
+        c, beta = np.zeros_like(targets), np.zeros((R.shape[1], targets.shape[1]))
+        residual = targets
+        for _ in range(2):
+            step = factor.solve(residual)
+            c += step
+            beta += R.T @ step[: factor.rank]
+            residual = targets - self._system.alpha * c - factor.E @ c
+            residual[: factor.rank] -= pairwise_product(R, beta)
+        return c, beta, residual
 
     def _sensitivity(self, at: Floats) -> _Sensitivity:
-        R, k, rank = self._R, self._leading, len(self._R)
-        g = (self._features.monomials(at) * self._weights)[:, self._order].T
-        standardized = self._system.standardized(at)
-        tail = self._tail(standardized)
-        e = self._rotate(tail.T)
-        right = e.copy()
-        right[:rank] += R @ g
-        u = self._solve(right)
-        spread = self._E @ u - e
-        w = g - R.T @ u[:rank]
-        if k:
-            # That difference cancels in the leading features. There Gw = (E + α)u − e gives it.
-            rest = spread[:k] + self._system.alpha * u[:k] - R[:k, k:] @ w[k:]
-            w[:k] = solve_triangular(R[:k, :k], rest, check_finite=False)
-        through_tail = norms(self._rotate(u, back=True).T * self._sizes)
-        own_tail = np.einsum("ij,ij->j", spread - e, u)
+        system, factor = self._system, self._factor
+        standardized = system.standardized(at)
         squares = squared_norms(standardized)
-        return _Sensitivity(g.T, tail, u.T, w.T, norms(u.T), through_tail, own_tail, squares)
+        g, tail = factor.features_at(at), factor.tail_at(standardized)
+        e = factor.rotate(tail.T)
+        u, w, spread = factor.weights_and_misses(g.T, e)
+        plain = factor.rotate(u, back=True)
+        return _Sensitivity(
+            features=g,
+            tail=tail,
+            rotated=u.T,
+            misses=w.T,
+            spread=spread.T,
+            own_tail=np.einsum("ij,ij->j", spread - e, u),
+            weights=norms(u.T),
+            exposure=factor.exposure(plain, u).T,
+            pull=total_errors(w.T * factor.errors),
+            through_tail=factor.size_in_tail(plain, u) + self._tail_size(squares),
+            tail_noise=factor.tail_noise + system.sum_noise * np.sqrt(squares) * system.radius,
+            squares=squares,
+        )
 
     def _tail_size(self, squares: Floats) -> Floats:
-        """With τᵢ, a bound on the terms of eᵢ(x), and so on its rounding: |eᵢ| ≤ size·τᵢ."""
-        radius = self._system.radius
-        if radius == 0:
-            return np.zeros_like(squares)
-        tail = self._features.tail
-        at_radius = math.sqrt(tail(np.array([radius**2]))[0]) or 1.0
-        return tail(np.sqrt(squares) * radius) / at_radius
+        """The largest tail(‖z‖r)/√tail(r²) for r up to the radius, so that |eᵢ| ≤ size·τᵢ."""
+        lengths, tail = np.sqrt(squares), self._features.tail
+        nearest = np.minimum(lengths, self._system.radius)
+        cross, own = np.split(tail(np.concatenate([lengths * nearest, nearest**2])), 2)
+        sizes: Floats = cross / np.sqrt(np.where(own > 0, own, 1))
+        return sizes
 
     def mean(self, at: Floats) -> Estimate:
+        factor = self._factor
         values, errors = np.empty((2, len(at), self._beta.shape[1]))
-        noise = self._features.noise[self._order]
-        weight_noise = self._features.weight_noise[self._order]
-        # Rotating E mixes its rows, so that each gets an error of the average size as well.
-        mixed = self._tail_noise * np.mean(self._sizes**2)
         for rows in blocks(len(at), self._system.n):
             x = self._sensitivity(at[rows])
-            found = x.features @ self._beta + x.tail @ self._coefficients
-            size = self._tail_size(x.squares) * (1 + np.sqrt(x.squares) * self._system.radius)
+            found = pairwise_product(x.features, self._beta)
+            found += pairwise_product(x.tail, self._coefficients)
+            # The true weights may be larger, by A⁻¹s. The terms with A⁻¹G are negligible, as
+            # `drift` is small.
+            weights = x.weights + _SAFETY * factor.root * (factor.root * x.pull)
+            per_length = x.pull + (factor.mixed + _SAFETY * factor.blur**2) * weights
             rounding = (
-                weighted_norms(x.features * noise, self._beta)
-                + ROUNDING * (1 + x.squares[:, None]) * np.abs(found)
-                + np.outer(x.weights, self._misfit)
-                + np.outer(norms(x.misses * self._errors) + mixed * x.weights, self._length)
-                + np.outer(self._tail_noise * (size + x.through_tail), self._through_tail)
-                + weighted_norms(x.rotated, self._backward)
-                + weighted_norms(x.misses * weight_noise, self._beta)
+                weighted_errors(x.features * factor.noise, self._beta)
+                + self._features.envelope_noise(x.squares[:, None]) * np.abs(found)
+                + np.outer(weights, self._misfit)
+                + weighted_errors(x.rotated, self._residual)
+                + weighted_errors(x.exposure, self._slips)
+                + np.outer(per_length, self._length)
+                + weighted_errors(x.misses, self._feature_slips)
+                + np.outer(x.tail_noise * x.through_tail, self._through_tail)
             )
             values[rows] = times_envelope(found, x.squares)
             errors[rows] = times_envelope(_SAFETY * rounding, x.squares)
@@ -197,24 +153,41 @@ class Graded:
 
     def variance(self, at: Floats) -> Estimate:
         """‖w‖² + α‖u‖² + the variance that u leaves of the tail: three positive terms."""
+        system, factor = self._system, self._factor
         values, errors = np.empty((2, len(at), 1))
-        noise = self._features.noise[self._order]
-        for rows in blocks(len(at), self._system.n):
+        long_sums = long_sum_noise(system.n) + coordinate_noise(len(self._features))
+        for rows in blocks(len(at), system.n):
             x = self._sensitivity(at[rows])
-            envelope = np.exp(-x.squares)
-            tail = special.gammainc(self._features.degree + 1, x.squares)
-            found = squared_norms(x.misses) + self._system.alpha * x.weights**2 + x.own_tail
-            values[rows, 0] = envelope * found + tail
-            size = self._tail_size(x.squares) + x.through_tail
-            # Cholesky's rounding counts only past the leading features, where A itself is small.
-            trailing = (x.rotated * self._scales)[:, self._leading :]
+            envelope, tail = np.exp(-x.squares), self._features.tail_variance(x.squares)
+            positive = squared_norms(x.misses) + system.alpha * x.weights**2
+            values[rows, 0] = envelope * (positive + x.own_tail) + tail.values
+            changes = np.abs(x.features) * factor.noise + x.exposure @ factor.reflections
+            sum_noise = long_sums + 2 * self._features.envelope_noise(x.squares)
             rounding = (
-                2 * norms(x.features * noise * x.misses)
-                + 2 * x.weights * norms(x.misses * self._errors)
-                + (x.weights * norms(self._errors[None, self._leading :])) ** 2
-                + self._tail_noise * (size**2 + np.mean(self._sizes**2) * x.weights**2)
-                + 4 * ROUNDING * squared_norms(trailing)
+                2 * total_errors(changes * x.misses)
+                + 2 * x.weights * x.pull
+                + np.square(x.misses) @ factor.weight_noise
+                + x.tail_noise * x.through_tail**2
+                + factor.mixed * x.weights**2
+                + sum_noise * (positive + np.abs(x.own_tail))
             )
-            errors[rows, 0] = _SAFETY * (envelope * rounding + 30 * ROUNDING * tail)
-        # The weights and α come from logarithms, of up to several hundred.
-        return Estimate(values, errors + 2000 * ROUNDING * np.abs(values))
+            errors[rows, 0] = _SAFETY * (envelope * rounding + tail.errors)
+            errors[rows, 0] += envelope * self._residual_terms(x)
+        return Estimate(values, errors)
+
+    def _residual_terms(self, x: _Sensitivity) -> Floats:
+        """The variance's terms of second order, and twice those in the measured ρ and s."""
+        factor, R, k = self._factor, self._factor.R, self._factor.leading
+        # Past the leading features, w was computed so as to leave no ρ.
+        rho = x.features[:, :k] - x.rotated[:, :k] @ R[:k, :k] - x.misses[:, :k]
+        s = -x.spread - self._system.alpha * x.rotated
+        s[:, : factor.rank] += x.misses @ R.T
+        # The whole of ρ is at most `scale` times the errors of G.
+        scale = _SAFETY * x.weights + np.abs(rho / factor.errors[:k]).max(axis=1, initial=0)
+        terms: Floats = (
+            4 * np.abs(rho * x.misses[:, :k]).sum(axis=1)
+            + (scale * factor.blur) ** 2
+            + 4 * scale * factor.drift * norms(s)
+            + (2 * factor.inverse_norms(s.T) + _SAFETY * factor.root * x.pull) ** 2
+        )
+        return terms

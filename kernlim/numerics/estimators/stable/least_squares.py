@@ -4,6 +4,10 @@ Minimise ‖y − Ψβ‖² + Σ αβⱼ²/wⱼ², where Ψ holds the features w
 in the penalties, which Householder's QR does not mind. With RᵀR = ΨᵀΨ + αW⁻², h = R⁻¹R⁻ᵀψ(x) and
 u = Ψh, a change of Ψ moves f(x) by hᵀδΨᵀr − uᵀδΨβ, for the residual r. The tail E, which is
 dropped, moves it by (e(x) − Eu)ᵀr/α. The error estimate bounds these terms.
+
+Let θ be the size of δΨR⁻¹, which must be small. Rounding blurs R⁻ᵀψ by θ times its length, in any
+direction. That is of second order, and yet the whole error at a row of nearly dependent data,
+where h happens to miss the weak direction. So u and δΨh are widened by the blur.
 """
 
 import math
@@ -11,32 +15,35 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
-from scipy.linalg import lapack, solve_triangular
+from scipy.linalg import blas, lapack, solve_triangular
 
 from kernlim.core.bounds import Work
 from kernlim.numerics.estimators.float_kernel import Floats
-from kernlim.numerics.estimators.stable.base import (
-    ROUNDING,
-    SMALL,
-    DeclinedError,
-    Estimate,
-    RidgeSystem,
-    norms,
-    weighted_norms,
-)
+from kernlim.numerics.estimators.stable.base import DeclinedError, Estimate, RidgeSystem
 from kernlim.numerics.estimators.stable.features import (
     Features,
     log_tail_bound,
     log_tail_trace,
     times_envelope,
 )
+from kernlim.numerics.estimators.stable.rounding import (
+    ROUNDING,
+    SMALL,
+    long_sum_noise,
+    norms,
+    pairwise_product,
+    reflection_errors,
+    total_errors,
+    weighted_errors,
+)
 from kernlim.theory.monomials import count_monomials
 
-# Empirical: the factor from the first-order terms to an error that the tests never see exceeded.
+# Empirical: the factor from the first-order terms to an error that the search never sees exceeded.
 _SAFETY = 6.0
 # A smaller penalty is raised to this, which counts as an error. A larger one would overflow.
 _LOG_PENALTIES = (-300.0, 330.0)
+# The rounding of a sum over a block grows with its rows.
+_MOST_BLOCK_ROWS = 4096
 
 
 def least_squares_work(system: RidgeSystem, degree: int) -> Work:
@@ -45,14 +52,13 @@ def least_squares_work(system: RidgeSystem, degree: int) -> Work:
 
 
 class _Sensitivity(NamedTuple):
-    """For some test points, all without their envelope."""
+    """A row for each of some test points."""
 
-    monomials: Floats
     whitened: Floats  # R⁻ᵀψ
     pull: Floats  # A bound on ‖δΨh‖.
     weights: Floats  # A bound on ‖u‖.
     solved: Floats  # h
-    squares: Floats
+    blur: Floats  # A bound on the error of R⁻ᵀψ.
 
 
 class LeastSquares:
@@ -67,21 +73,45 @@ class LeastSquares:
         raised = log_penalties < _LOG_PENALTIES[0]
         penalties = np.exp(np.where(raised, _LOG_PENALTIES[0], log_penalties))
         triangle = self._factorize(penalties)
-        self._inverse, failed = lapack.dtrtri(triangle[:m, :m])
+        self._R = np.asfortranarray(triangle[:m, :m])
+        # Products with the inverse are not backward stable, so it serves only the error estimate.
+        self._inverse, failed = lapack.dtrtri(self._R)
         self._errors = features.noise * self._lengths + raised * penalties
-        if failed or not np.linalg.norm(self._errors[:, None] * self._inverse) < SMALL:
+        self._inverse_rows = norms(self._inverse)
+        self._theta = float(total_errors((self._errors * self._inverse_rows)[None])[0])
+        if failed or not self._theta < SMALL:
             raise DeclinedError
-        self._beta = solve_triangular(triangle[:m, :m], triangle[:m, m:], check_finite=False)
-        self._penalty_errors = (features.weight_noise * penalties**2)[:, None] * self._beta
+        self._beta = solve_triangular(self._R, triangle[:m, m:], check_finite=False)
+        self._penalties = penalties
         # Bounds on ‖δΨβ − δy‖ and on ‖r‖.
-        self._misfit = norms((self._errors[:, None] * self._beta).T)
+        self._misfit = total_errors(self._errors * self._beta.T)
         self._misfit += 2 * ROUNDING * norms(system.targets.T)
         self._residual = norms(triangle[m:, m:].T) + self._misfit
         # The tail's trace, in units of α.
         self._trace = math.exp(log_tail_trace(system, degree) - system.log_alpha)
+        self._bound_reflections(triangle)
+
+    def _bound_reflections(self, triangle: Floats) -> None:
+        """Reflection i errs along two rows of the problem: row i of R, and penalty i."""
+        m = len(self._R)
+        errors = reflection_errors(triangle, min(self._system.n, self._block_rows))[:m]
+        # The sums leave out the penalties, so a column that is mostly penalty has small errors.
+        errors *= np.minimum(1, self._lengths / np.abs(self._R.diagonal()))[:, None]
+        errors[:, :m] *= np.minimum(1, self._lengths / norms(self._R.T))
+        self._reflections = errors[:, :m]
+        # A mean's error is |R⁻ᵀψ| times the first of these, and |h| times the second.
+        self._slips = weighted_errors(self._reflections, self._beta) + errors[:, m:]
+        penalties = self._penalties[:, None]
+        through_residual = weighted_errors(self._reflections.T, penalties * self._beta)
+        through_weights = self._features.weight_noise[:, None] * penalties**2 * np.abs(self._beta)
+        self._penalty_slips = penalties * self._slips + through_residual + through_weights
+
+    @property
+    def _block_rows(self) -> int:
+        return min(max(512, 2**17 // len(self._features)), _MOST_BLOCK_ROWS)
 
     def _blocks(self, rows: int) -> Iterator[slice]:
-        step = max(512, 2**17 // len(self._features))
+        step = self._block_rows
         return (slice(start, start + step) for start in range(0, rows, step))
 
     def _factorize(self, penalties: Floats) -> Floats:
@@ -101,51 +131,67 @@ class LeastSquares:
         self._lengths = np.sqrt(squares) + 1e-150  # Squares may have underflowed.
         return triangle
 
-    def _sensitivity(self, at: Floats) -> _Sensitivity:
-        monomials = self._features.monomials(at)
-        whitened = monomials @ self._inverse
+    def _sensitivity(self, monomials: Floats) -> _Sensitivity:
+        whitened = blas.dtrsm(1.0, self._R, monomials, side=1)
         solved = whitened @ self._inverse.T
-        weights = np.minimum(norms(whitened), np.abs(solved) @ self._lengths)
-        pull = norms(solved * self._errors)
-        return _Sensitivity(monomials, whitened, pull, weights, solved, self._features.squares(at))
+        length = norms(whitened)
+        evaluation = np.abs(monomials) @ (self._features.noise * self._inverse_rows)
+        blur = _SAFETY * self._theta * length + evaluation
+        weights = np.minimum(length, np.abs(solved) @ self._lengths) + blur
+        pull = total_errors(solved * self._errors) + self._theta * blur
+        return _Sensitivity(whitened, pull, weights, solved, blur)
 
-    def _cross_tail(self, squares: Floats) -> Floats:
-        """A bound on ‖e(x)‖/α, the envelope included."""
+    def _log_cross_tail(self, squares: Floats) -> Floats:
+        """A bound on log ‖e(x)‖, the envelope included."""
         system = self._system
         tails = log_tail_bound(np.sqrt(squares) * system.radius, self._features.degree)
-        return np.exp(tails - squares / 2 + math.log(system.n) / 2 - system.log_alpha)
+        return tails - squares / 2 + math.log(system.n) / 2
 
     def mean(self, at: Floats) -> Estimate:
         values, errors = np.empty((2, len(at), self._beta.shape[1]))
+        features, log_alpha = self._features, self._system.log_alpha
         for rows in self._blocks(len(at)):
-            x = self._sensitivity(at[rows])
-            found = x.monomials @ self._beta
+            monomials, squares = features.monomials(at[rows]), features.squares(at[rows])
+            x = self._sensitivity(monomials)
+            found = pairwise_product(monomials, self._beta)
             rounding = (
-                weighted_norms(x.monomials * self._features.noise, self._beta)
-                + ROUNDING * (1 + x.squares[:, None]) * np.abs(found)
+                weighted_errors(monomials * features.noise, self._beta)
+                + features.envelope_noise(squares[:, None]) * np.abs(found)
                 + np.outer(x.weights, self._misfit)
                 + np.outer(x.pull, self._residual)
-                + weighted_norms(x.solved, self._penalty_errors)
+                + weighted_errors(x.whitened, self._slips)
+                + weighted_errors(x.solved, self._penalty_slips)
             )
             dropped = np.outer(x.weights * self._trace, self._residual)
-            values[rows] = times_envelope(found, x.squares)
-            errors[rows] = times_envelope(_SAFETY * rounding + dropped, x.squares)
-            errors[rows] += np.outer(self._cross_tail(x.squares), self._residual)
+            cross_tail = np.exp(self._log_cross_tail(squares) - log_alpha)
+            values[rows] = times_envelope(found, squares)
+            errors[rows] = times_envelope(_SAFETY * rounding + dropped, squares)
+            errors[rows] += np.outer(cross_tail, self._residual)
         return Estimate(values, errors)
 
     def variance(self, at: Floats) -> Estimate:
         """α‖R⁻ᵀψ‖² and the tail's own variance, which are both positive, so nothing cancels."""
         values, errors = np.empty((2, len(at), 1))
-        alpha, features = self._system.alpha, self._features
+        features, log_alpha = self._features, self._system.log_alpha
+        long_sums = long_sum_noise(len(features)) + ROUNDING * abs(log_alpha)
         for rows in self._blocks(len(at)):
-            x = self._sensitivity(at[rows])
-            envelope = np.exp(-x.squares / 2)
-            weights = envelope * x.weights
-            tail = special.gammainc(features.degree + 1, x.squares)
-            values[rows, 0] = alpha * (envelope * norms(x.whitened)) ** 2 + tail
-            evaluation = norms(x.monomials * x.solved * features.noise)
-            rounding = 2 * _SAFETY * envelope**2 * (x.weights * x.pull + evaluation)
-            dropped = weights * (2 * self._cross_tail(x.squares) + weights * self._trace)
-            errors[rows, 0] = alpha * (rounding + dropped)
-        # The weights and α come from logarithms, of up to several hundred.
-        return Estimate(values, errors + 2000 * ROUNDING * values)
+            squares = features.squares(at[rows])
+            # α may underflow where the variance does not, so √α goes into ψ with the envelope.
+            monomials = times_envelope(features.monomials(at[rows]), squares - log_alpha)
+            x, tail = self._sensitivity(monomials), features.tail_variance(squares)
+            found = norms(x.whitened) ** 2
+            values[rows, 0] = found + tail.values
+            exposure = np.abs(x.whitened) + np.abs(x.solved) * self._penalties
+            changes = np.abs(monomials) * features.noise + exposure @ self._reflections
+            first_order = (
+                2 * x.weights * x.pull
+                + 2 * total_errors(x.solved * changes)
+                + np.square(x.solved * self._penalties) @ features.weight_noise
+                + (long_sums + 2 * features.envelope_noise(squares)) * found
+                + tail.errors
+            )
+            second_order = (x.blur + _SAFETY * x.pull) ** 2
+            cross_tail = np.exp(self._log_cross_tail(squares) - log_alpha / 2)
+            dropped = 2 * x.weights * cross_tail + self._trace * (x.weights**2 + 2 * tail.values)
+            errors[rows, 0] = _SAFETY * first_order + second_order + dropped
+        return Estimate(values, errors)
