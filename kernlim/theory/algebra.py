@@ -3,12 +3,13 @@
 import functools
 import operator
 from collections.abc import Callable, Mapping
-from typing import Any, Protocol
+from typing import Any, Protocol, Self
 
 import numpy as np
 import sympy
 from flint import arb, fmpq, fmpz
 
+from kernlim.core.context import working_precision
 from kernlim.core.errors import InputError, shorten
 
 # The functions that a formula may use, each with its enclosure.
@@ -49,11 +50,75 @@ CONSTANTS: dict[Any, Callable[[], arb]] = {
 }
 
 
+# Past this many bits, an exact power costs more than it is worth.
+MAX_EXACT_BITS = 1_000_000
+
+
+class Constant(sympy.AtomicExpr):  # type: ignore[misc]
+    """A real constant of which SymPy knows only the `side` of 0 that balls proved it to be on."""
+
+    __slots__ = ("expression", "side")
+    is_number = False
+    is_real = is_commutative = True
+
+    expression: sympy.Expr
+    side: int | None
+
+    def __new__(cls, expression: sympy.Expr, side: int | None) -> Self:
+        constant: Self = super().__new__(cls)
+        constant.expression, constant.side = expression, side
+        return constant
+
+    def __getnewargs__(self) -> tuple[sympy.Expr, int | None]:
+        return self.expression, self.side
+
+    # These are SymPy's hooks for a class of one's own.
+
+    def _hashable_content(self) -> tuple[sympy.Expr]:
+        return (self.expression,)
+
+    def _eval_is_positive(self) -> bool | None:
+        return None if self.side is None else self.side > 0
+
+    def _eval_is_negative(self) -> bool | None:
+        return None if self.side is None else self.side < 0
+
+    def _eval_evalf(self, bits: int) -> sympy.Float | None:
+        for extra in (64, 4096, 40_000):
+            with working_precision(bits + extra):
+                ball = evaluate(self, {}, BALLS)
+                if ball.rel_accuracy_bits() > bits:
+                    mantissa, exponent = map(int, ball.mid().man_exp())
+                    return sympy.Float(mantissa, precision=bits) * sympy.Float(2) ** exponent
+        return None
+
+    def _sympystr(self, printer: Any) -> str:
+        text = printer.doprint(self.expression)
+        return str(text) if self.expression.is_Function else f"({text})"
+
+    def _latex(self, printer: Any) -> str:
+        text = printer.doprint(self.expression)
+        return str(text) if self.expression.is_Function else rf"\left({text}\right)"
+
+
+def revealed(expression: sympy.Expr) -> sympy.Expr:
+    """The ordinary SymPy expression, to be shown. Its functions are not evaluated again."""
+    if isinstance(expression, Constant):
+        return revealed(expression.expression)
+    if not expression.has(Constant):
+        return expression
+    parts = list(map(revealed, expression.args))
+    is_whole_power = expression.is_Pow and expression.exp.is_Integer
+    if expression.is_Add or expression.is_Mul or is_whole_power:
+        return expression.func(*parts)
+    return expression.func(*parts, evaluate=False)
+
+
 class Algebra(Protocol):
     """What an arithmetic must supply, beyond `+` and `*` on its own values."""
 
     def constant(self, number: sympy.Expr) -> Any:
-        """A rational, or one of `CONSTANTS`."""
+        """A rational, one of `CONSTANTS`, or a `Constant`."""
 
     def power(self, base: Any, exponent: fmpq) -> Any: ...
 
@@ -71,13 +136,13 @@ def evaluate(expression: sympy.Expr, variables: Mapping[sympy.Expr, Any], algebr
         return known[node]
 
     def compute(node: sympy.Expr) -> Any:
-        if node.is_Rational or node in CONSTANTS:
+        if node.is_Rational or node in CONSTANTS or isinstance(node, Constant):
             return algebra.constant(node)
         if node.is_Add or node.is_Mul:
             combine = operator.add if node.is_Add else operator.mul
             return functools.reduce(combine, map(value, node.args))
-        if node.is_Pow and node.exp.is_Rational:
-            return algebra.power(value(node.base), from_sympy(node.exp))
+        if node.is_Pow and (exponent := rational_exponent(node)) is not None:
+            return algebra.power(value(node.base), exponent)
         if node.is_Pow or node.func in FUNCTIONS:
             return algebra.call(node.func, *map(value, node.args))
         raise InputError(f"The kernel holds {shorten(node)}, which has no finite real value here.")
@@ -88,22 +153,17 @@ def evaluate(expression: sympy.Expr, variables: Mapping[sympy.Expr, Any], algebr
         known.clear()  # The closures form a cycle, which would keep large arrays alive.
 
 
+def rational_exponent(power: sympy.Pow) -> fmpq | None:
+    exponent = power.exp.expression if isinstance(power.exp, Constant) else power.exp
+    return from_sympy(exponent) if exponent.is_Rational else None
+
+
 def from_sympy(number: sympy.Expr) -> fmpq:
     return fmpq(int(number.p), int(number.q))
 
 
 def to_sympy(number: fmpq | fmpz | int) -> sympy.Expr:
     return sympy.Rational(int(number.numerator), int(number.denominator))
-
-
-def raised(base: sympy.Expr, exponent: sympy.Expr) -> sympy.Expr:
-    """base**exponent, prime by prime. SymPy puts an integer of p digits under 40**(p/q)'s root."""
-    number, rest = base.as_coeff_Mul()
-    if not (number and exponent.is_Rational and exponent.q > 1000):
-        return base**exponent
-    primes = sympy.factorrat(abs(number), limit=2**15).items()
-    powers = (sympy.Pow(prime, k * exponent) for prime, k in primes)
-    return sympy.Mul((sympy.sign(number) * rest) ** exponent, *powers)
 
 
 def _each(function: Callable[..., Any], *arguments: Any) -> Any:
@@ -117,6 +177,9 @@ class Balls:
     """
 
     def constant(self, number: sympy.Expr) -> arb:
+        if isinstance(number, Constant):
+            ball: arb = evaluate(number.expression, {}, self)
+            return ball
         return arb(from_sympy(number)) if number.is_Rational else CONSTANTS[number]()
 
     def power(self, base: Any, exponent: fmpq) -> Any:
@@ -146,6 +209,8 @@ class Rationals:
     """Exact values, of single rationals or of object arrays of them."""
 
     def constant(self, number: sympy.Expr) -> fmpq:
+        if isinstance(number, Constant):
+            number = number.expression
         if not number.is_Rational:
             raise NotRationalError
         return from_sympy(number)
@@ -160,6 +225,9 @@ class Rationals:
                 raise NotRationalError
             return candidate
 
+        longest = max(fmpq(x).height_bits() for x in np.ravel(base))
+        if (longest - 1) * abs(exponent) > MAX_EXACT_BITS:
+            raise NotRationalError
         return (base if exponent.q == 1 else _each(root, base)) ** int(exponent.p)
 
     def call(self, function: Any, *arguments: Any) -> Any:

@@ -3,6 +3,7 @@
 import ast
 import re
 import warnings
+from collections.abc import Callable
 from typing import Any
 
 import sympy
@@ -14,19 +15,24 @@ from kernlim.core.context import working_precision
 from kernlim.core.errors import InputError, LimitError, shorten, suggest
 from kernlim.core.exact import read_number, write_number
 from kernlim.theory.algebra import (
-    BALLS,
     CONSTANTS,
     FUNCTIONS,
-    evaluate,
     from_sympy,
-    raised,
+    revealed,
     to_sympy,
 )
+from kernlim.theory.constants import (
+    MAX_POWER,
+    MAX_ROOT_BITS,
+    UndefinedError,
+    applied,
+    enclosures,
+    unexpanded,
+)
 
-MAX_POWER = 200
+# For a power of a sum, which is never multiplied out.
+MAX_EXPONENT_OF_SUM = 10**9
 MAX_NESTING = 20
-# SymPy factors the numbers under a root, which stalls on much longer ones.
-MAX_INNER_DIGITS = 400
 
 r = sympy.Symbol("r", nonnegative=True)
 dot = sympy.Symbol("dot", real=True)
@@ -77,6 +83,18 @@ def _build(node: ast.expr, source: str, depth: int) -> sympy.Expr:
         return _build(child, source, depth + 1)
 
     text = ast.get_source_segment(source, node)
+    try:
+        expression = _operation(node, text, part)
+    except UndefinedError:
+        raise InputError(f"In the formula, {shorten(text)} has no finite real value.") from None
+    if expression.is_Rational:
+        read_number(expression, "A constant in the formula")
+    return expression
+
+
+def _operation(
+    node: ast.expr, text: str | None, part: Callable[[ast.expr], sympy.Expr]
+) -> sympy.Expr:
     match node:
         case ast.Constant(value=int() | float()):
             return to_sympy(read_number(text, "A number in the formula"))
@@ -90,16 +108,16 @@ def _build(node: ast.expr, source: str, depth: int) -> sympy.Expr:
         case ast.UnaryOp(op=ast.USub() | ast.UAdd()):
             return -part(node.operand) if isinstance(node.op, ast.USub) else part(node.operand)
         case ast.BinOp(op=ast.Pow()):
-            return _checked(_power(part(node.left), part(node.right)), text)
+            return _power(part(node.left), part(node.right))
         case ast.BinOp(op=ast.Add() | ast.Sub()):
             terms = _chain(node, ast.Add, ast.Sub)
             return sympy.Add(*(-part(term) if minus else part(term) for term, minus in terms))
         case ast.BinOp(op=ast.Mult() | ast.Div()):
             factors = _chain(node, ast.Mult, ast.Div)
-            product = sympy.Mul(*(1 / part(f) if divide else part(f) for f, divide in factors))
-            return _checked(product, text)
+            parts = [(part(factor), -sympy.S.One if divide else None) for factor, divide in factors]
+            return applied(sympy.Mul, *(applied(sympy.Pow, f, k) if k else f for f, k in parts))
         case ast.Call(func=ast.Name(id=name), keywords=[]):
-            return _checked(_call(name, [part(argument) for argument in node.args]), text)
+            return _call(name, [part(argument) for argument in node.args])
     raise InputError(
         f"The formula cannot hold {shorten(text)}: only numbers, variables, + - * / ** "
         "and functions such as exp(r)."
@@ -119,17 +137,19 @@ def _power(base: sympy.Expr, exponent: sympy.Expr) -> sympy.Expr:
     if base == sympy.E:
         return _call("exp", [exponent])
     _check_length(exponent, *([] if exponent.is_Integer else [base]))
-    if base.is_number and exponent.is_number:
+    if not (base.free_symbols or exponent.free_symbols):
         if _largest_rational(exponent) > 4 * MAX_EXPONENT:
             raise _power_error()
         _check_size(sympy.Pow(base, exponent, evaluate=False))
     elif _largest_rational(exponent) * _degree(base) > MAX_POWER:
-        raise _power_error()
+        if not (base.is_Add and exponent.is_Rational and abs(exponent) <= MAX_EXPONENT_OF_SUM):
+            raise _power_error()
+        return applied(sympy.Pow, base, unexpanded(exponent))
     # SymPy multiplies out the powers of a base's numbers at once.
     bits = sum(from_sympy(q).height_bits() - 1 for q in base.atoms(sympy.Rational) if q)
     if bits * _largest_rational(exponent) > 8 * MAX_EXPONENT:
         raise _power_error()
-    return raised(base, exponent)
+    return applied(sympy.Pow, base, exponent)
 
 
 def _call(name: str, arguments: list[sympy.Expr]) -> sympy.Expr:
@@ -150,19 +170,18 @@ def _call(name: str, arguments: list[sympy.Expr]) -> sympy.Expr:
         raise InputError(f"{name} takes one argument, not {len(arguments)}.")
     argument = arguments[-1]
     factored = function in (sympy.log, sympy.sqrt, *_BESSEL)
-    _check_length(*(a for a in arguments if factored or a.is_number))
+    _check_length(*(a for a in arguments if factored or not a.free_symbols))
     # SymPy turns exp(a·log b) into a power.
     if function is sympy.exp and any(
-        term.has(sympy.log) and abs(term.as_coeff_Mul()[0]) > MAX_POWER
+        revealed(term).has(sympy.log) and abs(term.as_coeff_Mul()[0]) > MAX_POWER
         for term in sympy.Add.make_args(argument)
     ):
         raise _power_error()
-    if all(a.is_number for a in arguments):
+    if not any(a.free_symbols for a in arguments):
         _check_size(function(*arguments, evaluate=False))
-    try:
-        return function(*arguments)
-    except ValueError:
-        raise InputError(f"The arguments of {name} in the formula are not real.") from None
+    if function is sympy.sqrt:
+        return applied(sympy.Pow, argument, sympy.S.Half)
+    return applied(function, *arguments)
 
 
 def _largest_rational(expression: sympy.Expr) -> Any:
@@ -177,36 +196,31 @@ def _degree(expression: sympy.Expr) -> Any:
 
 
 def _power_error() -> LimitError:
-    return LimitError(f"The formula's powers, multiplied out, are past the limit of {MAX_POWER}.")
+    return LimitError(
+        f"The formula's powers, multiplied out, are past the limit of {MAX_POWER}. Only a sum, "
+        f"as in (1 + r**2)**(-1000), may have a rational exponent up to {MAX_EXPONENT_OF_SUM:,}."
+    )
 
 
 def _check_length(*parts: sympy.Expr) -> None:
     numbers = (from_sympy(q) for part in parts for q in part.atoms(sympy.Rational))
-    if any(number.height_bits() > MAX_INNER_DIGITS * 10 // 3 for number in numbers):
+    if any(number.height_bits() > MAX_ROOT_BITS for number in numbers):
         raise LimitError(
             "A number inside a power or a function of the formula is past the limit of "
-            f"{MAX_INNER_DIGITS} digits, written out."
+            f"{round(MAX_ROOT_BITS * 0.3)} digits, written out."
         )
 
 
 def _check_size(constant: sympy.Expr) -> None:
     """Bound a constant in balls, before SymPy tries to expand it."""
-    with working_precision(256):
-        size = abs(evaluate(constant, {}, BALLS))
-        limit = arb(fmpz(10) ** (MAX_EXPONENT + 1))
+    ball = next((ball for ball in enclosures(constant) if ball.is_finite()), arb.nan())
+    with working_precision(64):
+        size, limit = abs(ball), arb(fmpz(10) ** (MAX_EXPONENT + 1))
         if not size < limit or 0 < size < 1 / limit:
             raise LimitError(
                 "A constant in the formula is undefined, is not real, or has a decimal exponent "
                 f"past the limit of ±{MAX_EXPONENT:,}."
             )
-
-
-def _checked(expression: sympy.Expr, text: str | None) -> sympy.Expr:
-    if expression.has(sympy.zoo, sympy.nan, sympy.oo, -sympy.oo, sympy.I):
-        raise InputError(f"In the formula, {shorten(text)} has no finite real value.")
-    if expression.is_Rational:
-        read_number(expression, "A constant in the formula")
-    return expression
 
 
 class _Printer(StrPrinter):  # type: ignore[misc]
@@ -221,4 +235,4 @@ class _Printer(StrPrinter):  # type: ignore[misc]
 
 def write_formula(expression: sympy.Expr) -> str:
     """Text that `parse_formula` reads as the same expression."""
-    return str(_Printer().doprint(expression))
+    return str(_Printer().doprint(revealed(expression)))

@@ -10,6 +10,8 @@ from flint import fmpq
 from sympy import exp, sqrt
 
 from kernlim.core.errors import InputError, InputTypeError, shorten, suggest
+from kernlim.theory.constants import UndefinedError, hidden
+from kernlim.theory.definiteness import is_definite, is_semidefinite
 from kernlim.theory.formula import coordinates, dot, parse_formula, r, variable, write_formula
 
 # The squared distance, which is exact where r is irrational.
@@ -45,6 +47,14 @@ class Kernel:
         """Whether the formula is evidently even in r, as a smooth radial kernel is."""
         return bool(self.expression.xreplace({r: -r}) == self.expression)
 
+    @functools.cached_property
+    def evidently_symmetric(self) -> bool:
+        """Whether swapping the two points gives the same formula, up to signs that cancel."""
+        axes = [int(symbol.name[1:]) for symbol in self.variables - {r, dot}]
+        x, z = (coordinates(letter, max(axes, default=0)) for letter in "xz")
+        swapped = self.expression.xreplace(dict(zip(x + z, z + x, strict=True)))
+        return not axes or bool(sympy.signsimp(swapped) == sympy.signsimp(self.expression))
+
     @property
     def radial(self) -> bool:
         return all(symbol == r for symbol in self.variables)
@@ -56,6 +66,10 @@ class Kernel:
     @functools.cached_property
     def parameters(self) -> frozenset[sympy.Symbol]:
         return frozenset(self.expression.free_symbols - self.variables)
+
+    def is_semidefinite(self, dim: int) -> bool:
+        """Whether a theorem gives that on all points of this dimension."""
+        return bool(self.definite) or is_semidefinite(self.expression, dim)
 
     def check_dim(self, dim: int) -> None:
         for symbol in sorted(self.variables - {r, dot}, key=str):
@@ -115,7 +129,10 @@ def read_kernel(kernel: object, *, parameters: bool = False) -> Kernel:
     if not parameters:
         names = ", ".join(sorted(map(str, candidate.parameters)))
         raise InputError(f"The kernel has the free symbols {names}; give them values with subs.")
-    return candidate
+    try:
+        return replace(candidate, expression=hidden(expression))
+    except UndefinedError:
+        raise InputError("A constant in the kernel has no finite real value.") from None
 
 
 @functools.lru_cache(maxsize=256)
@@ -130,25 +147,4 @@ def _from_text(text: str) -> Kernel:
         if named.expression == expression:
             return named
     kernel = Kernel(" ".join(text.split()), expression)
-    return replace(kernel, definite=True) if _is_definite(expression) else kernel
-
-
-def _is_definite(expression: sympy.Expr) -> bool:
-    """Whether standard closure rules prove strict positive definiteness.
-
-    Sums and products keep it (Schur). Exponentials of −r, −r² and `dot` have it at any width,
-    and (a + br²)^(−c) is completely monotone in r² (Schoenberg).
-    """
-    if expression.is_Add or expression.is_Mul:
-        constants, others = sympy.sift(expression.args, lambda a: bool(a.is_number), binary=True)
-        if others and all(c.is_positive for c in constants) and all(map(_is_definite, others)):
-            return True
-    if expression.func is exp:
-        rate, shape = expression.exp.as_independent(r, dot, as_Add=False)
-        if rate.is_number:
-            return bool(rate.is_negative if shape in (r, r**2) else shape == dot and rate > 0)
-    if expression.is_Pow and expression.exp.is_number and expression.exp.is_negative:
-        offset, rest = expression.base.as_independent(r, as_Add=True)
-        rate, shape = rest.as_independent(r, as_Add=False)
-        return shape == r**2 and all(c.is_number and c.is_positive for c in (offset, rate))
-    return False
+    return replace(kernel, definite=True) if is_definite(expression) else kernel

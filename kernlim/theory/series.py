@@ -8,7 +8,7 @@ from fractions import Fraction
 import sympy
 
 from kernlim.core.errors import InputError, OutsideMethodError, shorten
-from kernlim.theory.algebra import NotRationalError, evaluate
+from kernlim.theory.algebra import NotRationalError, evaluate, revealed
 from kernlim.theory.formula import coordinates, dot, r
 from kernlim.theory.kernels import Kernel
 from kernlim.theory.taylor import Exponent, NoSeriesError, TooShortError, TruncatedSeries, exponent
@@ -50,7 +50,7 @@ class KernelSeries:
         return min(exponents, default=math.inf)
 
     def term(self, k: Exponent) -> sympy.Expr:
-        return sympy.Add(*(summand.expression for summand in self.terms.get(k, ())))
+        return revealed(sympy.Add(*(summand.expression for summand in self.terms.get(k, ()))))
 
 
 def kernel_series(kernel: Kernel, through: Exponent | float) -> KernelSeries:
@@ -118,15 +118,13 @@ def _expand(kernel: Kernel, through: int, domain: object) -> KernelSeries:
 
 
 def _check_symmetry(kernel: Kernel, series: KernelSeries) -> None:
-    axes = [int(symbol.name[1:]) for symbol in kernel.variables - {r, dot}]
-    if not axes:
+    if kernel.evidently_symmetric:
         return
+    axes = [int(symbol.name[1:]) for symbol in kernel.variables - {r, dot}]
     x, z = coordinates("x", max(axes)), coordinates("z", max(axes))
     swap = dict(zip(x + z, z + x, strict=True))
-    if kernel.expression.xreplace(swap) == kernel.expression:
-        return
     for k in series.terms:
-        term = series.term(k)
+        term = sympy.Add(*(summand.expression for summand in series.terms[k]))
         if sympy.expand(term - term.xreplace(swap)) != 0:
             raise InputError(
                 f"The kernel {shorten(kernel.name)} is not symmetric: swapping x and z changes "

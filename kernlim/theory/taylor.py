@@ -6,7 +6,7 @@ This is an `Algebra`, so a kernel's one expression can be evaluated in it.
 import itertools
 import math
 import operator
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any
@@ -14,9 +14,10 @@ from typing import Any
 import sympy
 from flint import fmpq
 
-from kernlim.core.context import working_precision
 from kernlim.core.errors import shorten
-from kernlim.theory.algebra import BALLS, NotRationalError, evaluate, raised, to_sympy
+from kernlim.theory.algebra import MAX_EXACT_BITS, NotRationalError, from_sympy, to_sympy
+from kernlim.theory.constants import UndefinedError, applied, hidden
+from kernlim.theory.constants import sign as sign
 
 Exponent = int | Fraction
 
@@ -36,18 +37,6 @@ def exponent(number: Any) -> Exponent:
     """A rational as an exponent: an int where it can be, since those hash and add quickly."""
     top, bottom = int(number.numerator), int(number.denominator)
     return top if bottom == 1 else Fraction(top, bottom)
-
-
-def sign(number: sympy.Expr) -> int | None:
-    """The proved sign of a constant, or None. Parameters count by their assumptions."""
-    if number.is_Rational or number.free_symbols:
-        return 1 if number.is_positive else -1 if number.is_negative else 0 if number == 0 else None
-    for bits in (128, 4096):
-        with working_precision(bits):
-            ball = evaluate(number, {}, BALLS)
-            if ball > 0 or ball < 0:
-                return 1 if ball > 0 else -1
-    return None
 
 
 @dataclass(frozen=True)
@@ -117,17 +106,14 @@ class TruncatedSeries:
         return Series({k: coefficient} if coefficient else {}, math.inf, self.ring.one, self.cap)
 
     def constant(self, number: sympy.Expr) -> Series:
-        if not number.is_Rational:
-            if number.has(sympy.zoo, sympy.nan, sympy.oo, -sympy.oo, sympy.I):
-                raise NoSeriesError("it, or a derivative of it, is not finite and real at 0")
-            if self.ring.domain == sympy.QQ:
-                raise NotRationalError
+        if not number.is_Rational and self.ring.domain == sympy.QQ:
+            raise NotRationalError
         return self.monomial(0, self.ring.ground_new(self.ring.domain.from_sympy(number)))
 
     def _number(self, coefficient: Any, need: str) -> sympy.Expr:
         if not coefficient.is_ground:
             raise NoSeriesError(f"it takes {need} {shorten(coefficient.as_expr())} around 0")
-        return coefficient.as_expr()
+        return _at_zero(hidden, coefficient.as_expr())
 
     def _sign(self, series: Series, need: str) -> int:
         if not series.terms and series.through == math.inf:
@@ -165,18 +151,26 @@ class TruncatedSeries:
 
     def power(self, base: Series, exponent_: fmpq) -> Series:
         a = to_sympy(exponent_)
+        numbers = base.terms[min(base.terms)].as_expr().atoms(sympy.Rational) if base.terms else ()
+        if abs(a) * sum(from_sympy(q).height_bits() - 1 for q in numbers) > MAX_EXACT_BITS:
+            raise NoSeriesError("its powers give numbers that are too long")
         if a.is_Integer and a >= 0:
-            return math.prod([base] * int(a), start=self.constant(sympy.S.One))
+            if a <= 1:
+                return base if a else self.constant(sympy.S.One)
+            half = self.power(base, fmpq(exponent_.p // 2))
+            return half * half * base if a % 2 else half * half
+        if not base.terms and base.through == math.inf and a > 0:
+            return base
         if not a.is_Integer:
             base = base.divided()
             if self._sign(base, "a root of") < 0:
                 raise NoSeriesError("it takes a root of a negative number")
         k, lead, small = self._factor(base)
         if lead.is_ground:
-            number = lead.as_expr()
+            number = self._number(lead, "a power of")
             if not number.free_symbols and not sign(number):
                 raise NoSeriesError(f"it divides by {shorten(number)}, which may be 0")
-            factor = self.constant(raised(number, a))
+            factor = self.constant(_at_zero(applied, sympy.Pow, number, a))
         else:
             factor = replace(self.constant(sympy.S.One), divisor=lead ** int(-a))
         above = base.divisor ** int(-a) if a.is_Integer else self.ring.one
@@ -228,28 +222,36 @@ class TruncatedSeries:
                 else (sympy.besselj, sympy.cos(angle), -1)
             )
             plus, minus = (
-                self.constant(weight / sympy.sin(angle)) * self._bessel(first, each, x)
+                self.constant(hidden(weight / sympy.sin(angle))) * self._bessel(first, each, x)
                 for weight, each in ((up, order), (down, -order))
             )
             return plus + minus
         half = x * self.constant(sympy.S.Half)
         coefficients = (
             sympy.Integer(_BESSEL_SIGNS[function]) ** j
-            / (sympy.factorial(j) * sympy.expand_func(sympy.gamma(j + order + 1)))
+            / (sympy.factorial(j) * sympy.rf(order + 1, j) * _gamma(order + 1))
             for j in itertools.count()
         )
         return self._compose(coefficients, half * half) * self.power(half, fmpq(order.p, order.q))
 
 
+def _gamma(number: sympy.Expr) -> sympy.Expr:
+    """Γ of a rational, as a rational multiple of its value in (0, 1], so that those can cancel."""
+    return hidden(sympy.expand_func(sympy.gamma(number)))
+
+
+def _at_zero(build: Callable[..., sympy.Expr], *arguments: Any) -> sympy.Expr:
+    try:
+        return build(*arguments)
+    except UndefinedError:
+        raise NoSeriesError("it, or a derivative of it, is not finite and real at 0") from None
+
+
 def _taylor(function: Any, orders: list[sympy.Expr], centre: sympy.Expr) -> Iterator[sympy.Expr]:
     """The Taylor coefficients of one of the allowed functions."""
-    value = function(*orders, centre)
     if function is sympy.gamma:
         raise NoSeriesError("the gamma function of a variable is not covered")
-    if value.is_number and not value.is_Rational and not value.has(sympy.zoo, sympy.oo, sympy.I):
-        with working_precision(256):
-            if not evaluate(value, {}, BALLS).is_finite():
-                raise NoSeriesError("it is not finite and real at 0")
+    value = _at_zero(applied, function, *orders, centre)
     yield value
     t = sympy.Dummy(real=True)
     derivative = function(*orders, t)
@@ -262,4 +264,4 @@ def _taylor(function: Any, orders: list[sympy.Expr], centre: sympy.Expr) -> Iter
             yield function.taylor_term(j, sympy.S.One)
         else:
             derivative = sympy.expand(derivative.diff(t))
-            yield derivative.subs(t, centre) / sympy.factorial(j)
+            yield _at_zero(hidden, derivative, {t: centre}) / sympy.factorial(j)

@@ -132,3 +132,9 @@ def test_independent_monomials_skip_what_vanishes_on_the_points():
     assert independent_monomials(grid) == [m for m in monomials(2, 4) if max(m) < 3]
     line = read_points([(i, 2 * i) for i in range(20)])
     assert independent_monomials(line) == [(k, 0) for k in range(20)]
+
+
+def test_a_formula_must_be_symmetric_with_the_test_points_too():
+    fit = kl.Tikhonov([1], [1], "exp(x1*z1) + 1e-200*x1", sigma=1)
+    with pytest.raises(kl.InputError, match=r"swapping the points \(2\) and \(1\)"):
+        fit.predict([2])

@@ -1,5 +1,6 @@
 """Kernel matrices in balls or rationals, from exact squared distances and dot products."""
 
+import contextlib
 import functools
 import itertools
 from collections.abc import Iterable, Sequence
@@ -14,12 +15,14 @@ from kernlim.core.context import working_precision
 from kernlim.core.conventions import Ridge
 from kernlim.core.data import Point
 from kernlim.core.errors import InputError, shorten
-from kernlim.core.exact import write_number
+from kernlim.core.exact import to_float, to_fraction, write_number
 from kernlim.numerics.certified.arrays import Entries, each, entries, rational_matrix
-from kernlim.numerics.certified.precision import EXTRA_BITS, NeedsPrecisionError
+from kernlim.numerics.certified.precision import NeedsPrecisionError
 from kernlim.theory.algebra import BALLS, RATIONALS, Algebra, NotRationalError, evaluate, to_sympy
-from kernlim.theory.formula import dot
+from kernlim.theory.constants import PRECISIONS, InfiniteError, UndefinedError, applied, sign
+from kernlim.theory.formula import dot, r
 from kernlim.theory.kernels import Kernel, r2
+from kernlim.theory.singularities import value_at
 
 
 def squared_distances(rows: Sequence[Point], columns: Sequence[Point]) -> fmpq_mat:
@@ -135,7 +138,8 @@ class Gram:
         values = np.empty(len(self._pairs[0]), object)
         values[:] = evaluate(self.kernel.in_r2, self._variables(BALLS, arb(self._width)), BALLS)
         for index in np.flatnonzero(~np.fromiter(map(arb.is_finite, values.tolist()), bool)):
-            values[index] = evaluate(self._closed_form(int(index)), {}, BALLS)
+            entry = self.exact_entry(*(int(side[index]) for side in self._pairs))
+            values[index] = evaluate(entry, {}, BALLS)
             if not values[index].is_finite():
                 raise NeedsPrecisionError
         matrix = self._arrange(values)
@@ -159,83 +163,78 @@ class Gram:
             labels[self._pairs] = [seen.setdefault(key, len(seen)) for key in keys]
         return np.maximum(labels, labels.T) if self._mirrored else labels
 
-    def _closed_form(self, index: int) -> sympy.Expr:
-        width = to_sympy(self._width)
-        point = frozenset(
-            (symbol, to_sympy(exact[index]) / (width if symbol in (r2, dot) else sympy.sqrt(width)))
-            for symbol, exact in self._arguments.items()
-        )
-        value = _value_or_limit(self.kernel.in_r2, point)
-        if value is None:
-            i, j = (int(side[index]) for side in self._pairs)
+    def exact_entry(self, i: int, j: int) -> sympy.Expr:
+        """κ between one pair of points as a constant, without the amplitude."""
+        x, z, width_squared = self.rows[i], self.columns[j], to_sympy(self.width_squared)
+
+        def root(square: sympy.Expr) -> sympy.Expr:
+            return applied(sympy.Pow, square / width_squared, sympy.S.Half)
+
+        def value(symbol: sympy.Symbol) -> sympy.Expr:
+            if symbol == r:
+                return root(to_sympy(sum((a - b) ** 2 for a, b in zip(x, z, strict=True))))
+            if symbol == dot:
+                return to_sympy(sum(a * b for a, b in zip(x, z, strict=True))) / width_squared
+            coordinate = to_sympy((x if symbol.name[0] == "x" else z)[int(symbol.name[1:]) - 1])
+            return coordinate * root(sympy.S.One)
+
+        point = frozenset((symbol, value(symbol)) for symbol in self.kernel.variables)
+        try:
+            return value_at(self.kernel.expression, point)
+        except UndefinedError as error:
             raise InputError(
                 f"The kernel {shorten(self.kernel.name)} has no finite real value "
-                f"between the points {_show(self.rows[i])} and {_show(self.columns[j])}."
-            )
-        return value
+                f"between the points {_show(x)} and {_show(z)}.{_cause(error)}"
+            ) from None
 
     def _symmetric(self, matrix: Entries) -> Entries:
-        for i, j in itertools.combinations(range(len(matrix)), 2):
-            if not matrix[i, j].overlaps(matrix[j, i]):
-                raise InputError(
-                    f"The kernel {shorten(self.kernel.name)} is not symmetric: swapping the points "
-                    f"{_show(self.rows[i])} and {_show(self.rows[j])} changes its value."
-                )
-            matrix[i, j] = matrix[j, i] = matrix[i, j].union(matrix[j, i])
-        return matrix
+        self._require_equal(matrix, matrix.T)
+        united: Entries = np.frompyfunc(arb.union, 2, 1)(matrix, matrix.T)
+        return np.where(np.tri(len(matrix), dtype=bool), united, united.T)
+
+    def require_symmetric(self) -> None:
+        """Refuse a formula in coordinates that changes when a row and a column swap places."""
+        if not self.kernel.evidently_symmetric:
+            swapped = Gram(self.kernel, self.width_squared, self.columns, self.rows, self.amplitude)
+            with working_precision(PRECISIONS[1]), contextlib.suppress(NeedsPrecisionError):
+                self._require_equal(self.balls(), swapped.balls().T)
+
+    def _require_equal(self, matrix: Entries, swapped: Entries) -> None:
+        for i, j in np.argwhere(np.frompyfunc(arb.overlaps, 2, 1)(matrix, swapped) == 0)[:1]:
+            raise InputError(
+                f"The kernel {shorten(self.kernel.name)} is not symmetric: swapping the points "
+                f"{_show(self.rows[i])} and {_show(self.columns[j])} changes its value."
+            )
 
 
 def _show(point: Point) -> str:
-    return shorten(f"({', '.join(map(write_number, point))})", 60).strip("'")
+    """A float is shown as Python shows it, not by its fifty exact decimals."""
+    texts = (
+        repr(to_float(x)) if to_float(x) == to_fraction(x) and x.q > 1 else write_number(x)
+        for x in point
+    )
+    return shorten(f"({', '.join(texts)})", 60).strip("'")
 
 
-@functools.lru_cache(maxsize=1024)
-def _value_or_limit(
-    expression: sympy.Expr, point: frozenset[tuple[sympy.Symbol, sympy.Expr]]
-) -> sympy.Expr | None:
-    """The exact value at a point where balls fail, with a removable singularity removed."""
-    values = dict(point)
-    moving = r2 if values.get(r2) == 0 or set(values) == {r2} else dot
-    try:
-        if not _is_singular(expression, values):
-            value = expression.subs(values)
-        elif moving in values and (len(values) == 1 or moving == r2):
-            value = _limit(expression, moving, values)
-        else:
-            return None
-    except (ValueError, TypeError, NotImplementedError, sympy.PoleError):
-        return None
-    if value is None or _is_singular(value, {}) or value.is_extended_real is False:
-        return None
-    return value
-
-
-def _is_singular(expression: sympy.Expr, values: dict[sympy.Symbol, sympy.Expr]) -> bool:
-    infinite = (sympy.zoo, sympy.nan, sympy.oo, -sympy.oo, sympy.AccumBounds, sympy.Limit)
-    return any(node.subs(values).has(*infinite) for node in sympy.postorder_traversal(expression))
-
-
-def _limit(
-    expression: sympy.Expr, symbol: sympy.Symbol, values: dict[sympy.Symbol, sympy.Expr]
-) -> sympy.Expr | None:
-    """SymPy's limit, kept only if the values in balls just beside the point bear it out."""
-    step, centre = sympy.Dummy(positive=True), values[symbol]
-    sides = [1] if symbol == r2 and centre == 0 else [1, -1]
-    # Coordinates move with r, so the limit must be the same whether or not the others stay.
-    others = list(enumerate(sorted(values.keys() - {symbol}, key=str), 1))
-    paths = [{other: values[other] + k * pace for k, other in others} for pace in (0, step)]
-    approaches = {
-        expression.subs(path | {symbol: centre + side * step**2}, simultaneous=True)
-        for side, path in itertools.product(sides, paths)
-    }
-    limits = {sympy.limit(approach, step, 0, "+") for approach in approaches}
-    value = limits.pop()
-    if limits or _is_singular(value, {}):
-        return None
-    with working_precision(EXTRA_BITS):
-        limit = evaluate(value, {}, BALLS)
-        for approach in approaches:
-            nearby = evaluate(approach, {step: arb(2) ** -400}, BALLS)
-            if not abs(nearby - limit) < (abs(limit) + 1) * arb(2) ** -30:
-                return None
-    return value
+def _cause(error: UndefinedError) -> str:
+    """Why a function has no real value, where a number is just outside its domain."""
+    argument = error.arguments[0 if error.function is sympy.Pow else -1]
+    if isinstance(error, InfiniteError) or argument.free_symbols:
+        return ""
+    if error.function in (sympy.asin, sympy.acos, sympy.atanh):
+        excess = applied(sympy.Abs, argument) - 1
+        edge = "exceeds 1" if sign(argument) == 1 else "is below −1"
+    elif error.function in (sympy.Pow, sympy.log):
+        excess, edge = -argument, "is below 0"
+    else:
+        return ""
+    if sign(excess) != 1:
+        return ""
+    name = "a root" if error.function is sympy.Pow else error.function.__name__
+    cause = f" The argument of {name} {edge} there, by {str(excess.evalf(2)).lower()}."
+    if sign(excess - sympy.Rational(1, 10**6)) == -1:
+        cause += (
+            " A float means its binary value: give the points as text or fractions, or clip the "
+            "argument with min and max."
+        )
+    return cause

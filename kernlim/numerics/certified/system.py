@@ -42,7 +42,9 @@ class System:
         """The kernel between test points and training points."""
         cross = self._cross
         if cross is None or cross.rows != at:
-            cross = self._cross = self._gram(at, self.problem.points)
+            cross = self._gram(at, self.problem.points)
+            cross.require_symmetric()
+            self._cross = cross
         return cross
 
     def diagonal_grams(self, at: Sequence[Point]) -> list[Gram]:
