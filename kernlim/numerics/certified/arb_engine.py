@@ -12,7 +12,7 @@ from kernlim.core.data import Point, name_rows
 from kernlim.core.errors import SingularError
 from kernlim.core.problem import Problem
 from kernlim.numerics.certified.arrays import Labels
-from kernlim.numerics.certified.formulas import FORMULAS
+from kernlim.numerics.certified.formulas import FORMULAS, influence
 from kernlim.numerics.certified.routes.base import Request, Route
 from kernlim.numerics.certified.routes.planner import Answer, Planner
 from kernlim.numerics.certified.routes.rational import Rational
@@ -30,6 +30,7 @@ class ArbEngine:
     def __init__(self, problem: Problem, rows: Sequence[int], unlimited: bool) -> None:
         self.system, self.rows = System(problem), rows
         self.planner = Planner(self.system, unlimited)
+        self._regular: set[str] = set()
 
     def compute(self, name: str, at: Sequence[Point], digits: int) -> Answer:
         needs, formula = FORMULAS[name]
@@ -47,25 +48,37 @@ class ArbEngine:
             return proved
 
         request = Request(frozenset(needs), at)
-        return self.planner.run(request, evaluate, digits, exactly, self._refuse_if_singular)
+        explain = functools.partial(self._refuse_if_singular, name)
+        return self.planner.run(request, evaluate, digits, exactly, explain)
 
     @functools.cached_property
     def _rational(self) -> Rational | None:
         return Rational.attempt(self.system)
 
-    @functools.cached_property
-    def _dependent_rows(self) -> list[int]:
-        if self.system.kernel.definite or self._rational is None:
-            return []
-        return [self.rows[i] for i in self._rational.dependent_rows()]
-
-    def _refuse_if_singular(self) -> None:
-        if rows := self._dependent_rows:
+    def _refuse_if_singular(self, name: str) -> None:
+        """Rational arithmetic can prove what balls only ever fail to disprove."""
+        if name in self._regular or self.system.kernel.definite or self._rational is None:
+            return
+        route, advice = self._rational, "Give a ridge, or another one, or drop a row."
+        if rows := [self.rows[i] for i in route.dependent_rows()]:
             cause = "is zero" if len(rows) == 1 else "are linearly dependent"
             raise SingularError(
                 f"The kernel matrix is singular: its row{'s' * (len(rows) > 1)} "
-                f"{name_rows(rows)} {cause}. Give a ridge, or another one, or drop a row."
+                f"{name_rows(rows)} {cause}. {advice}"
             )
+        is_of_fit = FORMULAS[name][0] & {"cross", "products", "solution"}
+        if is_of_fit and self.system.problem.bias and route.products()[1, 1] == 0:
+            fit = "solution" if self.system.problem.ridge else "interpolant"
+            effect = f"no {fit} exists" if route.products()[0, 1] else f"the {fit} is not unique"
+            raise SingularError(
+                f"With a bias, this kernel's system is singular on these points: {effect}. {advice}"
+            )
+        if name == "leave_one_out" and (zeros := np.flatnonzero(influence(route) == 0)).size:
+            raise SingularError(
+                f"Without row {self.rows[zeros[0]] + 1} the problem is singular, so it cannot be "
+                "left out. Give a ridge, or another one."
+            )
+        self._regular.add(name)
 
     @functools.cached_property
     def _labels(self) -> Labels:

@@ -10,7 +10,7 @@ from typing import Any
 from flint import arb, fmpq
 
 from kernlim.core.data import Point
-from kernlim.numerics.certified.arrays import Entries
+from kernlim.numerics.certified.arrays import Entries, each
 from kernlim.numerics.certified.likelihood import likelihood_gradient
 from kernlim.numerics.certified.routes.base import Need, Route
 
@@ -21,7 +21,21 @@ def _bias(route: Route) -> Any:
     if not route.system.problem.bias:
         return fmpq(0)
     products = route.products()
-    return products[0, 1] / products[1, 1]
+    return products[0, 1] / _nonzero(products[1, 1])
+
+
+def _nonzero(number: Any) -> Any:
+    if not (number > 0 or number < 0):
+        raise ZeroDivisionError
+    return number
+
+
+def _solvable(route: Route) -> fmpq:
+    """1, once the problem is proved to have just one solution."""
+    _bias(route)
+    if not all(arb(entry).is_finite() for entry in route.products().flat):
+        raise ZeroDivisionError
+    return fmpq(1)
 
 
 def _less_bias(columns: Entries, bias: Any) -> Any:
@@ -51,13 +65,24 @@ def _norm(route: Route) -> Any:
     return _data_fit(route) - route.alpha() * (c * c).sum()
 
 
-def _leave_one_out(route: Route) -> Any:
-    """yᵢ − cᵢ/Hᵢᵢ, where H maps y to c."""
+def influence(route: Route) -> Any:
+    """Hᵢᵢ, where H maps y to c. It is 0 just if the problem without row i is singular."""
     diagonal = route.inverse_diagonal()
     if route.system.problem.bias:
         ones = route.solution()[:, 1]
         diagonal = diagonal - ones * ones / route.products()[1, 1]
-    return route.system.sides[:, 0] - _coefficients(route) / diagonal
+    return diagonal
+
+
+def _leave_one_out(route: Route) -> Any:
+    """yᵢ − cᵢ/Hᵢᵢ, which is −Σ Hᵢⱼyⱼ/Hᵢᵢ over j ≠ i. In that form a tiny value need not cancel."""
+    others = route.off_diagonal_solution()
+    if route.system.problem.bias:
+        ones, products = route.solution()[:, 1], route.products()
+        others = (
+            others - ones * (-ones * route.system.sides[:, 0] + products[0, 1]) / products[1, 1]
+        )
+    return -others / each(_nonzero, influence(route))
 
 
 def _log_likelihood(route: Route) -> Any:
@@ -75,6 +100,7 @@ def _condition(route: Route) -> Any:
 FORMULAS: dict[str, tuple[set[Need], Callable[[Route, At], Any]]] = {
     "predict": ({"cross"}, _predict),
     "fitted": ({"solution"}, lambda r, at: r.system.sides[:, 0] - _coefficients(r) * r.alpha()),
+    "solvable": ({"products"}, lambda r, at: _solvable(r)),
     "variance": ({"variance"}, lambda r, at: r.variance(at)),
     "coefficients": ({"solution"}, lambda r, at: _coefficients(r)),
     "bias": ({"products"}, lambda r, at: _bias(r)),

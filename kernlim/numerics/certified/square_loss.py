@@ -5,82 +5,115 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-from flint import fmpq
+from flint import arb, fmpq
 
 from kernlim.core.bounds import Work
 from kernlim.core.data import Point, group_equal, name_rows, point_key
-from kernlim.core.errors import InputError, SingularError
+from kernlim.core.errors import CertificationError, InputError, SingularError
 from kernlim.core.problem import Problem
 from kernlim.core.quantities import Quantity
+from kernlim.numerics.certified import cost
 from kernlim.numerics.certified.arb_engine import ArbEngine
-from kernlim.numerics.certified.definiteness import is_indefinite
+from kernlim.numerics.certified.definiteness import bare_problem, indefinite, least_eigenvalue
+from kernlim.numerics.certified.equal_rows import are_equal, equal_rows
+from kernlim.numerics.certified.gram import Gram
 from kernlim.numerics.certified.routes.planner import Answer
+from kernlim.numerics.certified.system import System
 from kernlim.numerics.certified.textbook import MpmathEngine
 from kernlim.numerics.certified.values import Value
 from kernlim.theory.formula import write_formula
 from kernlim.theory.kernels import read_kernel
 
+Engine = ArbEngine | MpmathEngine
+
+_UNLIKELY_CONSTANT = fmpq(7919, 7907)
+
 
 class SquareLoss:
-    """One problem's quantities, by one engine. Without a ridge, repeated points are merged."""
+    """One problem's quantities, by one engine.
+
+    Without a ridge, rows that are one point to the kernel are merged. `_rows` has the first row
+    of each point of `_merged`, and `_repeats` all the rows of those that have several.
+    """
 
     def __init__(self, problem: Problem, engine: str, unlimited: bool) -> None:
         self.problem, self.unlimited = problem, unlimited
-        self._kernel = read_kernel(problem.kernel)
+        self._kernel, self._engine_name = read_kernel(problem.kernel), engine
         self._repeats: list[list[int]] = []
         self._rows: Sequence[int] = range(problem.n)
+        self._merged = problem
+        self._floor: arb | None = None
         if not problem.ridge:
-            groups = group_equal(problem.points)
+            groups = self._equal_points()
             self._repeats = [group for group in groups if len(group) > 1]
             self._rows = [group[0] for group in groups]
-            problem = replace(
+            self._merged = replace(
                 problem,
                 points=tuple(problem.points[row] for row in self._rows),
                 targets=tuple(problem.targets[row] for row in self._rows),
             )
-        self._merged = problem
-        self._engine_name = engine
-        self._engine = self._start(problem)
 
-    def _start(self, problem: Problem) -> ArbEngine | MpmathEngine:
+    def _equal_points(self) -> list[list[int]]:
+        groups = group_equal(self.problem.points)
+        if self._kernel.definite is not None:
+            return groups
+        system = System(bare_problem(self.problem, self.problem.points))
+        bits = 96 + math.ceil(2 * max(0, system.log2_width))
+        cost.kernel_work(system.n**2, bits).require(self.unlimited)
+        alike = equal_rows(system.gram, bits)
+        return [sorted(row for point in points for row in groups[point]) for points in alike]
+
+    def _start(self, problem: Problem) -> Engine:
         if self._engine_name == "arb":
             return ArbEngine(problem, self._rows, self.unlimited)
         return MpmathEngine(problem, self.unlimited)
 
+    @functools.cached_property
+    def _matrix_engine(self) -> Engine:
+        return self._start(self._merged)
+
+    @functools.cached_property
+    def _fit_engine(self) -> Engine:
+        """The routes solve with A, which may be singular though the problem with a bias is not.
+
+        The bias absorbs a constant added to the kernel, and all constants but one mend that.
+        """
+        # The multiquadric's own matrix is invertible (Micchelli, 1986).
+        is_invertible = self._kernel.definite is False and not self.problem.ridge
+        if self._is_well_posed or is_invertible or not self.problem.bias:
+            return self._matrix_engine
+        moved = f"{write_formula(self._kernel.expression)} + {_UNLIKELY_CONSTANT}"
+        return self._start(replace(self._merged, kernel=moved))
+
+    @property
+    def _is_well_posed(self) -> bool:
+        """Whether a theorem says that the merged problem, and each part of it, has one solution."""
+        regularized = self.problem.ridge and self._kernel.is_semidefinite(self.problem.dim)
+        return bool(self._kernel.definite or regularized)
+
     def compute(self, quantity: Quantity, at: Sequence[Point], digits: int) -> Answer:
-        self._refuse_what_does_not_apply(quantity)
+        self._refuse_what_does_not_apply(quantity, at)
+        engine = self._fit_engine if quantity.needs_targets else self._matrix_engine
         known = self._known(quantity, at)
         missing = [index for index, number in enumerate(known) if number is None]
         answer = Answer([], "exact")
-        # Even a value known in advance needs the matrix to be invertible.
-        if missing or not self._kernel.definite:
-            try:
-                answer = self._compute(self._engine, quantity, at, missing, digits)
-            except SingularError:
-                if not (self.problem.bias and quantity.needs_targets):
-                    raise
-                # A bias absorbs a constant added to the kernel. That mends a singular matrix
-                # exactly when the problem with the bias has one solution.
-                moved = self._start(
-                    replace(self._merged, kernel=f"{write_formula(self._kernel.expression)} + 1")
-                )
-                answer = self._compute(moved, quantity, at, missing, digits)
+        if missing:
+            answer = self._compute(engine, quantity, at, missing, digits)
+        elif not self._is_well_posed:
+            # A value that is known in advance still presupposes one solution.
+            answer = replace(engine.compute("solvable", (), 1), values=[])
         computed = dict(zip(missing, answer.values, strict=True))
         values = [computed[i] if x is None else Value.of(x, digits) for i, x in enumerate(known)]
-        if quantity.name == "variance" and any(value.upper < 0 for value in values):
-            raise _indefinite(quantity)
         return replace(answer, values=values)
 
     def _compute(
         self,
-        engine: ArbEngine | MpmathEngine,
+        engine: Engine,
         quantity: Quantity,
         at: Sequence[Point],
         missing: list[int],
         digits: int,
     ) -> Answer:
-        if not missing:
-            return replace(engine.compute("logdet_sign", (), 1), values=[])
         if quantity.name == "predict" and at == self.problem.points:
             return engine.compute("fitted", (), digits)
         answer = engine.compute(quantity.name, [at[i] for i in missing if at], digits)
@@ -90,12 +123,14 @@ class SquareLoss:
         return replace(answer, values=[by_row[row] for row in missing])
 
     def _known(self, quantity: Quantity, at: Sequence[Point]) -> list[fmpq | None]:
-        """Each value of the quantity that needs no computing, and None for the others."""
+        """Each value that needs no computing if there is one solution, and None for the others."""
         problem, name, zero = self.problem, quantity.name, fmpq(0)
         size = math.prod(quantity.dimensions(problem.n, len(at), problem.width_count))
         Work(size * 2e-5, size * 600).require(self.unlimited)
         level = problem.targets[0] if problem.bias else zero
         linear = quantity.needs_targets and not name.startswith("log_likelihood")
+        # Leaving a row out poses another problem, which must have one solution too.
+        linear = linear and (self._is_well_posed or name != "leave_one_out")
         if linear and all(target == level for target in problem.targets):
             return [level if name in ("predict", "bias", "leave_one_out") else zero] * size
         match name:
@@ -112,38 +147,55 @@ class SquareLoss:
                 return [zero]
             case "objective" if not problem.ridge:
                 return [zero]
-            case "logdet_sign" if self._kernel.definite:
+            case "logdet_sign" if self._is_well_posed:
                 return [fmpq(1)]
         return [None] * size
 
-    def _refuse_what_does_not_apply(self, quantity: Quantity) -> None:
+    def _refuse_what_does_not_apply(self, quantity: Quantity, at: Sequence[Point]) -> None:
         problem = self.problem
         if problem.bias and not quantity.allows_bias:
             raise InputError(f"{quantity.name} belongs to the model without a bias; drop the bias.")
         if quantity.name == "leave_one_out" and problem.bias and problem.n == 1:
             raise InputError("leave_one_out with a bias needs at least two rows.")
         for group in self._repeats:
-            conflict = any(problem.targets[row] != problem.targets[group[0]] for row in group)
-            if (conflict and quantity.needs_targets) or quantity.needs_invertible:
-                effect = (
-                    " with different targets"
-                    if conflict
-                    else f", so the matrix is singular and {quantity.name} is refused"
-                )
-                raise SingularError(
-                    f"Rows {name_rows(group)} are the same point{effect}; "
-                    "give a ridge or keep one of them."
-                )
-        if quantity.needs_definite and self._indefinite:
-            raise _indefinite(quantity)
+            self._refuse_repeat(group, quantity, at)
+        if quantity.needs_definite and not self._kernel.is_semidefinite(problem.dim):
+            if self._floor is None:
+                self._floor = least_eigenvalue(self._merged, quantity.name, self.unlimited)
+            self._refuse_indefinite_with(at, quantity.name)
 
-    @functools.cached_property
-    def _indefinite(self) -> bool:
-        return is_indefinite(self._merged, self.unlimited)
+    def _refuse_repeat(self, group: list[int], quantity: Quantity, at: Sequence[Point]) -> None:
+        problem, advice = self.problem, "give a ridge or keep one of them."
+        points = bare_problem(problem, tuple(problem.points[row] for row in group)).points
+        same = "the same point" if len(points) == 1 else "one point to this kernel"
+        rows = f"Rows {name_rows(group)} are {same}"
+        if any(problem.targets[row] != problem.targets[group[0]] for row in group) and (
+            quantity.needs_targets or quantity.needs_invertible
+        ):
+            raise SingularError(f"{rows} with different targets; {advice}")
+        if quantity.needs_invertible:
+            raise SingularError(
+                f"{rows}, so the matrix is singular and {quantity.name} is refused; {advice}"
+            )
+        if len(points) > 1 and at and not self._kernel.is_semidefinite(problem.dim):
+            # Only for a semidefinite kernel do equal rows stay equal at every other point.
+            cross = Gram(self._kernel, problem.width_squared, at, points)
+            for i, j in ((i, j) for i in range(len(at)) for j in range(1, len(points))):
+                if not (equal := are_equal(cross, i, 0, j)):
+                    error = CertificationError if equal is None else SingularError
+                    doubt = "perhaps not" if equal is None else "not"
+                    raise error(f"{rows}, but {doubt} at test point {i + 1}; {advice}")
 
-
-def _indefinite(quantity: Quantity) -> InputError:
-    return InputError(
-        f"{quantity.name} needs a positive definite kernel, and this one is indefinite. "
-        "It has predictions, coefficients and the quantities of its matrix."
-    )
+    def _refuse_indefinite_with(self, at: Sequence[Point], purpose: str) -> None:
+        """A variance also needs the kernel to be semidefinite with its test point added."""
+        bare = bare_problem(self._merged, self._merged.points)
+        nodes = set(map(point_key, self.problem.points))
+        doubtful = [point for point in at if point_key(point) not in nodes]
+        if doubtful and self._floor is not None and self._floor > 0:
+            # Beside a definite block, the variance without a ridge is the last pivot.
+            pivots = ArbEngine(bare, self._rows, self.unlimited).compute("variance", doubtful, 1)
+            if any(pivot.upper < 0 for pivot in pivots.values):
+                raise indefinite(purpose)
+            doubtful = [x for x, v in zip(doubtful, pivots.values, strict=True) if v.lower < 0]
+        for point in doubtful:
+            least_eigenvalue(replace(bare, points=(*bare.points, point)), purpose, self.unlimited)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from kernlim.core.bounds import DEFAULT_DIGITS, check_digits
+from kernlim.core.bounds import DEFAULT_DIGITS, check_digits, check_flag
 from kernlim.core.conventions import read_axis_widths, read_positive, read_ridge, read_width
 from kernlim.core.data import Points, column_names, read_points
 from kernlim.core.errors import InputError, shorten
@@ -116,7 +116,7 @@ class Tikhonov:
             width_squared,
             read_ridge(len(points), lam=lam, alpha=alpha, C=C, p=p, reading=reading),
             read_positive(amplitude, "amplitude", reading),
-            bool(bias),
+            check_flag(bias, "bias"),
             v.name,
             v.parameter,
             classes,
@@ -149,7 +149,8 @@ class Tikhonov:
             raise InputError(f"{problem.loss} loss needs regularization; give lam, alpha or C.")
         self.problem, self.reading, self.has_targets = problem, reading, True
         self._columns = None
-        self.engine, self.cross_check, self.unlimited = engine, cross_check, unlimited
+        self.engine, self.cross_check = engine, check_flag(cross_check, "cross_check")
+        self.unlimited = check_flag(unlimited, "unlimited")
         # For each quantity computed so far: its route, working precision and attempts.
         self.provenance: dict[str, dict[str, Any]] = {}
         self._solvers: dict[str, SquareLoss | ConvexLoss] = {}

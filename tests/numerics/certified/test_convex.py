@@ -322,8 +322,11 @@ class TestKernels:
             kl.Tikhonov(X, SIGNS, kernel, loss="hinge", sigma=2, C=1).predict()
 
     def test_a_kernel_that_is_not_proved_semidefinite_is_refused(self):
+        data, model = (range(4), [0, 1, 0, 1]), {"loss": "hinge", "sigma": 2, "C": 1}
         with pytest.raises(kl.CertificationError, match="semidefinite"):
-            kl.Tikhonov(range(4), [0, 1, 0, 1], "cos(r)", loss="hinge", sigma=2, C=1).predict()
+            kl.Tikhonov(*data, "1 - 2*sin(r/2)**2", **model).predict()
+        # The same kernel, in a form that a theorem covers.
+        assert kl.Tikhonov(*data, "cos(r)", cross_check=True, **model).predict([5]).resolved
 
 
 @pytest.mark.parametrize("name", ["variance", "log_likelihood", "leave_one_out", "logdet"])

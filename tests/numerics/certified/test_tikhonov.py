@@ -197,4 +197,4 @@ def test_mpmath_does_not_lose_the_same_term_at_both_precisions():
     graded = kl.Tikhonov(X, kernel="exp(dot - r**2)", sigma=1, amplitude=3, cross_check=True)
     assert str(graded.eigenvalues(3)[1]) == "1.37e+72"
     with pytest.raises(kl.CertificationError):
-        kl.Tikhonov([0, 1, 2], [1, 2, 4], "1/(1 - r)", sigma=1, engine="mpmath").predict([3])
+        kl.Tikhonov([0, 2, 4], [1, 2, 4], "1/(1 - r)", sigma=1, engine="mpmath").predict([3])

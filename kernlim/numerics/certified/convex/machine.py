@@ -1,32 +1,30 @@
 """A problem with a convex loss, reduced to its distinct points and the matrix Q = K/(2nλ)."""
 
+import contextlib
 import functools
 import math
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-import sympy
 from flint import arb, fmpq, fmpz
 
 from kernlim.core.bounds import Work
 from kernlim.core.context import working_precision
 from kernlim.core.conventions import Ridge
 from kernlim.core.data import Point, point_key
-from kernlim.core.errors import CertificationError, InputError
+from kernlim.core.errors import CertificationError
 from kernlim.core.exact import log2
 from kernlim.core.problem import Problem
-from kernlim.numerics.certified import cost, factor
+from kernlim.numerics.certified import cost
 from kernlim.numerics.certified.arrays import Entries
 from kernlim.numerics.certified.conditioning import ball_log2
 from kernlim.numerics.certified.convex.dual import Rows
-from kernlim.numerics.certified.definiteness import is_indefinite
+from kernlim.numerics.certified.definiteness import least_eigenvalue, unproved
 from kernlim.numerics.certified.gram import Gram, ridge_ball
-from kernlim.numerics.certified.precision import NeedsPrecisionError
 from kernlim.numerics.certified.system import System
 from kernlim.numerics.certified.values import Number
 from kernlim.theory.formula import dot
-from kernlim.theory.kernels import read_kernel
 from kernlim.theory.losses import Loss
 
 # Past this many bits in a determinant, rationals cost too much to be a last resort.
@@ -49,11 +47,24 @@ class Machine:
         self.system = System(replace(problem, points=self.rows.points, targets=zeros, ridge=bare))
         self._index = {point_key(point): i for i, point in enumerate(self.rows.points)}
         kernel = self.system.kernel
-        proved = kernel.definite or _is_semidefinite(kernel.expression)
-        if not proved:
-            self.work(64).require(unlimited)
-        self._least_eigenvalue = None if proved else self._prove_definite()
-        self.strict = bool(kernel.definite) or not proved
+        self._is_kernel = kernel.is_semidefinite(problem.dim)
+        self._floor = arb(0)
+        # Kernels in `dot` are mostly of low rank, so that no floor is worth looking for.
+        if not (kernel.definite or (self._is_kernel and dot in kernel.variables)):
+            self._floor = self._least_eigenvalue()
+        self.strict = bool(kernel.definite or self._floor > 0)
+
+    def _least_eigenvalue(self) -> arb:
+        self.work(64).require(self.unlimited)
+        purpose = f"{self.loss.name} loss"
+        if self._is_kernel:
+            with contextlib.suppress(CertificationError):
+                return least_eigenvalue(self.system.problem, purpose, self.unlimited)
+            return arb(0)
+        floor = least_eigenvalue(self.system.problem, purpose, self.unlimited)
+        if not floor > 0:
+            raise unproved(purpose)
+        return floor
 
     def find(self, point: Point) -> int | None:
         """Which distinct training point this is."""
@@ -87,9 +98,9 @@ class Machine:
 
     def reach(self, at: Sequence[Point], cross: Entries) -> Entries:
         """A bound on g(x)²/‖g‖² over the span of the training points, given K(at, X)."""
-        if self._least_eigenvalue is None:
+        if self._is_kernel:
             return self.system.prior(at)
-        return np.asarray((cross * cross).sum(axis=1) / self._least_eigenvalue)
+        return np.asarray((cross * cross).sum(axis=1) / self._floor)
 
     @functools.cached_property
     def lost_bits(self) -> int:
@@ -106,42 +117,3 @@ class Machine:
         n = len(self.rows.pooled)
         search = cost.scalar_work(n * n * (10 + min(n, 100)), bits)
         return search + cost.kernel_work(n * n, bits) + cost.storage(4 * n * n, bits)
-
-    def _prove_definite(self) -> arb:
-        """A positive lower bound on the eigenvalues of K."""
-        if is_indefinite(self.system.problem, self.unlimited):
-            raise InputError(
-                f"{self.loss.name} loss needs a positive definite kernel, and this one is "
-                "indefinite. Choose another kernel, or square loss."
-            )
-        for doubling in range(4):
-            bits = 2 * self.system.condition_bits + 256 << doubling
-            factor.work(self.size, bits).require(self.unlimited)
-            with working_precision(bits):
-                try:
-                    matrix = self.system.matrix()
-                    shift = factor.rounding_level(matrix, bits * 3 // 4)
-                    shifted = factor.Factor(matrix, -shift, bits)
-                except (NeedsPrecisionError, ZeroDivisionError):
-                    continue
-                if not shifted.negatives and shifted.error < shift / 2:
-                    return shift / 2
-        raise CertificationError(
-            f"{self.loss.name} loss needs a kernel that is proved positive semidefinite, and this "
-            "one's matrix could not be told from a singular one. Choose another kernel."
-        )
-
-
-def _is_semidefinite(expression: sympy.Expr) -> bool:
-    """Whether sums, products and exponentials build it from kernels that are known to be."""
-    if expression.is_number:
-        return bool(expression.is_nonnegative)
-    if expression == dot:
-        return True
-    if (expression.is_Add or expression.is_Mul) and all(map(_is_semidefinite, expression.args)):
-        return True
-    if expression.is_Pow and expression.exp.is_Integer and expression.exp > 0:
-        return _is_semidefinite(expression.base)
-    if expression.func is sympy.exp and _is_semidefinite(expression.exp):
-        return True
-    return bool(read_kernel(expression).definite)

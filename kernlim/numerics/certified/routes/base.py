@@ -76,6 +76,11 @@ class Route:
     def inverse_diagonal(self) -> Entries:
         return self.inverse().diagonal()
 
+    def off_diagonal_solution(self) -> Entries:
+        """A⁻¹y, without the share that each row has of its own target."""
+        shares: Entries = self.solution()[:, 0] - self.inverse_diagonal() * self.system.sides[:, 0]
+        return shares
+
     def logdet(self) -> tuple[Number, int]:
         """log |det A|, and the sign of det A."""
         raise NotImplementedError

@@ -10,7 +10,14 @@ from flint import arb
 from kernlim.core import cost
 from kernlim.core.data import Point
 from kernlim.numerics.certified import spectrum
-from kernlim.numerics.certified.arrays import Entries, ball_matrix, entries, identity, plus_minus
+from kernlim.numerics.certified.arrays import (
+    Entries,
+    ball_matrix,
+    entries,
+    identity,
+    plus_minus,
+    product,
+)
 from kernlim.numerics.certified.precision import NeedsPrecisionError
 from kernlim.numerics.certified.routes.base import Estimate, Request, Route
 from kernlim.numerics.certified.system import System
@@ -71,6 +78,11 @@ class Dense(Route):
 
     def inverse(self) -> Entries:
         return self._inverse
+
+    def off_diagonal_solution(self) -> Entries:
+        others = self._inverse.copy()
+        np.fill_diagonal(others, arb(0))
+        return product(others, self.system.sides[:, :1])[:, 0]
 
     @functools.cached_property
     def _det(self) -> arb:

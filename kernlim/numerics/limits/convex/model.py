@@ -1,8 +1,8 @@
 """The limiting problem, as a regression on polynomial features."""
 
-import contextlib
 import functools
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,8 +10,9 @@ import sympy
 from flint import arb, fmpq
 
 from kernlim.core.bounds import Work
-from kernlim.core.data import Points
-from kernlim.core.errors import InputError, OutsideMethodError, shorten
+from kernlim.core.conventions import Ridge
+from kernlim.core.data import Points, group_equal
+from kernlim.core.errors import CertificationError, OutsideMethodError, shorten
 from kernlim.numerics.certified.arrays import (
     Entries,
     as_array,
@@ -22,17 +23,21 @@ from kernlim.numerics.certified.arrays import (
     zeros,
 )
 from kernlim.numerics.certified.convex.dual import Rows
+from kernlim.numerics.certified.definiteness import indefinite, unproved
+from kernlim.numerics.certified.values import Value
+from kernlim.numerics.limits import spectrum
 from kernlim.numerics.limits.basis import vandermonde
+from kernlim.numerics.limits.deciding import Decider
+from kernlim.numerics.limits.depths import Depths
 from kernlim.numerics.limits.frame import FlatProblem
 from kernlim.numerics.limits.matrices import inverse, multiply, null_vectors
 from kernlim.theory.algebra import BALLS, RATIONALS, evaluate, to_sympy
-from kernlim.theory.expansion import expansion
 from kernlim.theory.losses import Loss
-from kernlim.theory.monomials import count_monomials
 from kernlim.theory.regularizer import Regularizer, regularizer
 from kernlim.theory.series import kernel_series
 
-_MAX_PROBED_MONOMIALS = 200
+# An indefinite kernel usually shows on this many points, at a small part of the cost of all.
+_FEW_POINTS = 12
 
 
 class Model:
@@ -141,12 +146,8 @@ def null_space(matrix: Entries) -> Entries:
 def _regularizer(problem: FlatProblem, loss: Loss, unlimited: bool) -> Regularizer:
     """R_p, for a kernel and a p at which it is the limit."""
     kernel, p, name = problem.kernel, problem.ridge.p, shorten(problem.kernel.name)
-    indefinite = InputError(
-        f"{loss.name} loss needs a positive definite kernel, and {name} is indefinite. "
-        "Choose another kernel, or square loss."
-    )
     if kernel.definite is False:
-        raise indefinite
+        raise indefinite(f"{loss.name} loss")
     rough = kernel_series(kernel, min(int((2 * p).ceil()), 200)).rough
     if rough != math.inf and sympy.Rational(rough) <= 2 * to_sympy(p):
         raise OutsideMethodError(
@@ -155,8 +156,8 @@ def _regularizer(problem: FlatProblem, loss: Loss, unlimited: bool) -> Regulariz
             "`kernlim reference` (in Python, Tikhonov) at a large σ."
         )
     form = regularizer(kernel, problem.dim, p, partial=True, unlimited=unlimited)
-    if not kernel.definite and _has_negative_block(problem, form.degree + 2):
-        raise indefinite
+    if not kernel.is_semidefinite(problem.dim):
+        _require_definite(problem, f"{loss.name} loss", unlimited)
     if not form.validity:
         raise OutsideMethodError(
             f"The limit of {loss.name} loss needs a kernel that is valid up to degree "
@@ -165,11 +166,22 @@ def _regularizer(problem: FlatProblem, loss: Loss, unlimited: bool) -> Regulariz
     return form
 
 
-def _has_negative_block(problem: FlatProblem, degree: int) -> bool:
-    """Whether M plainly has a negative eigenvalue, as it has for an indefinite kernel."""
-    if count_monomials(problem.dim, degree) <= _MAX_PROBED_MONOMIALS:
-        with contextlib.suppress(OutsideMethodError):
-            matrix = expansion(problem.kernel, problem.dim, degree, partial=True).matrix
-            eigenvalues = np.linalg.eigvalsh(np.array(matrix.tolist(), float))
-            return bool(eigenvalues[0] < -1e-9 * abs(eigenvalues).max())
-    return False
+def _require_definite(problem: FlatProblem, purpose: str, unlimited: bool) -> None:
+    """K is definite at every large σ just if each eigenvalue's leading term is positive."""
+    distinct = [problem.points[group[0]] for group in group_equal(problem.points)]
+    for count in sorted({min(_FEW_POINTS, len(distinct)), len(distinct)}):
+        zero = fmpq(0)
+        bare = replace(
+            problem,
+            points=tuple(distinct[:count]),
+            targets=(zero,) * count,
+            ridge=Ridge(zero, zero),
+            bias=False,
+        )
+        try:
+            found = Decider(Depths(bare, unlimited), digits=1).limits(spectrum.eigenvalues, 0)
+        except (CertificationError, OutsideMethodError):
+            raise unproved(purpose) from None
+        leads = [limit.terms[0].coefficient for limit in found.values() if limit.terms]
+        if not all(isinstance(lead, Value) and lead.lower > 0 for lead in leads):
+            raise indefinite(purpose)
