@@ -1,45 +1,24 @@
 """The methods that the paper compares with: RS and MRS, RSVM and MRSVM."""
 
-import itertools
 from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
 from sklearn.svm import SVC, NuSVC
 
 from kernlim.core.bounds import Work
+from kernlim.core.data import column_names, matched_columns
 from kernlim.core.errors import InputError, InputTypeError, shorten
 from kernlim.numerics.estimators.classifiers import SparseClassifier
 from kernlim.numerics.estimators.float_kernel import FloatKernel, Floats
+from kernlim.numerics.estimators.full_svm import dense, full_svm, pair_coefficients, pairs
 from kernlim.numerics.estimators.inner import InnerProblem
 from kernlim.numerics.estimators.inputs import check_positive
 from kernlim.numerics.estimators.machine import MAX_ITER, TOL, numerics
-from kernlim.numerics.estimators.marginal import Evaluation, MarginalFunction
+from kernlim.numerics.estimators.marginal import MarginalFunction
 from kernlim.numerics.estimators.quadratic import ReducedSet
 from kernlim.numerics.estimators.rows import Indices, Rows, merge_rows
-
-# LIBSVM has no limit of its own, and with a huge C may never return.
-_SVC_ITERATIONS = 10_000_000
-
-
-def _pairs(classes: int) -> list[tuple[int, int]]:
-    return list(itertools.combinations(range(classes), 2))
-
-
-def _dense(matrix: Any) -> Floats:
-    return np.asarray(matrix.toarray() if sparse.issparse(matrix) else matrix, np.float64)
-
-
-def _expansion(svc: Any) -> Floats:
-    """Each support vector's coefficient, in a column for each pair of classes."""
-    packed, classes = _dense(svc.dual_coef_), len(svc.classes_)
-    owners = np.repeat(np.arange(classes), svc.n_support_)
-    columns = [
-        packed[second - 1] * (owners == first) + packed[first] * (owners == second)
-        for first, second in _pairs(classes)
-    ]
-    return np.column_stack(columns)
+from kernlim.numerics.estimators.span import Fit, Span
 
 
 def _distance(
@@ -98,7 +77,8 @@ class ReducedSetClassifier(SparseClassifier):
         # The fitted value of gamma="scale" has no public name.
         inherited = {"C": svc.C or 1.0, "gamma": svc._gamma, "class_weight": svc.class_weight}
         model = cls(n_vectors, modified=X is not None, **inherited | options)
-        rows = None if X is None else model._read(X, y, None)
+        model._check_flags()
+        rows = None if X is None else model._read(_in_order_of(svc, X), y, None)
         if rows and not (
             np.array_equal(model.classes_, svc.classes_)
             and model.n_features_in_ == svc.n_features_in_
@@ -112,45 +92,55 @@ class ReducedSetClassifier(SparseClassifier):
 
     def _compress(self, svc: Any, rows: Rows | None) -> None:
         support = merge_rows(
-            _dense(svc.support_vectors_), _expansion(svc), np.ones(len(svc.support_))
+            dense(svc.support_vectors_), pair_coefficients(svc), np.ones(len(svc.support_))
         )
         kernel, frame, scaled = self._enter(support)
         coefficients = support.weights[:, None] * np.asarray(support.targets, np.float64)
         function = _distance(kernel, scaled.points, coefficients, svc.intercept_)
         vectors = self._place(function, frame, support, self._given_vectors())
-        training = replace(rows, points=frame.enter(rows.points)) if rows else scaled
-        self._store(vectors, self._finish(function, frame.enter(vectors), training), frame.sigma)
+        span = Span(kernel, frame, vectors, support, function.problem, self.unlimited)
+        self._store(self._finish(span, rows or support))
 
     def _work(self, rows: int, dim: int) -> Work:
         stored = 0 if self.kernel in ("gaussian", "rbf") else 8 * rows**2
         return super()._work(rows, dim) + Work(4e-10 * rows**2 * (dim + 10), stored)
 
     def _pose(self, kernel: FloatKernel, rows: Rows) -> tuple[MarginalFunction, Indices]:
-        svc = SVC(C=check_positive(self.C, "C"), gamma=0.5, max_iter=_SVC_ITERATIONS)
-        if kernel.kernel.name != "gaussian":
-            svc.set_params(kernel=kernel)
-        svc.fit(rows.points, rows.targets, self._weighted(rows.targets, rows.weights))
-        order = np.argsort(svc.support_)
-        support = svc.support_[order]
-        coefficients = _expansion(svc)[order]
-        return _distance(kernel, rows.points[support], coefficients, svc.intercept_), support
+        C, weights = check_positive(self.C, "C"), self._weighted(rows.targets, rows.weights)
+        coefficients, intercepts = full_svm(
+            kernel, rows.points, rows.targets, C, weights, self.unlimited
+        )
+        support = np.flatnonzero(coefficients.any(axis=1))
+        return _distance(kernel, rows.points[support], coefficients[support], intercepts), support
 
-    def _finish(self, function: MarginalFunction, vectors: Floats, rows: Rows) -> Evaluation:
+    def _finish(self, span: Span, rows: Rows) -> Fit:
         self._pairwise = not self.modified and len(self.classes_) > 2
-        if self.modified:
-            return self._largest_margin(function.kernel, vectors, rows)
-        return function(vectors)
+        return self._largest_margin(span, rows) if self.modified else span.solve()
 
-    def decision_function(self, X: Any) -> Floats:
-        scores = super().decision_function(X)
+    def _scores(self, outputs: Floats) -> Floats:
         if not self._pairwise:
-            return scores
-        first, second = np.eye(len(self.classes_))[np.transpose(_pairs(len(self.classes_)))]
-        confidence = scores @ (first - second)
-        votes: Floats = (scores >= 0) @ first + (scores < 0) @ second
+            return outputs
+        votes, confidence = np.zeros((2, len(outputs), len(self.classes_)))
+        for (first, second), output in zip(pairs(len(self.classes_)), outputs.T, strict=True):
+            votes[:, first] += output >= 0
+            votes[:, second] += output < 0
+            confidence[:, first] += output
+            confidence[:, second] -= output
         # Below a third of a vote, so that confidence only breaks ties.
-        votes += confidence / (3 * (np.abs(confidence) + 1))
-        return votes
+        scores: Floats = votes + confidence / (3 * (np.abs(confidence) + 1))
+        return scores
+
+
+def _in_order_of(svc: Any, X: Any) -> Any:
+    """X with its columns as the SVC saw them, where both have names."""
+    seen, given = list(getattr(svc, "feature_names_in_", ())), column_names(X)
+    # Columns that are only numbered have no names, as in scikit-learn.
+    named = any(isinstance(name, str) for name in given or ())
+    if seen and given and named and (strangers := sorted(set(seen) ^ set(given), key=str)):
+        raise InputError(
+            f"X must have the columns of the SVC, but only one of them has {shorten(strangers[0])}."
+        )
+    return matched_columns(X, seen, "X")
 
 
 def _check_svc(svc: Any) -> None:
@@ -193,5 +183,5 @@ class ReducedSVM(SparseClassifier):
     def _max_steps(self) -> int:
         return 0
 
-    def _finish(self, function: MarginalFunction, vectors: Floats, rows: Rows) -> Evaluation:
-        return function(vectors) if self.modified else function.unwhitened(vectors)
+    def _finish(self, span: Span, rows: Rows) -> Fit:
+        return replace(span, whitened=bool(self.modified)).solve()

@@ -9,14 +9,14 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 
 from kernlim.core.errors import InputError, shorten
-from kernlim.numerics.estimators.float_kernel import FloatKernel, Floats
+from kernlim.numerics.estimators.float_kernel import Floats
 from kernlim.numerics.estimators.hinge import Hinge
 from kernlim.numerics.estimators.inner import InnerProblem
 from kernlim.numerics.estimators.inputs import as_input_errors, check_positive
 from kernlim.numerics.estimators.machine import MAX_ITER, TOL, SparseKernelMachine
-from kernlim.numerics.estimators.marginal import Evaluation, MarginalFunction
 from kernlim.numerics.estimators.quadratic import Fisher
 from kernlim.numerics.estimators.rows import Rows
+from kernlim.numerics.estimators.span import Fit, Span
 
 
 class SparseClassifier(ClassifierMixin, SparseKernelMachine):  # type: ignore[misc]
@@ -55,15 +55,14 @@ class SparseClassifier(ClassifierMixin, SparseKernelMachine):  # type: ignore[mi
         costs = check_positive(self.C, "C") * self._weighted(codes, sample_weight)
         return Hinge(self._signs(codes), costs)
 
-    def _largest_margin(self, kernel: FloatKernel, vectors: Floats, rows: Rows) -> Evaluation:
+    def _largest_margin(self, span: Span, rows: Rows) -> Fit:
         """β and b from equation (45), for vectors that were placed in some other way."""
-        problem = self._hinge(rows.targets, rows.weights)
-        return MarginalFunction(kernel, rows.points, problem)(vectors)
+        return replace(span, rows=rows, problem=self._hinge(rows.targets, rows.weights)).solve()
 
     def decision_function(self, X: Any) -> Floats:
         """f(x): one value a row for two classes, positive for `classes_[1]`; else one a class."""
-        outputs = self.outputs(X)
-        return outputs[:, 0] if outputs.shape[1] == 1 else outputs
+        scores = self._scores(self.outputs(X))
+        return scores[:, 0] if scores.shape[1] == 1 else scores
 
     def predict(self, X: Any) -> Any:
         scores = self.decision_function(X)
@@ -141,6 +140,7 @@ class SparseFisherDiscriminant(SparseClassifier):
         mu = implied if self.mu is None else check_positive(self.mu, "mu")
         return Fisher(self._signs(y), weights, mu)
 
-    def _finish(self, function: MarginalFunction, vectors: Floats, rows: Rows) -> Evaluation:
-        final = self._largest_margin(function.kernel, vectors, rows)
-        return replace(final, solution=replace(final.solution, value=function(vectors).value))
+    def _finish(self, span: Span, rows: Rows) -> Fit:
+        final = self._largest_margin(span, rows)
+        value = replace(span, for_value=True).solve().solution.value
+        return replace(final, solution=replace(final.solution, value=value))

@@ -20,6 +20,8 @@ from kernlim.theory.marginal import kernel_slopes
 
 Floats = NDArray[np.float64]
 
+ROUNDING = 2.0**-53
+
 # Kernel values are made this many at a time, so that they stay in the processor's cache.
 _BLOCK_ENTRIES = 2**15
 _MIN_BLOCK_ROWS = 128
@@ -78,6 +80,14 @@ def float_distances(points: Floats, vectors: Floats) -> Floats:
     return distances.clip(_NEARLY_ZERO, np.inf, out=distances)
 
 
+def _mend_short_distances(distances: Floats, points: Floats, vectors: Floats) -> None:
+    """Take the differences themselves where ‖x‖² + ‖z‖² − 2x·z has cancelled."""
+    rows, columns = np.nonzero(distances < 1e-3 * np.vecdot(vectors, vectors))
+    for some in blocks(len(rows), points.shape[1]):
+        steps = points[rows[some]] - vectors[columns[some]]
+        distances[rows[some], columns[some]] = np.vecdot(steps, steps).clip(_NEARLY_ZERO)
+
+
 def block_rows(columns: int) -> int:
     return max(_MIN_BLOCK_ROWS, _BLOCK_ENTRIES // columns)
 
@@ -122,6 +132,8 @@ class FloatKernel:
                 arguments[r2] = float_distances(points, vectors)
                 if points is vectors:
                     np.fill_diagonal(arguments[r2], _NEARLY_ZERO)
+                if self._has_cusp:
+                    _mend_short_distances(arguments[r2], points, vectors)
             elif symbol is dot:
                 arguments[dot] = points @ vectors.T
             else:
@@ -134,6 +146,36 @@ class FloatKernel:
         values: Floats = evaluate(self.kernel.in_r2, self._arguments(points, vectors), FLOAT64)
         return values
 
+    def pair_by_pair(self, points: Floats, vectors: Floats) -> Floats:
+        """The same values, each rounded in a way that does not depend on the other points."""
+        arguments = self._arguments(points, vectors)
+        if r2 in arguments:
+            arguments[r2] = cdist(points, vectors, "sqeuclidean").clip(_NEARLY_ZERO)
+        if dot in arguments:
+            products = [np.multiply(points, vector, order="C").sum(axis=1) for vector in vectors]
+            arguments[dot] = np.column_stack(products)
+        values: Floats = evaluate(self.kernel.in_r2, arguments, FLOAT64)
+        return values
+
+    def diagonal(self, points: Floats) -> Floats:
+        """κ(x, x) for each point."""
+        arguments = {}
+        for symbol in self._symbols:
+            if symbol is r2:
+                arguments[r2] = np.full(len(points), _NEARLY_ZERO)
+            elif symbol is dot:
+                arguments[dot] = np.vecdot(points, points)
+            else:
+                arguments[symbol] = points[:, int(symbol.name[1:]) - 1]
+        values: Floats = evaluate(self.kernel.in_r2, arguments, FLOAT64)
+        return values
+
+    def noise(self, vectors: Floats) -> float:
+        """The typical relative error of a value, which grows with the distance from the origin."""
+        norm = float(np.vecdot(vectors, vectors).max())
+        subtracted = self.kernel.radial and norm > _FAR
+        return 2 * ROUNDING * (1 + (2 * np.sqrt(norm) if subtracted else norm))
+
     def slopes(self, points: Floats, vectors: Floats) -> Mapping[sympy.Symbol, Floats]:
         arguments = self._arguments(points, vectors)
         slopes = {s: evaluate(slope, arguments, FLOAT64) for s, slope in self._slopes.items()}
@@ -141,6 +183,12 @@ class FloatKernel:
             # Where x = z the slope meets the factor z − x = 0, but may itself be infinite.
             slopes[r2] = np.where(arguments[r2] > 1e-12, slopes[r2], 0)
         return slopes
+
+    @functools.cached_property
+    def _has_cusp(self) -> bool:
+        """Whether the slope in r² divides by r, so that an error in a tiny r² is magnified."""
+        powers = self._slopes[r2].atoms(sympy.Pow)
+        return any(power.base == r2 and power.exp.is_negative for power in powers)
 
     @functools.cached_property
     def _has_roots(self) -> bool:

@@ -7,8 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kernlim.numerics.estimators.float_kernel import Floats
-from kernlim.numerics.estimators.hinge_newton import LinearHinge, Places
+from kernlim.numerics.estimators.hinge_newton import HingeFit, LinearHinge, Places
 from kernlim.numerics.estimators.inner import InnerProblem, InnerSolution
+
+# A multiplier above this share of its cost counts as having reached it.
+AT_BOUND = 1 - 1e-9
 
 # The search rounds the hinge's corner over these widths in turn. That removes the kinks of W,
 # and lets more rows pull on the vectors at first. Empirical, like the three below.
@@ -17,6 +20,14 @@ _SEARCH_TOL = 1e-5
 # Shrinking keeps this many rows for each that has a loss, and one in so many of the others.
 _KEPT = 2
 _THINNING = 16
+# Below this share of the unit, a one-class offset has a scale of its own.
+_FAINT = 1e-4
+_FAINT_STEPS = 20
+# The share of the unit to which the solver gives a one-class f.
+_RESOLUTION = 1e-12
+_LEAST_UNIT = 1e-250
+# Rows farther out than this many margins do not excuse a larger error near the boundary.
+_FAR_MARGINS = 10
 
 
 @dataclass
@@ -35,6 +46,10 @@ class Hinge(InnerProblem):
     width: float = 0.0
     # Where the rows lay at the last solve. The stages share it, so each starts the next.
     places: dict[int, Places] = field(default_factory=dict)
+    # What has been subtracted from the features. It matters only with a pull.
+    centre: Floats | None = None
+
+    must_converge = True
 
     @classmethod
     def one_class(cls, weights: Floats, nu: float) -> "Hinge":
@@ -44,14 +59,21 @@ class Hinge(InnerProblem):
     def stages(self) -> Sequence[InnerProblem]:
         return [replace(self, width=width) for width in _WIDTHS]
 
+    def centred(self, centre: Floats) -> InnerProblem:
+        # Without a margin the search's unit may be far too coarse, so it is found again.
+        return replace(self, centre=centre, unit=None, places={}) if self.pull else self
+
     def solve(self, features: Floats) -> InnerSolution:
+        # With w = base + v, the pull on the centre turns into a margin for each row.
+        base = np.zeros(features.shape[1]) if self.centre is None else self.pull * self.centre
+        margin = self.margin if self.centre is None else self.margin - features @ base
         if self.unit is None:
             # No margin sets the scale of f, so take its spread when all multipliers are equal.
-            scores = features @ (self.costs @ features) * (self.pull / self.costs.sum())
-            self.unit = float(max(scores.std(), 1e-6 * np.abs(scores).max())) or 1.0
+            scores = features @ (self.costs @ features) * (self.pull / self.costs.sum()) - margin
+            self.unit = float(max(scores.std(), 1e-6 * np.abs(scores).max(), _LEAST_UNIT))
         fits = []
         for output, signs in enumerate(self.signs):
-            machine = LinearHinge(features, signs, self.costs, self.margin, self.pull)
+            machine = LinearHinge(features, signs, self.costs, margin, self.pull)
             guess = self.places.get(output)
             if guess is None:
                 guess = Places(np.full(len(signs), 0.5), _WIDTHS[0] * self.unit)
@@ -59,15 +81,26 @@ class Hinge(InnerProblem):
             if self.width:
                 fits.append(machine.smoothed(self.width * self.unit, 0.5, guess, _SEARCH_TOL))
             else:
-                fits.append(machine.exact(_WIDTHS[-1] * self.unit, guess))
+                fits.append(_exact(machine, self.unit, guess))
             self.places[output] = fits[-1].places
+        weights = np.array([base + fit.weights for fit in fits]).T
+        flat = (
+            self.pull and self.unit > _LEAST_UNIT and base @ base > _FAINT * self.pull * self.unit
+        )
         return InnerSolution(
-            value=sum(fit.value for fit in fits),
-            weights=np.array([fit.weights for fit in fits]).T,
+            value=sum(fit.value for fit in fits) - float(base @ base) / 2,
+            weights=weights,
             multipliers=(self.signs * [fit.alphas for fit in fits]).T,
             intercept=np.array([fit.intercept for fit in fits]),
             converged=all(fit.converged for fit in fits),
+            resolution=_RESOLUTION * self.unit if flat else 0.0,
         )
+
+    def scales(self, outputs: Floats, probed: Floats) -> Floats:
+        if self.pull:
+            # Every row may lie on the boundary.
+            return super().scales(np.vstack([outputs, probed]), probed)
+        return np.minimum(super().scales(outputs, probed), _FAR_MARGINS * self.margin)
 
     def shrink(self) -> tuple[NDArray[np.intp], InnerProblem] | None:
         """The rows near or past the margin, and a sample of the others that stands for them all."""
@@ -85,3 +118,22 @@ class Hinge(InnerProblem):
             costs=self.costs[rows] * np.where(near[rows], 1, _THINNING),
             places={k: Places(each.depths[rows], each.width) for k, each in self.places.items()},
         )
+
+
+def _exact(machine: LinearHinge, unit: float, guess: Places) -> HingeFit:
+    """The true problem's solution.
+
+    Under a narrow kernel a one-class SVM puts its multipliers on rows that no vector reaches, and
+    ρ lies far below the unit. The rows with the shortest features then give its scale and a start.
+    """
+    if machine.pull and np.abs(machine.margin).max() < _FAINT * unit:
+        order = np.argsort(np.abs(machine.features).sum(axis=1))
+        shares = np.empty(len(order))
+        shares[order] = (machine.pull - np.cumsum(machine.costs[order])) / machine.costs[order] + 1
+        weights = (machine.costs * shares.clip(0, 1)) @ machine.features
+        if (offset := weights @ weights / machine.pull) < _FAINT * unit:
+            width = _WIDTHS[-1] * max(offset, _LEAST_UNIT)
+            fit = replace(machine, steps=_FAINT_STEPS).exact(width, Places(shares, width))
+            if fit.converged:
+                return fit
+    return machine.exact(_WIDTHS[-1] * unit, guess)

@@ -62,8 +62,9 @@ class LinearHinge:
     features: Floats
     signs: Floats
     costs: Floats
-    margin: float
+    margin: Floats | float
     pull: float
+    steps: int = _NEWTON_STEPS
 
     def smoothed(
         self, width: float, centres: Floats | float, guess: Places, tol: float
@@ -80,8 +81,9 @@ class LinearHinge:
         solution, depths, exact = self._start(width, offsets, guess)
         weights, intercept = solution[:-1], solution[-1]
         pieces = guess.pieces()
+        largest_margin = np.abs(self.margin).max()
 
-        for steps_left in range(_NEWTON_STEPS, -1, -1):
+        for steps_left in range(self.steps, -1, -1):
             slopes = np.minimum(np.maximum(depths, 0), 1)
             alphas = costs * slopes
             size = weights @ weights / 2 + width * (alphas @ (depths - slopes / 2))
@@ -93,7 +95,7 @@ class LinearHinge:
             step, decrement = self._newton_step(signs * alphas, weights, curved, width)
             # Measured against ‖w‖² too, since with a tiny C the loss is nearly constant.
             wanted = tol * min(size, 100 * (weights @ weights))
-            noise = alphas.sum() * (_ROUNDING * max(self.margin, abs(intercept))) ** 2 / width
+            noise = alphas.sum() * (_ROUNDING * max(largest_margin, abs(intercept))) ** 2 / width
             if converged := not decrement > wanted + noise:
                 break
             rates = steepness * (features @ step[:-1] + step[-1])
@@ -189,12 +191,15 @@ class LinearHinge:
     def exact(self, width: float, guess: Places) -> HingeFit:
         """Solve the true problem, starting from a smoothing over `width`."""
         narrowest = _NARROWEST * width
+        # A one-class W may be 0, and is then judged beside what the pull does over the width.
+        least_scale = max(1e-4 * self.pull * width, 1e-300)
         fit = self.smoothed(width, 0.5, guess, 1e-6)
         best, least_gap, failures = fit, np.inf, 0
         for _ in range(_MULTIPLIER_ROUNDS):
             # Centred on the last multipliers, the smoothed problem is the augmented Lagrangian.
             fit = self.smoothed(width, fit.alphas / self.costs, fit.places, 1e-20)
-            gap, scale = self._gap(fit)
+            gap, value = self._gap(fit)
+            scale = max(abs(value), least_scale)
             if gap / scale < least_gap:
                 best, least_gap = fit, gap / scale
             # With a tiny C, W is nearly constant, and a gap small beside it says little of w.
@@ -223,7 +228,7 @@ class LinearHinge:
         return float(weights @ weights / 2 + self.pull * intercept + loss), shortfalls
 
     def _gap(self, fit: HingeFit) -> tuple[float, float]:
-        """The duality gap, as a sum of terms that cannot cancel, and the size of W."""
+        """The duality gap, as a sum of terms that cannot cancel, and W."""
         value, shortfalls = self._objective(fit.weights, fit.intercept)
         multipliers = self.signs * fit.alphas
         residual = fit.weights - multipliers @ self.features
@@ -232,7 +237,7 @@ class LinearHinge:
         price = np.abs(shortfalls).min() if fit.converged else np.abs(shortfalls).max()
         imbalance = abs(multipliers.sum() - self.pull) * price
         gap = residual @ residual / 2 + slack + imbalance
-        return float(gap), max(abs(value), 1e-9 * self.pull**2, 1e-300)
+        return float(gap), value
 
     def _middle_intercept(self, weights: Floats) -> float:
         """The middle of the interval of best intercepts for this w, as LIBSVM takes it."""

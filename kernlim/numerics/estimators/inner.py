@@ -10,6 +10,19 @@ from numpy.typing import NDArray
 from kernlim.numerics.estimators.float_kernel import Floats
 
 
+@dataclass(frozen=True)
+class Curvature:
+    """The Hessian H of a quadratic objective in w, by which its rounding errors are judged.
+
+    H⁻¹ = MMᵀ for M = `inverse_root`, and `lengths` are the roots of H's diagonal. `largest_row`
+    is the root of the loss's largest second derivative in any f(xᵢ).
+    """
+
+    inverse_root: Floats
+    lengths: Floats
+    largest_row: float
+
+
 @dataclass
 class InnerSolution:
     """The solution of an inner problem, with one column for each output f = features·w + b.
@@ -17,6 +30,9 @@ class InnerSolution:
     The problem's Lagrangian must depend on w and the features only through
     ½·penalty·‖w‖² − Σᵢ multipliersᵢ·f(xᵢ). So for ½‖w‖² + Σ v(f(xᵢ), yᵢ) the penalty is 1,
     and the multipliers are −∂v/∂f. `converged` is False if the solver gave up.
+
+    The rest is optional, and sharpens the estimate of the error: `curvature`, a bound
+    `largest_weight` on ‖w‖, and the `resolution` of f that the solver itself reaches.
     """
 
     value: float
@@ -25,10 +41,16 @@ class InnerSolution:
     intercept: Floats | float = 0.0
     penalty: Floats | float = 1.0
     converged: bool = True
+    curvature: Curvature | None = None
+    largest_weight: float = np.inf
+    resolution: float = 0.0
 
 
 class InnerProblem(ABC):
     """A linear machine, whose optimal value on the whitened map of Z is W(Z)."""
+
+    # Whether a final solve that gave up is an error, and not only a warning.
+    must_converge = False
 
     @abstractmethod
     def solve(self, features: Floats) -> InnerSolution:
@@ -37,6 +59,18 @@ class InnerProblem(ABC):
     def stages(self) -> Sequence["InnerProblem"]:
         """The problems whose W is minimised, in turn. Smoothed ones may stand in for this one."""
         return [self]
+
+    def centred(self, centre: Floats) -> "InnerProblem | None":
+        """The same problem for features − `centre`, if its intercept can take up the shift.
+
+        A wide kernel's features are nearly constant, and keep more digits without that constant.
+        """
+        return None
+
+    def scales(self, outputs: Floats, probed: Floats) -> Floats:
+        """The size beside which each output's errors are judged, from f on and around the rows."""
+        sizes: Floats = np.abs(outputs).max(axis=0)
+        return sizes
 
     def shrink(self) -> "tuple[NDArray[np.intp], InnerProblem] | None":
         """Some rows, and a problem on them alone that has much the same W near the last solve."""

@@ -3,26 +3,31 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import BaseEstimator, clone, is_classifier, is_outlier_detector
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from kernlim.core.bounds import Work, check_count
+from kernlim.core.bounds import Work, check_count, check_flag
 from kernlim.core.data import count, matched_columns
 from kernlim.core.errors import InputError, shorten, suggest
 from kernlim.numerics.estimators import inputs
 from kernlim.numerics.estimators.direct import DirectMethod
 from kernlim.numerics.estimators.exchange import apart
-from kernlim.numerics.estimators.float_kernel import FloatKernel, Floats, blocks
+from kernlim.numerics.estimators.expansion import Expansion
+from kernlim.numerics.estimators.float_kernel import FloatKernel, Floats
+from kernlim.numerics.estimators.frame import Frame
+from kernlim.numerics.estimators.gradient import value_and_gradient
 from kernlim.numerics.estimators.inner import InnerProblem
-from kernlim.numerics.estimators.marginal import Evaluation, MarginalFunction
+from kernlim.numerics.estimators.marginal import MarginalFunction
 from kernlim.numerics.estimators.rows import Indices, Rows, merge_rows
+from kernlim.numerics.estimators.span import Fit, Span
 from kernlim.numerics.estimators.starts import STARTS, k_means_start, random_start
 from kernlim.numerics.estimators.threads import one_blas_thread
 from kernlim.theory.kernels import read_kernel
@@ -43,28 +48,6 @@ def numerics(vectors: int) -> Iterator[None]:
         np.errstate(all="ignore"),
     ):
         yield
-
-
-@dataclass(frozen=True)
-class Frame:
-    """Coordinates in which σ = 1 and, for a radial kernel, the data lie around the origin."""
-
-    origin: Floats
-    sigma: float
-
-    @classmethod
-    def around(cls, points: Floats, kernel: FloatKernel, sigma: float) -> Self:
-        # A median, so that one wild row cannot carry the origin away from all the others.
-        sample = np.sort(points[:: len(points) // 256 + 1], axis=0)
-        return cls(sample[len(sample) // 2] * kernel.kernel.radial, sigma)
-
-    def enter(self, points: Any) -> Floats:
-        moved: Floats = np.subtract(points, self.origin, dtype=np.float64)
-        moved /= self.sigma
-        return moved
-
-    def leave(self, points: Floats) -> Floats:
-        return points * self.sigma + self.origin
 
 
 class SparseKernelMachine(BaseEstimator):  # type: ignore[misc]
@@ -101,6 +84,9 @@ class SparseKernelMachine(BaseEstimator):  # type: ignore[misc]
     expansion_vectors_ : array of shape (n_vectors, n_features)
     expansion_coef_ : array of shape (n_outputs, n_vectors)
     intercept_ : array of shape (n_outputs,)
+    expansion_remainders_ : array of shape (n_terms, n_outputs, n_vectors + 1)
+        Empty, unless the sum for f cancels too much for float64. Then these terms are to be
+        added to [β, b], and `outputs` works with more bits.
     objective_ : float
         W(Z) at the final vectors, unsmoothed.
     kernel_, sigma_ : the kernel's name and its width.
@@ -135,25 +121,51 @@ class SparseKernelMachine(BaseEstimator):  # type: ignore[misc]
         raise NotImplementedError(f"{type(self).__name__} must define inner_problem.")
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Place the vectors, and solve the true inner problem for them."""
-        rows = self._read(X, y, sample_weight)
-        with numerics(self._wanted_vectors()):
-            self._fit_rows(rows)
+        """Place the vectors, and solve the true inner problem for them.
+
+        If this raises, the estimator stays as it was.
+        """
+        before = vars(self).copy()
+        try:
+            rows = self._read(X, y, sample_weight)
+            self._follow_columns(list(before.get("feature_names_in_", ())))
+            with numerics(self._wanted_vectors()):
+                self._fit_rows(rows)
+        except BaseException:
+            self.__dict__ = before
+            raise
         return self
 
     def marginal(
         self, vectors: Any, X: Any, y: Any = None, sample_weight: Any = None
     ) -> tuple[float, Floats]:
-        """W and ∇W at these vectors, in float64. The estimator is not fitted or changed."""
+        """W and ∇W at these vectors. The estimator is not fitted or changed."""
         twin = clone(self)
         rows = twin._read(X, y, sample_weight)
-        kernel, frame, rows = twin._enter(rows)
-        start = frame.enter(twin._check_vectors(vectors, "vectors"))
-        with numerics(len(start)):
-            at = twin._pose(kernel, rows)[0](start)
-            return at.value, at.gradient / frame.sigma
+        kernel, frame, scaled = twin._enter(rows)
+        vectors = twin._check_vectors(vectors, "vectors")
+        with numerics(len(vectors)):
+            function, subset = twin._pose(kernel, scaled)
+            rows = rows if subset is None else rows.take(subset)
+            span = Span(kernel, frame, vectors, rows, function.problem, twin.unlimited)
+            return value_and_gradient(replace(span, for_value=True))
+
+    def _follow_columns(self, old_names: list[str]) -> None:
+        """Put the last fit's vectors, which a warm start takes, in the order of the new columns."""
+        names = list(getattr(self, "feature_names_in_", ()))
+        if names and sorted(names) == sorted(old_names) and hasattr(self, "expansion_vectors_"):
+            order = [old_names.index(name) for name in names]
+            self.expansion_vectors_: Floats = self.expansion_vectors_.take(order, axis=1)
+
+    def _check_flags(self) -> None:
+        for name in ("warm_start", "verbose", "unlimited", "fit_intercept", "modified"):
+            value = getattr(self, name, False)
+            # As in scikit-learn, verbose may also be a level.
+            if not (name == "verbose" and isinstance(value, Integral) and int(value) > 0):
+                check_flag(value, name)
 
     def _read(self, X: Any, y: Any, sample_weight: Any) -> Rows:
+        self._check_flags()
         with inputs.as_input_errors():
             X, y = self._validate(X, y)
             weights = inputs.check_weights(sample_weight, X.shape[0])
@@ -223,33 +235,36 @@ class SparseKernelMachine(BaseEstimator):  # type: ignore[misc]
         kernel, frame, scaled = self._enter(rows)
         function, subset = self._pose(kernel, scaled)
         given = self._given_vectors()
-        vectors = self._place(function, frame, rows if subset is None else rows.take(subset), given)
-        # From the vectors as they are stored, which differ by rounding if the data are offset.
-        final = self._finish(function, frame.enter(vectors), scaled)
+        posed = rows if subset is None else rows.take(subset)
+        vectors = self._place(function, frame, posed, given)
+        span = Span(kernel, frame, vectors, posed, function.problem, self.unlimited)
+        final = self._finish(span, rows)
         if given is not None and given is not vectors and len(given) == len(vectors):
             # The search lowers a smoothed W, so an excellent start might have been better.
-            start = self._finish(function, frame.enter(given), scaled)
-            if start.value < final.value:
-                vectors, final = given, start
-        self._store(vectors, final, frame.sigma)
+            start = self._finish(replace(span, vectors=given), rows)
+            if start.solution.value < final.solution.value:
+                final = start
+        self._store(final)
 
-    def _finish(self, function: MarginalFunction, vectors: Floats, rows: Rows) -> Evaluation:
-        """The solution that gives the fitted β, b and objective."""
-        return function(vectors)
+    def _finish(self, span: Span, rows: Rows) -> Fit:
+        """The solution that gives the fitted β, b and objective. `rows` are all the rows."""
+        return span.solve()
 
-    def _store(self, vectors: Floats, fit: Evaluation, sigma: float) -> None:
-        coefficients = fit.coefficients.T.copy()
-        if not (np.isfinite(coefficients).all() and np.isfinite(fit.value)):
+    def _store(self, fit: Fit) -> None:
+        expansion = fit.expansion
+        if not (np.isfinite(expansion.terms).all() and np.isfinite(fit.solution.value)):
             raise InputError(
                 "The fit overflowed float64. Standardise X, or give a larger width or more "
                 "regularization."
             )
         if not fit.solution.converged:
             _warn_unconverged("The coefficients for the final vectors did not converge.")
-        self.kernel_, self.sigma_ = fit.function.kernel.kernel.name, sigma
-        self.expansion_vectors_, self.expansion_coef_ = vectors, coefficients
-        self.intercept_ = np.zeros(len(coefficients)) + fit.solution.intercept
-        self.objective_ = fit.value
+        self.kernel_, self.sigma_ = expansion.kernel.kernel.name, expansion.sigma
+        self.expansion_vectors_ = expansion.vectors
+        self.expansion_coef_ = expansion.coefficients.copy()
+        self.intercept_ = expansion.intercept.copy()
+        self.expansion_remainders_ = expansion.terms[1:].copy()
+        self.objective_ = float(fit.solution.value)
 
     def _given_vectors(self) -> Floats | None:
         if self.warm_start and hasattr(self, "expansion_vectors_"):
@@ -310,15 +325,16 @@ class SparseKernelMachine(BaseEstimator):  # type: ignore[misc]
         with inputs.as_input_errors():
             X = validate_data(self, X, accept_sparse="csr", reset=False)
         kernel = FloatKernel(read_kernel(self.kernel_))
-        frame = Frame.around(self.expansion_vectors_, kernel, self.sigma_)
-        vectors = frame.enter(self.expansion_vectors_)
-        outputs = np.empty((X.shape[0], len(self.intercept_)))
-        with numerics(len(vectors)):
-            for rows in blocks(X.shape[0], max(vectors.shape)):
-                block = frame.enter(X[rows].toarray() if sparse.issparse(X) else X[rows])
-                outputs[rows] = kernel(block, vectors) @ self.expansion_coef_.T + self.intercept_
-                if not np.isfinite(outputs[rows]).all():
-                    raise InputError("The kernel overflows on some rows of X; check their scale.")
+        leading = np.column_stack([self.expansion_coef_, self.intercept_])
+        # A pickle from 0.1.0 has no remainders.
+        terms = np.array([leading, *getattr(self, "expansion_remainders_", ())])
+        labels = is_classifier(self) or is_outlier_detector(self)
+        with numerics(len(self.expansion_vectors_)):
+            expansion = Expansion(kernel, self.sigma_, self.expansion_vectors_, terms)
+            return expansion(X, self._scores if labels else None)
+
+    def _scores(self, outputs: Floats) -> Floats:
+        """The scores whose signs, or largest, give the labels. Each row is taken by itself."""
         return outputs
 
     def __sklearn_is_fitted__(self) -> bool:

@@ -22,20 +22,14 @@ class MarginalFunction:
 
     def __call__(self, vectors: Floats) -> "Evaluation":
         gram = self.kernel(vectors, vectors)
-        return self._solve(vectors, gram, whiten(gram, self.jitter))
-
-    def unwhitened(self, vectors: Floats) -> "Evaluation":
-        """The problem on ψ(x) itself, which puts the penalty on βᵀβ in place of βᵀKzβ."""
-        return self._solve(vectors, np.eye(len(vectors)), np.eye(len(vectors)))
-
-    def _solve(self, vectors: Floats, gram: Floats, whitener: Floats) -> "Evaluation":
+        whitener = whiten(gram, self.jitter)
         features = self.kernel.times(self.points, vectors, whitener)
         solution = self.problem.solve(features)
-        _check_shapes(solution, *features.shape)
+        check_shapes(solution, *features.shape)
         return Evaluation(self, vectors, gram, whitener, solution)
 
 
-def _check_shapes(solution: InnerSolution, rows: int, features: int) -> None:
+def check_shapes(solution: InnerSolution, rows: int, features: int) -> None:
     weights, multipliers = np.shape(solution.weights), np.shape(solution.multipliers)
     if len(weights) != 2 or weights[0] != features or multipliers != (rows, weights[1]):
         raise InputError(

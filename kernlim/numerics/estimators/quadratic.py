@@ -1,13 +1,17 @@
 """The inner problems that linear algebra solves: ridge, Fisher, PCA and the reduced set."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 from scipy.linalg import lapack
 
-from kernlim.numerics.estimators.float_kernel import Floats, blocks
-from kernlim.numerics.estimators.inner import InnerProblem, InnerSolution
+from kernlim.numerics.estimators.float_kernel import ROUNDING, Floats, blocks
+from kernlim.numerics.estimators.inner import Curvature, InnerProblem, InnerSolution
+
+# An eigenvalue below this fraction of the largest has too few digits from the scatter matrix.
+_FAINT_VARIANCE = 1e-8
 
 
 def _scatter(features: Floats, weights: Floats, centre: Floats) -> Floats:
@@ -19,6 +23,20 @@ def _scatter(features: Floats, weights: Floats, centre: Floats) -> Floats:
     return scatter
 
 
+def graded_svd(matrix: Floats) -> tuple[Floats, Floats]:
+    """The singular values, falling, and the right singular vectors as columns.
+
+    Jacobi's method keeps the digits of the small ones, however the columns differ in length
+    (Demmel and Veselić, 1992).
+    """
+    size = matrix.shape[1]
+    triangle = np.zeros((size, size))
+    triangle[: len(matrix)] = np.linalg.qr(matrix, mode="r")
+    # joba="C" for columns of any scale, jobu="U", jobv="V", and jobr="N" to keep tiny columns.
+    values, _, vectors, work, _, _ = lapack.dgejsv(triangle, joba=0, jobu=0, jobv=0, jobr=0, jobp=0)
+    return values * (work[0] / work[1]), vectors
+
+
 @dataclass
 class LeastSquares(InnerProblem):
     """Σ over outputs of α‖w‖² + Σ weightᵢ (f(xᵢ) − targetᵢ)²."""
@@ -27,6 +45,8 @@ class LeastSquares(InnerProblem):
     weights: Floats
     alpha: float
     intercept: bool = True
+    # The search has no use for the curvature.
+    final: bool = True
 
     def solve(self, features: Floats) -> InnerSolution:
         shares = self.weights / self.weights.sum() * self.intercept
@@ -35,17 +55,40 @@ class LeastSquares(InnerProblem):
         matrix = _scatter(features, self.weights, centre)
         matrix.flat[:: len(matrix) + 1] += self.alpha
         right = features.T @ (self.weights[:, None] * deviations)
-        _, weights, failed = lapack.dposv(matrix, right)
+        factor, weights, failed = lapack.dposv(matrix, right)
         if failed:
             weights = np.linalg.lstsq(matrix, right)[0]
         residuals = deviations - (features @ weights - centre @ weights)
+        solution = self.solution(weights, mean - centre @ weights, residuals)
+        solution.converged = not failed
+        if self.final and not failed:
+            solution.curvature = Curvature(
+                inverse_root=lapack.dtrtri(np.triu(factor))[0] / math.sqrt(2),
+                lengths=np.sqrt(2 * matrix.diagonal()),
+                largest_row=math.sqrt(2 * self.weights.max()),
+            )
+        return solution
+
+    def solution(self, weights: Floats, intercept: Floats, residuals: Floats) -> InnerSolution:
+        penalty = ((math.sqrt(self.alpha) * weights) ** 2).sum()
         return InnerSolution(
-            value=float(self.alpha * (weights**2).sum() + self.weights @ (residuals**2).sum(1)),
+            value=float(penalty + self.weights @ (residuals**2).sum(axis=1)),
             weights=weights,
             multipliers=2 * self.weights[:, None] * residuals,
-            intercept=mean - centre @ weights,
+            intercept=intercept,
             penalty=2 * self.alpha,
         )
+
+    def stages(self) -> Sequence[InnerProblem]:
+        return [replace(self, final=False)]
+
+    def centred(self, centre: Floats) -> InnerProblem | None:
+        return self if self.intercept else None
+
+    def scales(self, outputs: Floats, probed: Floats) -> Floats:
+        # An offset in the targets must not hide errors in what varies.
+        sizes, spreads = super().scales(outputs, probed), np.ptp(self.targets, axis=0)
+        return np.where(spreads > 0, np.clip(spreads, ROUNDING * sizes, sizes), sizes)
 
 
 class Fisher(InnerProblem):
@@ -59,41 +102,83 @@ class Fisher(InnerProblem):
     def __init__(self, signs: Floats, weights: Floats, mu: float) -> None:
         shares = weights / weights.sum()
         deviations = signs.T - shares @ signs.T
-        self._regression = LeastSquares(deviations / np.sqrt(shares @ deviations**2), shares, mu)
+        self.regression = LeastSquares(deviations / np.sqrt(shares @ deviations**2), shares, mu)
 
     def stages(self) -> Sequence[InnerProblem]:
         # In a sum of many λ, the class that is best separated already would win every vector.
-        return [self] if self._regression.targets.shape[1] == 1 else [self._regression]
+        return [self] if self.regression.targets.shape[1] == 1 else self.regression.stages()
+
+    def centred(self, centre: Floats) -> InnerProblem:
+        return self
 
     def solve(self, features: Floats) -> InnerSolution:
-        regression = self._regression
-        fit = regression.solve(features)
-        errors = (fit.multipliers**2 / (4 * regression.weights[:, None])).sum(axis=0)
-        remaining = errors + regression.alpha * (fit.weights**2).sum(axis=0)
-        return InnerSolution(
-            value=float((1 - 1 / remaining).sum()),
-            weights=fit.weights,
+        fit = self.regression.solve(features)
+        return self.from_regression(fit, features @ fit.weights + fit.intercept)
+
+    def from_regression(self, fit: InnerSolution, outputs: Floats) -> InnerSolution:
+        """The solution that belongs to the regression's, whose f on the rows is `outputs`."""
+        shares, mu = self.regression.weights, self.regression.alpha
+        errors = (fit.multipliers**2 / (4 * shares[:, None])).sum(axis=0)
+        penalty = mu * (fit.weights**2).sum(axis=0)
+        remaining = errors + penalty
+        # This is 1 − R, which as a difference would lose a small ratio.
+        explained = shares @ outputs**2 + penalty
+        curvature = None
+        if fit.curvature and len(remaining) == 1:
+            root, lengths, largest_row = astuple(fit.curvature)
+            curvature = Curvature(root * remaining, lengths / remaining, largest_row / remaining[0])
+        return replace(
+            fit,
+            value=-float((explained / remaining).sum()),
             multipliers=fit.multipliers / remaining**2,
-            intercept=fit.intercept,
             penalty=fit.penalty / remaining**2,
+            curvature=curvature,
         )
 
 
 @dataclass
 class PrincipalComponents(InnerProblem):
-    """Minus the variance along the best `count` orthonormal directions."""
+    """Minus the variance along the best `count` orthonormal directions.
+
+    If `negligible` is above 0, the components are judged as a whole, and one whose deviation is
+    below that fraction of the first's is 0. Otherwise each must have digits of its own.
+    """
 
     weights: Floats
     count: int
+    negligible: float = 0.0
+    # The search needs only the sum of the variances, in which the faint ones do not count.
+    final: bool = True
+
+    def stages(self) -> Sequence[InnerProblem]:
+        return [replace(self, final=False)]
+
+    def centred(self, centre: Floats) -> InnerProblem:
+        return self
+
+    def scales(self, outputs: Floats, probed: Floats) -> Floats:
+        sizes = super().scales(outputs, probed)
+        return np.full_like(sizes, sizes.max()) if self.negligible else sizes
+
+    def _axes(self, features: Floats, shares: Floats, centre: Floats) -> tuple[Floats, Floats]:
+        """The largest variances, falling, and their directions as columns."""
+        variances, directions = np.linalg.eigh(_scatter(features, shares, centre))
+        variances, directions = np.maximum(variances[::-1], 0), directions[:, ::-1]
+        if self.final:
+            deviations = np.sqrt(variances)
+            if variances[: self.count][-1] <= _FAINT_VARIANCE * variances[0]:
+                deviations, directions = graded_svd((features - centre) * np.sqrt(shares[:, None]))
+            kept = deviations > self.negligible * deviations[0]
+            variances, directions = deviations**2 * kept, directions * kept
+        return variances[: self.count], directions[:, : self.count]
 
     def solve(self, features: Floats) -> InnerSolution:
         shares = self.weights / self.weights.sum()
         centre = shares @ features
-        variances, directions = np.linalg.eigh(_scatter(features, shares, centre))
+        variances, directions = self._axes(features, shares, centre)
         # Directions beyond the span of the vectors are zero.
-        found = min(self.count, len(centre))
-        variances = np.pad(np.maximum(variances[::-1][:found], 0), (0, self.count - found))
-        directions = np.pad(directions[:, ::-1][:, :found], ((0, 0), (0, self.count - found)))
+        missing = (0, self.count - len(variances))
+        variances, directions = np.pad(variances, missing), np.pad(directions, ((0, 0), missing))
         scores = features @ directions - centre @ directions
         # An eigenvector's sign is arbitrary; make the largest score positive.
         signs = np.where(scores.max(axis=0) >= -scores.min(axis=0), 1, -1)
@@ -103,6 +188,7 @@ class PrincipalComponents(InnerProblem):
             multipliers=2 * shares[:, None] * signs * scores,
             intercept=-centre @ directions * signs,
             penalty=2 * variances,
+            largest_weight=1.0,
         )
 
 
@@ -116,8 +202,16 @@ class ReducedSet(InnerProblem):
     coefficients: Floats
     squared_norm: float
     intercept: Floats
+    centre: Floats | None = None
+
+    def centred(self, centre: Floats) -> InnerProblem:
+        return replace(self, centre=centre)
 
     def solve(self, features: Floats) -> InnerSolution:
-        weights = features.T @ self.coefficients
+        weights, intercept = features.T @ self.coefficients, self.intercept
+        if self.centre is not None:
+            # An SVM's coefficients add up to nearly 0, and may be huge.
+            weights += np.outer(self.centre, [math.fsum(each) for each in self.coefficients.T])
+            intercept = intercept + self.centre @ weights
         value = max(self.squared_norm - float((weights**2).sum()), 0.0)
-        return InnerSolution(value, weights, 2 * self.coefficients, self.intercept, penalty=2.0)
+        return InnerSolution(value, weights, 2 * self.coefficients, intercept, penalty=2.0)

@@ -1,5 +1,6 @@
 """The sparse machines that take no targets: the one-class SVM, and kernel PCA."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -7,13 +8,18 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, OutlierMixin, Transfor
 
 from kernlim.core.bounds import check_count
 from kernlim.core.errors import InputError
-from kernlim.numerics.estimators.float_kernel import Floats
-from kernlim.numerics.estimators.hinge import Hinge
+from kernlim.numerics.estimators.accuracy import TOLERANCE
+from kernlim.numerics.estimators.float_kernel import ROUNDING, Floats
+from kernlim.numerics.estimators.hinge import AT_BOUND, Hinge
 from kernlim.numerics.estimators.inner import InnerProblem
 from kernlim.numerics.estimators.inputs import check_positive
 from kernlim.numerics.estimators.machine import MAX_ITER, TOL, SparseKernelMachine
-from kernlim.numerics.estimators.marginal import Evaluation
 from kernlim.numerics.estimators.quadratic import PrincipalComponents
+from kernlim.numerics.estimators.rows import Rows
+from kernlim.numerics.estimators.span import Fit, Span
+
+# Rows this near the boundary, beside ρ and the largest |f|, count as lying on it.
+_ON_BOUNDARY = 1e-9
 
 
 class SparseOneClassSVM(OutlierMixin, SparseKernelMachine):  # type: ignore[misc]
@@ -44,6 +50,21 @@ class SparseOneClassSVM(OutlierMixin, SparseKernelMachine):  # type: ignore[misc
 
     def inner_problem(self, y: Any, sample_weight: Floats) -> InnerProblem:
         return Hinge.one_class(sample_weight, check_positive(self.nu, "nu", 1))
+
+    def _finish(self, span: Span, rows: Rows) -> Fit:
+        """Lower ρ by the solver's error, so that the rows on the boundary are all inliers.
+
+        Only a row whose multiplier is at its bound can lie outside, which is why ν bounds them.
+        """
+        fit = span.solve()
+        decisions = fit.expansion(rows.points, self._scores)[:, 0]
+        inside = fit.solution.multipliers[:, 0] < AT_BOUND * rows.weights
+        shortfall = -decisions.min(initial=0, where=inside)
+        offset = abs(fit.expansion.intercept[0])
+        slack = 2 * shortfall + _ON_BOUNDARY * min(offset, np.abs(decisions).max())
+        if len(fit.expansion.terms) == 1:
+            slack += 4 * ROUNDING * offset
+        return replace(fit, expansion=fit.expansion.raised(slack))
 
     @property
     def offset_(self) -> float:
@@ -90,7 +111,8 @@ class SparseKernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, SparseK
     def inner_problem(self, y: Any, sample_weight: Floats) -> InnerProblem:
         vectors = self._wanted_vectors()
         if self.n_components is None:
-            return PrincipalComponents(sample_weight, min(vectors, len(sample_weight)))
+            count = min(vectors, len(sample_weight))
+            return PrincipalComponents(sample_weight, count, negligible=TOLERANCE / 10)
         if check_count(self.n_components, "n_components") > vectors:
             raise InputError(
                 f"n_components is {self.n_components}, but {vectors} vectors span no more than "
@@ -98,8 +120,8 @@ class SparseKernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, SparseK
             )
         return PrincipalComponents(sample_weight, self.n_components)
 
-    def _store(self, vectors: Floats, fit: Evaluation, sigma: float) -> None:
-        super()._store(vectors, fit, sigma)
+    def _store(self, fit: Fit) -> None:
+        super()._store(fit)
         self.explained_variance_ = np.asarray(fit.solution.penalty) / 2
 
     @property

@@ -116,12 +116,6 @@ def test_a_huge_c_on_unscaled_features_ends_and_says_so():
         assert model.set_params(max_iter=1000).fit(points, labels).score(points, labels) > 0.97
 
 
-def test_a_problem_beyond_float64_is_reported_and_no_worse_than_a_constant():
-    with pytest.warns(ConvergenceWarning, match="coefficients"):
-        model = SLMC(init=X[:10], C=1e40, max_iter=0).fit(X, y)
-    assert model.objective_ <= 1e40 * 300.0001
-
-
 @pytest.mark.parametrize("init", ["k-means", "random"])
 def test_the_start_covers_rows_that_are_sorted_by_class(init):
     centres = [[0, 0], [20, 0], [0, 20]]

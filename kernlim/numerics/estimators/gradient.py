@@ -1,0 +1,71 @@
+"""W and ∇W at given vectors, with more bits where the terms of the gradient cancel in float64."""
+
+import numpy as np
+import sympy
+from flint import arb
+
+from kernlim.core.context import working_precision
+from kernlim.numerics.certified.arrays import Entries, ball_matrix, each, entries
+from kernlim.numerics.estimators.accuracy import TOLERANCE, Rounding, column_norms
+from kernlim.numerics.estimators.float_kernel import Floats, block_rows
+from kernlim.numerics.estimators.long_kernel import LongKernel, lengthened, solved
+from kernlim.numerics.estimators.marginal import Evaluation
+from kernlim.numerics.estimators.span import LongFit, Span
+from kernlim.theory.kernels import r2
+from kernlim.theory.marginal import kernel_slopes, marginal_gradient
+
+
+def value_and_gradient(span: Span) -> tuple[float, Floats]:
+    """W and ∇W, in the user's coordinates."""
+    found = span.in_floats()
+    if found and found[0].whitener.shape[1] == span.distinct_vectors and _gradient_holds(*found):
+        return found[0].value, found[0].gradient / span.frame.sigma
+    fit = span.in_long_floats(every_direction=True)
+    with working_precision(fit.bits):
+        return float(fit.solution.value), _long_gradient(span, fit) / span.frame.sigma
+
+
+def _gradient_holds(at: Evaluation, rounding: Rounding) -> bool:
+    """∂W/∂z_u is β_u times the slope of ρw − Σ aᵢφ(xᵢ), which should have no part in the span."""
+    kernel, solution = at.function.kernel, at.solution
+    points, multipliers = at.support()
+    pulled = kernel.times(points, at.vectors, at.whitener).T @ multipliers
+    residual = column_norms(solution.weights * solution.penalty - pulled)
+    noise = np.sqrt(np.vecdot(at.whitener, at.whitener) @ rounding.pulls() ** 2)
+    errors = np.abs(at.coefficients) @ (residual + noise)
+    return bool(errors.max() <= TOLERANCE * np.abs(at.gradient).max())
+
+
+def _long_gradient(span: Span, fit: LongFit) -> Floats:
+    sigma, multipliers = span.frame.sigma, fit.solution.multipliers
+    # ρw is taken as the projection of Σ aᵢφ(xᵢ), so that the two cancel although a is rounded.
+    pulls = entries(fit.values.transpose() * lengthened(multipliers))[fit.used]
+    projection = solved(ball_matrix(fit.gram[np.ix_(fit.used, fit.used)]), ball_matrix(pulls))
+    sources = np.vstack([span.vectors[fit.used], span.rows.points])
+    charges = np.vstack([-entries(projection), each(arb, multipliers)])
+
+    def scaled(points: Floats) -> Entries:
+        return each(arb, points) / sigma
+
+    def slopes(points: Entries, vectors: Entries) -> dict[sympy.Symbol, Entries]:
+        floats = (points * sigma).astype(float)
+        return {
+            symbol: _slope(LongKernel(slope, sigma), floats, span.vectors, symbol == r2)
+            for symbol, slope in kernel_slopes(span.kernel.kernel).items()
+        }
+
+    coefficients, block = entries(fit.coefficients), block_rows(len(span.vectors))
+    gradient = marginal_gradient(
+        slopes, scaled(sources), scaled(span.vectors), charges, coefficients, 0, block
+    )
+    return gradient.astype(float)
+
+
+def _slope(slope: LongKernel, points: Floats, vectors: Floats, radial: bool) -> Entries:
+    """Where x = z, a slope in r² meets the factor z − x = 0, but may itself be infinite."""
+    values = np.full((len(points), len(vectors)), arb(0), object)
+    for column, vector in zip(values.T, vectors, strict=True):
+        apart = (points != vector).any(axis=1) | (not radial)
+        if apart.any():
+            column[apart] = slope(points[apart], vector[None])[:, 0]
+    return values

@@ -1,0 +1,96 @@
+"""Kernel values and whitening with more bits than float64 has.
+
+Balls serve here as long floats: their radii are not used, and nothing is proved.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from flint import arb, arb_mat, fmpq
+from scipy.linalg import lapack
+
+from kernlim.numerics.certified.arrays import Entries, ball_matrix, each, entries
+from kernlim.numerics.certified.gram import Gram
+from kernlim.numerics.estimators.float_kernel import Floats, blocks, whiten
+from kernlim.theory.kernels import Kernel
+
+# Float64 chooses pivots down to this fraction of the largest, before it needs a fresh matrix.
+_STAGE = 1e-10
+
+
+def lengthened(values: Floats) -> arb_mat:
+    return arb_mat(values.shape[0], values.shape[1], values.ravel().tolist())
+
+
+def rounded(matrix: arb_mat) -> Floats:
+    shape = matrix.nrows(), matrix.ncols()
+    return np.fromiter(map(float, matrix.entries()), float, shape[0] * shape[1]).reshape(shape)
+
+
+def solved(matrix: arb_mat, right: arb_mat) -> arb_mat:
+    return matrix.solve(right, algorithm="approx").mid()
+
+
+@dataclass(frozen=True)
+class LongKernel:
+    """κ(x/σ, z/σ) at the working precision, for floats in the user's coordinates."""
+
+    kernel: Kernel
+    sigma: float
+
+    def __call__(self, points: Floats, vectors: Floats) -> Entries:
+        width_squared = fmpq(*self.sigma.as_integer_ratio()) ** 2
+        columns = _exact(vectors)
+        parts = [
+            Gram(self.kernel, width_squared, _exact(points[rows]), columns).balls()
+            for rows in blocks(len(points), len(vectors))
+        ]
+        return np.concatenate(parts)
+
+    def matrix(self, points: Floats, vectors: Floats) -> arb_mat:
+        return ball_matrix(self(points, vectors)).mid()
+
+    def diagonal(self, points: Floats) -> Entries:
+        """κ(x, x) for each point."""
+        if self.kernel.radial:
+            return np.full(len(points), self(points[:1], points[:1])[0, 0], object)
+        return np.array([self(point, point)[0, 0] for point in points[:, None]], object)
+
+
+def _exact(points: Floats) -> list[tuple[fmpq, ...]]:
+    return [tuple(fmpq(*x.as_integer_ratio()) for x in point) for point in points.tolist()]
+
+
+def long_whitener(gram: Entries, depth: int) -> tuple[Entries, list[int]]:
+    """T with TᵀKzT = I, and the vectors that it uses: those with pivots above 2^−depth.
+
+    This is a pivoted Cholesky factorisation in stages. Float64 picks the pivots of a stage, and
+    their Schur complement, which cancels, is formed at the working precision.
+    """
+    # With a unit diagonal, the pivots are relative to each vector's own length.
+    scales = each(lambda value: value.rsqrt().mid() if value > 0 else arb(0), gram.diagonal())
+    schur, residuals = gram * np.outer(scales, scales), np.diag(scales)
+    left = np.arange(len(gram))
+    columns, used = [np.empty((len(gram), 0), object)], []
+    while len(left) and (largest := max(map(float, schur.diagonal()))) > 2.0**-depth:
+        tolerance = max(_STAGE, 2.0**-depth / largest / 2)
+        _, order, rank, _ = lapack.dpstrf(schur.astype(float) / largest, tol=tolerance)
+        taken, rest = order[:rank] - 1, order[rank:] - 1
+        pivots = ball_matrix(schur[np.ix_(taken, taken)]).mid()
+        stage = ball_matrix(residuals[:, taken])
+        columns.append(entries((stage * _inverse_root(pivots)).mid()))
+        used += left[taken].tolist()
+        if len(rest):
+            cross = ball_matrix(schur[np.ix_(taken, rest)]).mid()
+            shares = solved(pivots, cross)
+            complement = ball_matrix(schur[np.ix_(rest, rest)]) - cross.transpose() * shares
+            schur = entries(complement.mid())
+            residuals = entries((ball_matrix(residuals[:, rest]) - stage * shares).mid())
+        left = left[rest]
+    return np.hstack(columns), used
+
+
+def _inverse_root(matrix: arb_mat) -> arb_mat:
+    """T with TᵀAT = I to float64's accuracy. The second pass mends the rounding of the first."""
+    root = lengthened(whiten(rounded(matrix)))
+    return (root * lengthened(whiten(rounded(root.transpose() * matrix * root)))).mid()
