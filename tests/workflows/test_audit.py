@@ -1,12 +1,13 @@
 import json
 import warnings
 
+import mpmath
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
 import kernlim as kl
-from kernlim.workflows.auditing.trial import correct_digits
+from kernlim.workflows.auditing.accuracy import correct_digits
 from tests.clusters import local_cluster
 
 SOLVER = """
@@ -126,6 +127,87 @@ def test_digits_of_zero_and_of_infinity():
     ]
 
 
+def judged(answer, *data, **options):
+    """The trial of a solver that returns this."""
+    return kl.audit(lambda X, y, at, sigma: answer, *data, **options).trials[0]
+
+
+def test_a_determinant_that_underflows_has_no_digits():
+    options = {"sigma": 1e20, "quantity": "det"}
+    with mpmath.workdps(3000):
+        x = [mpmath.mpf(t) / 10**20 for t in np.linspace(0, 1, 12)]
+        det = mpmath.det(mpmath.matrix([[mpmath.exp(-((a - b) ** 2) / 2) for a in x] for b in x]))
+    assert 0 < det < mpmath.mpf("1e-2600")
+    for answer in (0.0, 5e-324, -1e-200):
+        assert (judged(answer, **options).status, judged(answer, **options).digits) == ("silent", 0)
+    assert judged(det * (1 + 2e-9), **options).digits == pytest.approx(8.7, abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("answer", "status"),
+    [(np.inf, "unjudged"), (-np.inf, "silent"), (1e308, "silent"), (np.nan, "silent")],
+)
+def test_a_determinant_that_overflows(answer, status):
+    assert judged(answer, sigma=1, alpha=1e40, quantity="det").status == status
+
+
+def test_a_far_tail_is_not_taken_for_zero():
+    def status(answer, at):
+        return judged([answer], [0, 1], [1, 0], [at], sigma="1/64").status
+
+    tail = np.exp(-(16**2) / 2)
+    assert [status(answer, -0.25) for answer in (tail, 0.0)] == ["accurate", "silent"]
+    assert [status(answer, -1) for answer in (0.0, 1e-20)] == ["unjudged", "silent"]
+
+
+@pytest.mark.parametrize(
+    ("data", "options"),
+    [
+        (([-2, -1, 1, 2], [-8, -1, 1, 8], [0]), {}),
+        (([0.1, 0.2, 0.4, 0.5], [-8, -1, 1, 8], [0.3]), {}),
+        (([0, 1, 2], [1, 0, 4], [1]), {}),
+        (([0, 1, 2], [1, 0, 4], [1, 2]), {"quantity": "variance"}),
+        (([-1, 1], [-1, 1], [0]), {"quantity": "bias", "bias": True}),
+        (([-1, 1], [-1, 1], [0]), {"loss": "hinge", "C": 10, "bias": True}),
+        (([0, 1, 2], [1, 0, 4], [1]), {"quantity": "objective"}),
+        (([0, 100], [1, 0], [1]), {"quantity": "logdet"}),
+    ],
+)
+def test_a_truth_of_zero_is_held_against_what_cancels(data, options):
+    count = len(data[2]) if options.get("quantity", "predict") in ("predict", "variance") else 1
+    trials = [judged([error] * count, *data, sigma=1, **options) for error in (9e-13, 0.01)]
+    assert [trial.status for trial in trials] == ["accurate", "silent"]
+
+
+def test_a_zero_among_small_predictions_is_held_against_those():
+    odd = [-2, -1, 1, 2], [-8, -1, 1, 8], [0]
+    trials = [judged([error], *odd, sigma=1, alpha=1e10) for error in (1e-20, 1e-10)]
+    assert [trial.status for trial in trials] == ["accurate", "silent"]
+
+
+@pytest.mark.parametrize(
+    "solver",
+    [
+        lambda X, y, at, eps: textbook(X, y, at, eps**2, 0),
+        lambda X, y, at, epsilon: textbook(X, y, at, epsilon**2, 0),
+        lambda X, y, at, Gamma: textbook(X, y, at, Gamma, 0),
+        lambda X, y, at, length_scale: exact(X, y, at, length_scale),
+        lambda *arguments: exact(*arguments),
+    ],
+)
+def test_the_name_of_the_width_says_its_spelling(solver):
+    assert kl.audit(solver, sigma=0.1).trials[0].digits > 12
+
+
+def test_the_form_of_an_answer():
+    data, q = ([0, 1], [1, 0], [0, 1]), np.exp(-0.5)
+    assert judged([1 - q, 1 + q], *data, sigma=1, quantity="eigenvalues").status == "accurate"
+    assert judged([[1], [0]], *data, sigma=1).status == "accurate"
+    assert judged(np.ma.array([1, 0], mask=[0, 1]), *data, sigma=1).status == "silent"
+    with pytest.raises(kl.InputError, match="shape"):
+        judged([[1, 0], [1, 0]], *data[:2], [0, 1, 0, 1], sigma=1)
+
+
 @pytest.mark.parametrize(
     ("solver", "options", "words"),
     [
@@ -133,6 +215,9 @@ def test_digits_of_zero_and_of_infinity():
         (kl.StableKernelRidge(), {}, "must be a function"),
         (lambda X, y: y, {}, "must take"),
         (lambda X, y, at, sigma: y, {}, "shape"),
+        (lambda X, y, at, h: y, {}, "'h', which does not say which width"),
+        (lambda X, y, at, alpha: y, {}, "Name it sigma, gamma or epsilon"),
+        ("scipy", {"digits": True}, "digits"),
         ("missing.py:f", {}, "Cannot read"),
         ("math:nothing", {}, "defines no"),
         ("gp", {"kernel": "multiquadric"}, "kernel must be"),

@@ -18,10 +18,11 @@ from kernlim.core.parallel import Progress, check_workers, paced, run_jobs
 from kernlim.core.quantities import read_quantity
 from kernlim.theory.kernels import read_kernel
 from kernlim.theory.losses import read_loss
+from kernlim.workflows.auditing.accuracy import MOST_DIGITS
 from kernlim.workflows.auditing.problems import Data, Floats, built_in, points_between
 from kernlim.workflows.auditing.results import Audit
 from kernlim.workflows.auditing.solvers import ADAPTERS, Solver, read_solver
-from kernlim.workflows.auditing.trial import MOST_DIGITS, Setup, run_trial
+from kernlim.workflows.auditing.trial import Setup, run_trial
 from kernlim.workflows.grids import read_grid
 
 DEFAULT_SIGMAS = "0.1:1e6:29"
@@ -57,8 +58,9 @@ def audit(
     ----------
     solver
         "scipy", "kernel_ridge", "gp", "svc", "stable", or a function `solver(X, y, at, sigma)`
-        that returns the predictions at `at`. If its fourth parameter is named `gamma` or
-        `epsilon` it gets that instead. If it has `alpha`, `lam` or `C` it gets the ridge too.
+        that returns the predictions at `at`. The name of its fourth parameter says which width
+        it gets: `sigma` or `length_scale`, `gamma`, or `epsilon` or `eps`. If it has `alpha`,
+        `lam` or `C` it gets the ridge too.
     X, y, at
         The data, rounded to float64. The default test points lie between training points.
     sigma

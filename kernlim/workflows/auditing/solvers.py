@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from flint import fmpq
+
 from kernlim.core.errors import InputError, InputTypeError, shorten, suggest
 from kernlim.workflows.auditing.problems import Floats
 from kernlim.workflows.files import explained
@@ -26,6 +28,7 @@ class Call:
     ridge: float | None
     bias: bool
     quantity: str
+    sigma: fmpq
 
 
 @dataclass(frozen=True)
@@ -169,6 +172,13 @@ ADAPTERS = {
 }
 
 
+_WIDTH_NAMES = {
+    **dict.fromkeys(["sigma", "σ", "length_scale", "lengthscale"], "sigma"),
+    **dict.fromkeys(["gamma", "γ"], "gamma"),
+    **dict.fromkeys(["epsilon", "eps", "ε"], "epsilon"),
+}
+
+
 def read_solver(solver: object) -> Solver:
     """From an adapter's name, a function, or text that names one: FILE.py:NAME or MODULE:NAME."""
     if isinstance(solver, Solver):
@@ -197,7 +207,6 @@ def _own(function: Callable[..., Any]) -> Solver:
     except ValueError:  # Compiled functions may have none.
         signature = inspect.signature(lambda X, y, at, sigma: None)
     names = list(signature.parameters)
-    width = names[3] if names[3:4] in (["gamma"], ["epsilon"]) else "sigma"
     ridge = next((key for key in names[4:] if key in ("alpha", "lam", "C")), None)
     try:
         signature.bind(None, None, None, None, **({ridge: None} if ridge else {}))
@@ -205,12 +214,25 @@ def _own(function: Callable[..., Any]) -> Solver:
         raise InputError(
             f"{name} must take (X, y, at, sigma), and may take alpha, lam or C: {error}."
         ) from None
+    width = _width_spelling(name, signature)
 
     def solve(call: Call) -> Any:
         keywords = {ridge: call.ridge or 0.0} if ridge else {}
         return function(call.X, call.y, call.at, call.width, **keywords)
 
     return Solver(name, solve, width, ridge or "alpha")
+
+
+def _width_spelling(name: str, signature: inspect.Signature) -> str:
+    first_four = list(signature.parameters.values())[:4]
+    if any(each.kind is each.VAR_POSITIONAL for each in first_four):
+        return "sigma"
+    if (spelling := _WIDTH_NAMES.get(first_four[3].name.lower())) is None:
+        raise InputError(
+            f"The fourth parameter of {name} is {shorten(first_four[3].name)}, which does not say "
+            "which width it takes. Name it sigma, gamma or epsilon."
+        )
+    return spelling
 
 
 def _load(text: str) -> object:

@@ -12,16 +12,24 @@ from flint import arb, fmpq
 
 from kernlim.core.context import working_precision
 from kernlim.core.conventions import Ridge
-from kernlim.core.errors import CertificationError, InputError, OutsideMethodError, shorten
+from kernlim.core.errors import (
+    CertificationError,
+    InputError,
+    OutsideMethodError,
+    printable,
+    shorten,
+)
 from kernlim.core.exact import read_number, to_float
+from kernlim.core.quantities import QUANTITIES
 from kernlim.numerics.certified.gram import ridge_ball
 from kernlim.numerics.certified.tikhonov import Tikhonov
+from kernlim.numerics.certified.values import Values
 from kernlim.theory.kernels import read_kernel
-from kernlim.workflows.auditing.problems import Data, Floats
+from kernlim.workflows.auditing.accuracy import Truth, with_size_of_zero
+from kernlim.workflows.auditing.problems import Data
 from kernlim.workflows.auditing.results import Trial
 from kernlim.workflows.auditing.solvers import Call, Solver
 
-MOST_DIGITS = 16.0
 # These say nothing about the answer, so they excuse no failure.
 _UNRELATED_WARNINGS = (
     DeprecationWarning,
@@ -63,9 +71,10 @@ class Setup:
             ridges = {"alpha": alpha, "lam": alpha / len(data.X), "C": 1 / (2 * alpha)}
         width = _in_range(widths[solver.width], solver.width)
         ridge = _in_range(ridges[solver.ridge], solver.ridge) if self.ridge else None
-        return Call(data.X, data.y, data.at, self.kernel, width, ridge, self.bias, self.quantity)
+        model = self.kernel, width, ridge, self.bias, self.quantity
+        return Call(data.X, data.y, data.at, *model, sigma)
 
-    def certified(self, call: Call, jitter: float = 0.0) -> Floats:
+    def certified(self, call: Call, jitter: float = 0.0) -> Truth:
         solver = self.solver
         settings: dict[str, Any] = {solver.width: call.width, solver.ridge: call.ridge}
         problem = Tikhonov(
@@ -77,30 +86,15 @@ class Setup:
             ridge=Ridge(problem.ridge.alpha + read_number(jitter), fmpq(0)),
         )
         fit = Tikhonov.from_problem(problem, unlimited=self.unlimited)
-        values = np.asarray(fit.compute(call.quantity, call.at, 17).to_numpy())
-        if np.isinf(values).any():
-            raise OutsideMethodError("The true value is too large for float64.")
-        return values
+        found = fit.compute(call.quantity, call.at, 17)
+        found.to_numpy()  # It raises unless each value is unique and known well enough.
+        return Truth(found.flat, found.shape) if isinstance(found, Values) else Truth([found], ())
 
 
 def _in_range(number: Any, name: str) -> float:
     if not sys.float_info.min <= float(number) < math.inf:
         raise InputError(f"Some widths put {name} outside float64's range; audit fewer of them.")
     return float(number)
-
-
-def correct_digits(found: Floats, truth: Floats) -> float:
-    """−log₁₀ of the relative error in the maximum norm, from 0 to 16.
-
-    >>> correct_digits(np.array([1.0, 100.1]), np.array([1.0, 100.0]))
-    3.0
-    """
-    with np.errstate(all="ignore"):
-        error, size = np.abs(found - truth).max(), np.abs(truth).max()
-        if error == 0 or not error < size:
-            return MOST_DIGITS if error == 0 else 0.0
-        # Rounded down, so that a failure never shows the digits that were asked for.
-        return min(MOST_DIGITS, math.floor(100 * (np.log10(size) - np.log10(error)) + 1e-9) / 100)
 
 
 def run_trial(setup: Setup, sigma: fmpq) -> Trial:
@@ -110,12 +104,13 @@ def run_trial(setup: Setup, sigma: fmpq) -> Trial:
         inputs[setup.solver.ridge] = call.ridge
     trial = Trial(to_float(sigma), inputs, "unjudged")
     try:
-        truth = setup.certified(call)
-        jittered = setup.certified(call, setup.jitter) if setup.jitter else truth
+        truth = jittered = with_size_of_zero(setup.certified(call), call, setup.certified)
+        if setup.jitter:
+            jittered = replace(setup.certified(call, setup.jitter), size=truth.size)
     except (CertificationError, OutsideMethodError) as error:
         return replace(trial, message=str(error))
     if setup.jitter:
-        trial = replace(trial, jitter_digits=correct_digits(jittered, truth))
+        trial = replace(trial, jitter_digits=truth.digits(jittered.numbers))
 
     own_copy = replace(call, X=call.X.copy(), y=call.y.copy(), at=call.at.copy())
     with warnings.catch_warnings(record=True) as caught, contextlib.redirect_stdout(sys.stderr):
@@ -124,9 +119,13 @@ def run_trial(setup: Setup, sigma: fmpq) -> Trial:
             returned = setup.solver.solve(own_copy)
         except (Exception, SystemExit) as error:
             return replace(trial, status="raised", message=_describe(error))
-    found = _as_floats(returned, truth, setup.solver.name)
+    found = _read_answer(returned, truth.shape, setup.solver.name)
+    if call.quantity == "eigenvalues":  # Their order is a convention, and no error.
+        found.sort(reverse=True)
     complaints = [w.message for w in caught if not issubclass(w.category, _UNRELATED_WARNINGS)]
-    digits, rounding = correct_digits(found, truth), correct_digits(found, jittered)
+    digits, rounding = truth.digits(found), jittered.digits(found)
+    if digits < setup.digits and not complaints and _is_excused(call, truth, found):
+        return replace(trial, message="The true value is outside float64's range.")
     trial = replace(trial, status="accurate", digits=digits, rounding_digits=rounding)
     if digits < setup.digits:
         parts = {"rounding": rounding, "jitter": trial.jitter_digits}
@@ -140,16 +139,38 @@ def run_trial(setup: Setup, sigma: fmpq) -> Trial:
     return trial
 
 
+def _is_excused(call: Call, truth: Truth, found: list[arb]) -> bool:
+    """An infinity shows that it overflowed, and a far tail may as well be 0.
+
+    Any other 0 misleads: as a determinant, it says that the matrix is singular.
+    """
+    overflows = np.isinf(truth.floats).any()
+    is_tail = QUANTITIES[call.quantity].shape == "at"
+    return truth.out_of_range and bool(overflows or is_tail) and truth.is_nearest_float(found)
+
+
 def _describe(error: object) -> str:
-    return f"{type(error).__name__}: {' '.join(str(error).split())}"
+    return printable(f"{type(error).__name__}: {' '.join(str(error).split())}")
 
 
-def _as_floats(returned: object, truth: Floats, name: str) -> Floats:
+def _read_answer(returned: Any, shape: tuple[int, ...], name: str) -> list[arb]:
     try:
-        if returned is not None and not np.iscomplexobj(returned):  # type: ignore[arg-type]
-            return np.asarray(returned, dtype=np.float64).reshape(truth.shape)
+        if returned is not None and not np.iscomplexobj(returned):
+            array = np.ma.asarray(returned)
+            if array.squeeze().shape in (np.empty(shape).squeeze().shape, (math.prod(shape),)):
+                return [_read_entry(entry) for entry in array.ravel()]
     except (TypeError, ValueError):
         pass
-    raise InputError(
-        f"{name} must return real numbers of shape {truth.shape}, not {shorten(returned)}."
-    )
+    raise InputError(f"{name} must return real numbers of shape {shape}, not {shorten(returned)}.")
+
+
+def _read_entry(entry: Any) -> arb:
+    """Exactly, since a wider type than float64 may hold what that cannot."""
+    if entry is np.ma.masked:
+        return arb(math.nan)
+    try:
+        number = read_number(entry)
+    except InputError:
+        return arb(float(entry))
+    with working_precision(128):
+        return arb(number).mid()
