@@ -10,6 +10,7 @@ import psutil
 import pytest
 
 import kernlim as kl
+from kernlim.numerics.certified import precision
 from kernlim.workflows.grids import read_grid
 from kernlim.workflows.sweeping.plot import flat_values, log_distance
 from tests.clusters import local_cluster
@@ -179,3 +180,18 @@ def test_ranges_are_geometric_and_their_values_distinct():
 def test_bad_input_is_refused(bad):
     with pytest.raises(kl.InputError):
         kl.sweep(**BASE | bad)
+
+
+def test_lifting_the_limit_on_work_computes_again_what_it_left_unresolved(tmp_path, monkeypatch):
+    def run(**options):
+        # At this width, f is below 1e-800 where the line through the data is 0.
+        return kl.sweep([0, 1], [1, 2], sigma=[1, "1e200"], at=[-1], cache=tmp_path, **options)
+
+    with monkeypatch.context() as impatient:
+        impatient.setattr(precision, "CHASE_SECONDS", 0)
+        impatient.setattr(precision, "CHASE_FACTOR", 0)
+        assert run().cells[0][1].results == {"predict": [None]}
+    (expected,) = kl.Tikhonov([0, 1], [1, 2], sigma="1e200").predict([-1])
+    lifted = run(unlimited=True)
+    assert (lifted.reused, lifted.cells[0][1].results["predict"]) == (1, [str(expected)])
+    assert run(unlimited=True).reused == run().reused == 2

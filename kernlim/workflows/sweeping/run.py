@@ -9,6 +9,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from flint import fmpq
 
 from kernlim.core.bounds import DEFAULT_DIGITS, Work, check_digits, check_flag
@@ -113,6 +114,11 @@ def sweep(
 
     store = CellCache(cache)
     found: list[Any] = [store.get(key) for key in keys]
+    if unlimited:
+        found = [
+            store.get(_unlimited_key(key)) if cell is None or _is_unresolved(cell) else cell
+            for key, cell in zip(keys, found, strict=True)
+        ]
     missing = [index for index, values in enumerate(found) if values is None]
     finished = run_jobs(
         functools.partial(_compute, fit.problem, names, points, digits, unlimited, release),
@@ -123,7 +129,10 @@ def sweep(
     for position, outcome in paced(finished, len(missing), unlimited, progress):
         found[missing[position]] = outcome
         if not isinstance(outcome, KernlimError):
-            store.put(keys[missing[position]], outcome)
+            key = keys[missing[position]]
+            store.put(
+                _unlimited_key(key) if unlimited and _is_unresolved(outcome) else key, outcome
+            )
     if all(isinstance(outcome, KernlimError) for outcome in found):
         raise found[0]
     done = [
@@ -132,6 +141,16 @@ def sweep(
     ]
     rows = [done[start : start + len(sigmas)] for start in range(0, total, len(sigmas))]
     return Sweep(fit.problem, points, digits, header, rows, total - len(missing), unlimited)
+
+
+def _is_unresolved(cell: dict[str, Any]) -> bool:
+    """Whether a value lacks its digits, as one does where the limit on work ends the search."""
+    return any(None in np.ravel(np.array(texts, object)) for texts in cell["results"].values())
+
+
+def _unlimited_key(key: str) -> str:
+    """The name of a cell that stayed unresolved with no limit on work."""
+    return fingerprint([key, "unlimited"])
 
 
 def _compute(
