@@ -1,13 +1,16 @@
-"""Refuse points that lie within float rounding of a more degenerate layout.
+"""Refuse points that lie within rounding of a more degenerate layout.
 
 The limit is not continuous in the points: it jumps where monomials become dependent on them.
 So near such a layout, the last bit of a coordinate decides the answer.
 """
 
+import bisect
+import functools
 import itertools
+import math
 import random
 from collections.abc import Callable, Sequence
-from decimal import Decimal
+from dataclasses import dataclass
 
 import numpy as np
 from flint import arb, fmpq
@@ -15,128 +18,158 @@ from flint import arb, fmpq
 from kernlim.core.context import working_precision
 from kernlim.core.data import Points, group_equal, name_rows
 from kernlim.core.errors import OutsideMethodError
-from kernlim.core.exact import log2, write_number
+from kernlim.core.exact import log2
 from kernlim.numerics.certified.arrays import Entries, as_array, identity
 from kernlim.numerics.limits.basis import Basis, Budget, find_basis, vandermonde
 from kernlim.numerics.limits.fields import InBalls
 from kernlim.numerics.limits.laurent import Order
 from kernlim.numerics.limits.matrices import inverse, multiply, to_balls
 from kernlim.numerics.limits.results import Limit, as_sympy
+from kernlim.numerics.limits.rounding import CANCELLED, Axis, sampled
 from kernlim.theory.monomials import Monomial
 
-# A number counts as rounded if it uses all but this many bits of a float's mantissa,
-_SPARE_BITS = 8
-# or if it has as many decimal digits as a float is printed with.
-_PRINTED_DIGITS = range(15, 22)
-# Points are ambiguous within this many units of rounding of a degenerate layout. Empirical:
-# layouts that are meant to be degenerate lie within a few, and random ones beyond millions.
-_UNITS = 32
+# Where rounding is only possible, points are refused if scattered ones would come as near to
+# degeneracy less often than this.
+_CHANCE = fmpq(1, 10_000)
+# Empirical, in bits. Scattered points may be this much more sensitive than is usual.
+_MARGIN = 2
+# Points on any smooth curve come within the widest slack of an algebraic one, but gradually: at the
+# degree below, they are already more sensitive than this.
+_ORDINARY = 8
 
 _CHOICE = (
     "The limit jumps there, so rounding would decide it. Choose a reading: write the points "
-    'exactly, as decimals or fractions; or give reading="simplest" (--reading simplest) for the '
+    'exactly, as fractions if need be; or give reading="simplest" (--reading simplest) for the '
     'simplest fractions within rounding; or reading="exact" (--reading exact) for these very '
     "numbers."
 )
 
 
-def rounding_unit(number: fmpq, mantissa: int = 53, simplest: bool = False) -> fmpq:
-    """How far the number may be from the one meant: 0 unless it looks like a rounded float.
+@dataclass(frozen=True)
+class Nearness:
+    """Whether each kind of slack, as `Slack` names them, reaches a degenerate layout.
 
-    >>> [float(rounding_unit(fmpq(*x.as_integer_ratio()))) for x in (0.75, 0.1)]
-    [0.0, 1.3877787807814457e-17]
+    `sensitivity` is log₂ of the points' spread over their distance from it.
     """
-    top, bottom = abs(int(number.p)), int(number.q)
-    if bottom == 1 or top.bit_length() + simplest * bottom.bit_length() <= mantissa - _SPARE_BITS:
-        return fmpq(0)
-    unit = fmpq(2) ** (top.bit_length() - bottom.bit_length() + 1 - mantissa)
-    if simplest or (bottom & (bottom - 1) == 0 and top.bit_length() <= mantissa):
-        return unit
-    if top.bit_length() < 80 and "/" not in (text := write_number(number)):
-        _, figures, place = Decimal(text).as_tuple()
-        if len(figures) in _PRINTED_DIGITS:
-            return max(unit, fmpq(10) ** int(place))
-    return fmpq(0)
 
-
-def _residues(points: Points, mantissa: int, simplest: bool) -> dict[fmpq, fmpq]:
-    """Floats such as cos(π/2) that stand for 0, each with the unit of its axis's largest number.
-
-    They lie far below all the axis's other numbers, as points spaced by logarithms do not.
-    """
-    found = {}
-    for axis in zip(*points, strict=True):
-        sizes = np.array(list(map(log2, axis)))
-        small = np.flatnonzero(np.isfinite(sizes) & (sizes < sizes.max() - mantissa / 2))
-        if len(small) and sizes[small].max() < sizes.max() - mantissa + _SPARE_BITS:
-            for x in (axis[row] for row in small):
-                if (x.q > 1 and x.q & (x.q - 1) == 0) or rounding_unit(x, mantissa, simplest):
-                    found[x] = fmpq(2) ** (int(sizes.max()) - mantissa)
-    return found
+    evident: bool = False
+    possible: bool = False
+    widest: bool = False
+    sensitivity: float = 0
 
 
 class Rounding:
     """The points, and how far each coordinate may be off."""
 
-    def __init__(self, points: Points, mantissa: int, simplest: bool, budget: Budget) -> None:
-        self.points, self.budget = points, budget
-        residues = _residues(points, mantissa, simplest)
-        self._units = np.frompyfunc(
-            lambda x: (residues and residues.get(x)) or rounding_unit(x, mantissa, simplest), 1, 1
-        )
+    def __init__(self, points: Points, axes: Sequence[Axis], budget: Budget) -> None:
+        self.points, self.axes, self.budget = points, axes, budget
+        # The spread of a flat axis is only that of its rounding errors.
+        widest = max(axis.spread for axis in axes)
+        self._spreads = [min(axis.size, widest) if axis.is_flat else axis.spread for axis in axes]
 
     def refuse_degenerate(self, basis: Basis, below: Order) -> None:
         """Refuse if the monomials of a degree below `below` are all but dependent."""
         monomials = [m for m in basis.monomials if sum(m) < below]
-        plain, everyone = identity(len(self.points[0])), range(len(self.points))
-        # If the basis's own nodes are clear of degeneracy, then so are all the points.
-        if len(monomials) < 2 or not self._fragile(basis.rows, monomials, plain):
+        if len(monomials) < 2:
+            return
+        plain = identity(len(self.axes))
+        rows = basis.rows if basis.cap is None else range(len(self.points))
+        # If some of the points are clear of degeneracy, then so are all.
+        more = tuple(sorted({*basis.rows, *sampled(rows, 8 * len(monomials))}))
+        for some in dict.fromkeys([tuple(sorted(basis.rows)), more]):
+            if not self._nearness(some, monomials, plain).widest:
+                return
+        if len(plain) == 1:  # On a line, only points that coincide make monomials dependent.
+            if len(self._clusters()) < len(monomials):
+                self.refuse_coincident()
+            return
+        top = sum(monomials[-1])
+        if self._ambiguous_degree(rows, basis, top, plain) is None:
             return
         # Other monomials may serve where these fail. After a random change of axes, none can.
         draw = random.Random(0)
-        axes = plain + np.frompyfunc(lambda _: fmpq(draw.randint(-999, 999), 1024), 1, 1)(plain)
-        turned = tuple(map(tuple, multiply(as_array(self.points), axes)))
-        monomials = [
-            m for m in find_basis(turned, basis.cap, self.budget).monomials if sum(m) < below
-        ]
-        rows = everyone if basis.cap is not None else basis.rows
-        if not self._fragile(rows, monomials, axes):
+        turn = plain + np.frompyfunc(lambda _: fmpq(draw.randint(-999, 999), 1024), 1, 1)(plain)
+        turned = tuple(map(tuple, multiply(as_array(self.points), turn)))
+        degree = self._ambiguous_degree(rows, find_basis(turned, basis.cap, self.budget), top, turn)
+        if degree is None:
             return
         self.refuse_coincident()
-        degree = next(
-            g
-            for g in itertools.count(1)
-            if self._fragile(rows, [m for m in monomials if sum(m) <= g], axes)
-        )
-        dim = len(plain)
         shape = (
-            {2: "one line", 3: "one plane or line"}.get(dim, "one hyperplane")
+            {2: "one line", 3: "one plane or line"}.get(len(plain), "one hyperplane")
             if degree == 1
             else f"a curve or surface of degree {degree}, as points on a circle or a grid do"
         )
         raise OutsideMethodError(
-            f"The points are ambiguous: to within float rounding, but not exactly, they lie on "
+            f"The points are ambiguous: to within rounding, but not exactly, they lie on "
             f"{shape}. {_CHOICE}"
         )
 
-    def _fragile(self, rows: Sequence[int], monomials: Sequence[Monomial], axes: Entries) -> bool:
-        """Whether, to first order, `_UNITS` units of rounding can make det(VᵀV) vanish."""
+    def _ambiguous_degree(
+        self, rows: Sequence[int], basis: Basis, top: int, turn: Entries
+    ) -> int | None:
+        def monomials(degree: int) -> list[Monomial]:
+            return [m for m in basis.monomials if sum(m) <= degree]
+
+        @functools.cache
+        def up_to(degree: int) -> Nearness:
+            return self._nearness(rows, monomials(degree), turn) if degree else Nearness()
+
+        def is_ambiguous(degree: int) -> bool:
+            near = up_to(degree)
+            if near.evident or not near.widest:
+                return near.evident
+            below = up_to(degree - 1).sensitivity
+            # The fewest points that can be degenerate may well be a thin simplex that is meant.
+            telling = len(rows) > len(self.axes) + 1 or near.sensitivity > -log2(CANCELLED)
+            sudden = telling and below < _ORDINARY
+            unlikely = near.sensitivity > self._unlikely(rows, len(monomials(degree)), below)
+            return unlikely and (near.possible or sudden)
+
+        # The lowest degree that comes near leaves the most conditions, so chance explains it least.
+        for reaches in (lambda g: up_to(g).widest, lambda g: up_to(g).possible):
+            lowest = bisect.bisect_left(range(top), True, lo=1, key=reaches)
+            if is_ambiguous(lowest):
+                return lowest
+        return top if is_ambiguous(top) else None
+
+    def _unlikely(self, rows: Sequence[int], monomials: int, below: float) -> float:
+        """The sensitivity that scattered points rarely pass, given that of the degree below.
+
+        Each condition that the points all but meet has a chance of about the usual sensitivity
+        over theirs.
+        """
+        conditions = len(rows) - monomials + 1
+        usual = _MARGIN + max(math.log2(monomials * len(rows) / conditions), below)
+        # A number that several rows share, as on a grid, was drawn only once.
+        columns = list(zip(*(self.points[row] for row in rows), strict=True))
+        drawn = sum(len(set(map(str, column))) for column in columns) / len(columns) / len(rows)
+        return usual - log2(_CHANCE) / max(conditions * drawn, 1)
+
+    def _nearness(
+        self, rows: Sequence[int], monomials: Sequence[Monomial], turn: Entries
+    ) -> Nearness:
+        """To first order, how near det(VᵀV) is to 0."""
         points = as_array([self.points[row] for row in rows])
-        units = self._units(points)
-        if not units.any():
-            return False
+        cells = [list(map(Axis.slack, self.axes, point)) for point in points]
+        slacks = np.moveaxis(np.array(cells, object), -1, 0)
+        if not slacks[-1].any():
+            return Nearness()
         for bits in (128 + 16 * sum(monomials[-1]) << k for k in itertools.count()):
-            cells = len(rows) * len(monomials)
-            self.budget(InBalls(bits).work(4 * cells * len(monomials), cells * len(axes), 0))
+            size = len(rows) * len(monomials)
+            self.budget(InBalls(bits).work(4 * size * len(monomials), size * len(turn), 0))
             with working_precision(bits):
                 try:
-                    slopes = multiply(_slopes(to_balls(multiply(points, axes)), monomials), axes.T)
+                    slopes = multiply(_slopes(to_balls(multiply(points, turn)), monomials), turn.T)
                 except ZeroDivisionError:
                     continue
-                change = (abs(slopes) * units).sum() * _UNITS
-                if change > 1 or change < 2:
+                slopes = abs(slopes)
+                changes = [(slopes * slack).sum() for slack in slacks]
+                if all(change > 1 or change < 2 for change in changes):
                     break
-        return bool(change > 1)
+        with working_precision(53):
+            sensitivity = (slopes * np.array(self._spreads)).sum().upper() + 1
+            evident, possible, _, widest = (bool(change > 1) for change in changes)
+            return Nearness(evident, possible, widest, float(sensitivity.log()) / math.log(2))
 
     def refuse_doubtful_poles(
         self, limits: Sequence[Limit], predict: Callable[[Points], Sequence[Limit]]
@@ -149,10 +182,12 @@ class Rounding:
         owners, moved = [], []
         for row in (row for row, limit in enumerate(limits) if limit.diverges):
             point = self.points[row]
-            for axis, unit in enumerate(self._units(np.array(point))):
-                if unit:
+            for j, (axis, x) in enumerate(zip(self.axes, point, strict=True)):
+                # A move that is any larger would often pass a zero by chance.
+                slack = axis.slack(x)
+                if move := max(slack.evident, min(slack.cancelled, abs(x) * _CHANCE / 10)):
                     owners.append(row)
-                    moved.append((*point[:axis], point[axis] + _UNITS * unit, *point[axis + 1 :]))
+                    moved.append((*point[:j], x + move, *point[j + 1 :]))
         for row, beside in zip(owners, predict(tuple(moved)) if moved else (), strict=True):
             here = limits[row].terms[0]
             if beside.diverges and beside.terms[0].power == here.power:
@@ -160,24 +195,31 @@ class Rounding:
                 if not 0 < ratio < 3:
                     raise OutsideMethodError(
                         f"Test point {row + 1} is ambiguous: f diverges there, but it is within "
-                        f"float rounding of points where that term is 0. {_CHOICE}"
+                        f"rounding of points where that term is 0. {_CHOICE}"
                     )
+
+    def _clusters(self) -> list[list[int]]:
+        """The rows of each point, with points that agree to within rounding taken as one."""
+        columns, pairs = [], len(self.points) ** 2
+        for axis, spread, values in zip(
+            self.axes, self._spreads, as_array(self.points).T, strict=True
+        ):
+            ordered = sorted(values)
+            slacks, merged = list(map(axis.slack, ordered)), {str(ordered[0]): ordered[0]}
+            for j, (last, value) in enumerate(itertools.pairwise(ordered)):
+                unlikely = (value - last) * pairs <= _CHANCE * spread
+                reach = sum(s.cancelled if unlikely else s.evident for s in slacks[j : j + 2])
+                merged[str(value)] = merged[str(last)] if value - last <= reach else value
+            columns.append([merged[str(value)] for value in values])
+        return group_equal(list(zip(*columns, strict=True)))
 
     def refuse_coincident(self) -> None:
         """Refuse if two different points agree to within rounding."""
-        columns = []
-        for values in as_array(self.points).T:
-            ordered = sorted(values)
-            units, merged = self._units(ordered), {str(ordered[0]): ordered[0]}
-            for j, (last, value) in enumerate(itertools.pairwise(ordered)):
-                near = value - last <= _UNITS * (units[j] + units[j + 1])
-                merged[str(value)] = merged[str(last)] if near else value
-            columns.append([merged[str(value)] for value in values])
-        for group in group_equal(list(zip(*columns, strict=True))):
+        for group in self._clusters():
             if len(group_equal([self.points[row] for row in group])) > 1:
                 raise OutsideMethodError(
                     f"The points are ambiguous: rows {name_rows(group)} are one point to within "
-                    f"float rounding, but not exactly. {_CHOICE}"
+                    f"rounding, but not exactly. {_CHOICE}"
                 )
 
 

@@ -13,12 +13,13 @@ from kernlim.core.errors import CertificationError, InputError, LimitError, Sing
 from kernlim.core.exact import check_reading
 from kernlim.numerics.certified.values import Value
 from kernlim.numerics.limits import spectrum
-from kernlim.numerics.limits.ambiguity import Rounding, rounding_unit
+from kernlim.numerics.limits.ambiguity import Rounding
 from kernlim.numerics.limits.deciding import Decider
 from kernlim.numerics.limits.depths import Depths, TooSlowError
 from kernlim.numerics.limits.frame import FlatProblem
 from kernlim.numerics.limits.hypotheses import Hypothesis, hypotheses
 from kernlim.numerics.limits.results import Coefficient, Limit, as_sympy, sigma
+from kernlim.numerics.limits.rounding import FLOAT64, mantissa_of, read_axes, rounding_unit
 from kernlim.numerics.limits.solution import top_scale
 from kernlim.theory.algebra import from_sympy, to_sympy
 from kernlim.theory.expansion import monomial_expression
@@ -57,7 +58,7 @@ def flat_limit(
     are irrational, they are certified `Value`s. A loss other than the square gives a
     `ConvexLimit`, which has ranges where the limiting minimiser is not unique.
 
-    Points within float rounding of a more degenerate layout are refused, unless `reading` says
+    Points within rounding of a more degenerate layout are refused, unless `reading` says
     what they mean: `exact` or `float64` for the very numbers, `simplest` for nearby fractions.
 
     >>> limit = flat_limit([0, 1, 2], [1, 0, 4], "inverse_quadratic")
@@ -82,7 +83,7 @@ def flat_limit(
     )
     if problem.ridge.p > MAX_P:
         raise LimitError(f"p is past the limit of {MAX_P:,}.")
-    mantissa, simplest = _mantissa(X), how == "simplest"
+    mantissa, simplest = mantissa_of(X), how == "simplest"
     if digits is None and any(
         rounding_unit(number, mantissa, simplest)
         for number in itertools.chain(problem.targets, *points)
@@ -99,14 +100,6 @@ def flat_limit(
     if reading is None or simplest:
         limit.refuse_ambiguous(mantissa)
     return limit
-
-
-def _mantissa(X: Any) -> int:
-    """The bits of the narrowest floats in an array or a DataFrame."""
-    while isinstance(X, list | tuple) and X:
-        X = X[0]
-    types = str(getattr(X, "dtypes", getattr(X, "dtype", ""))).lower()
-    return 11 if "float16" in types else 24 if "float32" in types else 53
 
 
 class FlatLimit:
@@ -137,11 +130,12 @@ class FlatLimit:
         ridge = f"p = {problem.p}" if problem.ridge else "interpolation"
         return f"<FlatLimit: {problem.kernel.name}, {ridge}, n = {problem.n}, d = {problem.dim}>"
 
-    def refuse_ambiguous(self, mantissa: int = 53) -> None:
-        """Raise if the points are within float rounding of a layout with another limit."""
+    def refuse_ambiguous(self, mantissa: int = FLOAT64) -> None:
+        """Raise if the points are within rounding of a layout with another limit."""
         problem, depths = self.problem, self._decider.depths
         self._refuses_ambiguous = True
-        rounding = Rounding(problem.points, mantissa, self.reading == "simplest", depths.budget)
+        axes = read_axes(problem.points, mantissa, self.reading == "simplest")
+        rounding = Rounding(problem.points, axes, depths.budget)
         basis = depths.basis()
         top = top_scale(problem.kernel, basis.degrees[-1] + 1, problem.p)
         # Past the ridge's order the points' layout no longer matters, and past a spline's order
@@ -176,8 +170,10 @@ class FlatLimit:
         self._require_solution()
         points = self.read_at(at)
         limits = self._predict(points, _count(terms), training=at is None)
-        if self._refuses_ambiguous:
-            rounding = Rounding(points, _mantissa(at), self.reading == "simplest", Work.require)
+        if self._refuses_ambiguous and any(limit.diverges for limit in limits):
+            simplest = self.reading == "simplest"
+            axes = read_axes(points, mantissa_of(at), simplest, beside=self.problem.points)
+            rounding = Rounding(points, axes, Work.require)
             rounding.refuse_doubtful_poles(limits, lambda moved: self._predict(moved, 0))
         return limits
 

@@ -1,12 +1,19 @@
+import mpmath
 import numpy as np
+import pandas as pd
 import pytest
 
 import kernlim as kl
+from tests.rounded_layouts import DEGENERATE, EXACT, ROUNDINGS, SCATTERED, refusals
 
 ANGLES = 2 * np.pi * np.arange(9) / 9
 CIRCLE = np.c_[np.cos(ANGLES), np.sin(ANGLES)]
 LINE = [(i / 10, 3 * i / 10) for i in range(5)]
 GRID = np.array([(a, b) for a in np.linspace(0, 1, 4) for b in np.linspace(0, 1, 4)])
+STEPS = np.arange(5)
+WIDENED = np.array(LINE, "float32").astype(float)
+with mpmath.workdps(30):
+    LONG_CIRCLE = [(mpmath.cos(k), mpmath.sin(k)) for k in range(7)]
 TURN = np.array([[np.cos(1), np.sin(1)], [-np.sin(1), np.cos(1)]])
 
 
@@ -27,6 +34,31 @@ TURN = np.array([[np.cos(1), np.sin(1)], [-np.sin(1), np.cos(1)]])
         (GRID @ TURN, {}, "degree 4"),
         ([0, 0.3, 0.1 + 0.2, 1], {}, "rows 2 and 3"),
         ([0, 0.3, 0.1 + 0.2, 1], {"kernel": "matern12"}, "rows 2 and 3"),
+        (WIDENED, {"p": 2}, "one line"),
+        (WIDENED, {"reading": "simplest"}, "one line"),
+        (WIDENED, {"p": 2, "loss": "absolute"}, "one line"),
+        ((WIDENED - WIDENED.mean(0)) / WIDENED.std(0), {}, "one line"),
+        (np.array(LINE, "float16").astype(float), {"p": 2}, "one line"),
+        ([[f"{x:.9g}" for x in row] for row in WIDENED], {}, "one line"),
+        (pd.DataFrame({"a": np.float32(STEPS), "b": STEPS / 3}), {}, "one line"),
+        ((np.array(LINE) + 1000) - 1000, {}, "one line"),
+        (np.c_[STEPS, np.sin(np.pi * STEPS)], {}, "one line"),
+        (np.c_[STEPS, np.sin(np.pi * STEPS)], {"p": 2}, "one line"),
+        (np.c_[STEPS, np.sin(np.pi * STEPS)] * 1e5, {}, "one line"),
+        (np.c_[np.cos(np.pi * (STEPS + 0.5)), STEPS / 7], {}, "one line"),
+        (np.c_[STEPS, np.sin(np.float32(np.pi * STEPS))], {}, "one line"),
+        ([(i, f"{np.sin(np.pi * i):g}") for i in STEPS], {}, "one line"),
+        (np.c_[STEPS, 1 + np.sin(np.float32(np.pi * STEPS))], {}, "one line"),
+        (np.c_[STEPS, (STEPS / 10 + 1000) - 1000 - STEPS / 10], {}, "one line"),
+        (np.c_[STEPS, STEPS / 3].round(6), {}, "one line"),
+        (np.outer(np.linspace(0, 1, 500), [1, 0.3]).round(5), {"p": 2}, "one line"),
+        (LONG_CIRCLE, {}, "degree 2"),
+        (
+            [0, float(np.float32(0.3)), 0.30000004172325134, 1],
+            {"kernel": "matern12"},
+            "rows 2 and 3",
+        ),
+        ([0, 0.3, (0.3 + 1000) - 1000, 1], {}, "rows 2 and 3"),
     ],
 )
 def test_ambiguous_points_are_refused(points, options, cause):
@@ -62,6 +94,17 @@ def test_the_simplest_reading_recovers_the_line():
         (LINE, {"p": 1}),
         ([0, 0.3, 0.1 + 0.2, 1], {"p": 1.5}),
         (["0", "7e-125", "1e-299"], {}),
+        ([(0, 0), (1, "1.000001"), (2, 2)], {}),
+        ([(0, 0), (1, 1e-16), (2, 0)], {}),
+        ([(0, 0), (1, 1 + 2**-30), (2, 2), (3, 3)], {}),
+        ([(0, 0), (1, 1.1), (2, 1.9), (3, 3.1), (4, 4)], {}),
+        ([(k / 1024, (k / 1024) ** 2) for k in (3, 170, 341, 555, 683, 901, 1023)], {}),
+        ([(t, np.exp(t)) for t in np.linspace(0, 1, 11)], {}),
+        ([(t, np.exp(t)) for t in np.arange(9) / 8], {}),
+        ([(t, 3 * t + 1e-5 * np.sin(40 * t)) for t in np.linspace(0, 1, 7)], {}),
+        ([0, 1 / 3, 1 / 3 + 1e-8, 1], {}),
+        (np.float32([(4e6, 0.3), (7e6, 0.9), (2e6, 0.7)]).astype(float), {}),
+        (GRID.astype("float32").astype(float), {}),
         (np.linspace(0, 1, 60), {}),
         (np.cos(np.pi * np.arange(40) / 39), {}),
     ],
@@ -94,3 +137,37 @@ def test_float32_is_seen_in_a_list_of_rows():
     circle = np.column_stack([np.cos(angles), np.sin(angles)]).astype(np.float32)
     with pytest.raises(kl.OutsideMethodError, match="ambiguous"):
         kl.flat_limit(list(circle))
+
+
+@pytest.mark.parametrize(
+    ("slope", "point"),
+    [
+        (3, WIDENED[1]),
+        (3, (np.array(LINE[1]) + 1000) - 1000),
+        (3, ("0.333333", 1)),
+        (0, (1, np.sin(np.pi))),
+        (0, (0, np.sin(np.pi))),
+    ],
+)
+def test_a_test_point_that_other_roundings_moved_off_the_line(slope, point):
+    limit = kl.flat_limit([(i, slope * i) for i in range(5)], [1, 0, 0, 0, 0], "inverse_quadratic")
+    with pytest.raises(kl.OutsideMethodError, match="Test point 1 is ambiguous"):
+        limit.predict([point])
+    assert all(each.diverges for each in limit.predict([(0.123, 0.37), (1, "1e-20")]))
+
+
+@pytest.mark.parametrize("rounding", list(ROUNDINGS)[1:])
+def test_each_rounding_is_seen_on_degenerate_layouts_alone(rounding):
+    for layout in ("line", "plane", "circle"):
+        assert refusals(DEGENERATE[layout], ROUNDINGS[rounding], 2) == 2
+    assert not any(refusals(each, ROUNDINGS[rounding], 2) for each in SCATTERED.values())
+
+
+@pytest.mark.parametrize("rounding", ["float32, widened", "float32, standardised", "6 digits"])
+def test_a_turned_grid_is_seen(rounding):
+    assert refusals(DEGENERATE["turned grid"], ROUNDINGS[rounding], 5) == 5
+
+
+@pytest.mark.parametrize("layout", EXACT)
+def test_integers_and_dyadic_numbers_are_accepted(layout):
+    assert refusals(EXACT[layout], np.asarray, 20) == 0
