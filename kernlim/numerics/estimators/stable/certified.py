@@ -11,7 +11,7 @@ from kernlim.numerics.certified.tikhonov import Tikhonov
 from kernlim.numerics.certified.values import Value
 from kernlim.numerics.estimators.float_kernel import Floats
 
-_DIGITS = 15
+_DIGITS = 17
 
 
 class Certified:
@@ -37,4 +37,6 @@ class Certified:
 def _root(variance: Value) -> float:
     """Taken in balls, since a variance may underflow where its root does not."""
     with working_precision(128):
-        return float(Value.of(variance.ball().nonnegative_part().sqrt(), _DIGITS))
+        root = variance.ball().nonnegative_part().sqrt()
+        # A root with all its digits may still straddle two floats, and either of them will do.
+        return float(Value.of(root.mid() if variance.decided else root, _DIGITS))
