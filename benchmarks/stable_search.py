@@ -105,7 +105,7 @@ def draw_test_points(random, X, extent, width):
     directions = random.normal(size=(5, X.shape[1])) / math.sqrt(X.shape[1])
     moved = rows[:5] + np.array(distances)[:, None] * directions
     along = rows[5] + np.array([[0.5], [random.uniform(-3, 3)]]) * (rows[6] - rows[5])
-    return np.vstack([X[0], X[-1], along, moved])
+    return np.vstack([rows[5:], along, moved])
 
 
 def draw_case(random):
@@ -113,9 +113,11 @@ def draw_case(random):
     d = random.choice([1, 2, 3, 6, 12, 50], p=[0.2, 0.38, 0.2, 0.1, 0.08, 0.04])
     copies, size = 1, random.random()
     if size < 0.25:
-        copies = max(1, int(random.choice([4, 16, 48, 200, 784, 10_000]) // d))
+        shares = [0.2, 0.2, 0.2, 0.18, 0.02, 0.1, 0.1]
+        columns = random.choice([4, 16, 48, 128, 784, 2000, 10_000], p=shares)
+        copies = max(1, int(columns // d))
     elif size < 0.26:
-        n, d = min(n, 5), random.choice([300, 1000, 10_000], p=[0.6, 0.3, 0.1])
+        n, d = min(n, 5), random.choice([150, 2000, 10_000], p=[0.7, 0.2, 0.1])
     elif size < 0.27:
         n, d = 120, min(d, 3)
     X = draw_points(random, n, d)
@@ -127,9 +129,10 @@ def draw_case(random):
         alpha = power_of_ten(random.uniform(-500, -80))
     if random.random() < 0.15:
         X, alpha = random.permutation(np.unique(X, axis=0)), Fraction(0)
-    Y, at = draw_targets(random, X, extent), draw_test_points(random, X, extent, width)
+    Y = draw_targets(random, X, extent)
+    at = np.vstack([draw_test_points(random, X, extent, width) for _ in range(2)])
     if alpha and 0.27 < size < 0.3:
-        count = random.choice([100, 300, 1000], p=[0.5, 0.4, 0.1])
+        count = random.choice([100, 300, 1000], p=[0.85, 0.13, 0.02])
         rows = random.integers(min(len(X), 8), size=count)
         X, Y = X[rows], Y[rows]
     sigma = width * math.sqrt(copies)

@@ -15,6 +15,7 @@ from kernlim.numerics.estimators.stable.cholesky import Cholesky
 from kernlim.numerics.estimators.stable.graded import Graded
 from kernlim.numerics.estimators.stable.least_squares import LeastSquares
 
+SEEDS = range(23, 48)
 STEPS = np.arange(8.0)
 
 
@@ -37,11 +38,11 @@ def textbook(points, targets, at, gamma, ridges):
 
 
 def search_reports(words):
-    return any(words in text for seed in range(25) for text in search([seed]).violations)
+    return any(words in text for seed in SEEDS for text in search([seed]).violations)
 
 
 def test_the_search_finds_no_violation():
-    findings = search(range(25))
+    findings = search(SEEDS)
     assert findings.violations == []
     assert min(findings.routes[name] for name in ("cholesky", "expansion", "certified")) > 5
     assert len(+findings.estimates) == 6
@@ -120,3 +121,9 @@ def test_deviations_where_the_ridge_underflows_and_they_do_not(n, alpha):
     for at in ([[1e30]], [[1e45]], [[1e60]]):
         truth = float(kl.Tikhonov(X, **model).variance(at, 17)[0].ball().sqrt())
         assert fitted.predict(at, return_std=True)[1][0] == pytest.approx(truth, rel=1e-10, abs=0)
+
+
+def test_a_certified_deviation_halfway_between_two_floats():
+    variance = (1 + Fraction(1, 2**53)) ** 2 + Fraction(1, 3**200)
+    model = kl.StableKernelRidge(1, 2 * variance, amplitude=2 * variance, digits=15).fit([[0]], [1])
+    assert model.predict([[0]], return_std=True)[1][0] == pytest.approx(1, rel=1e-15, abs=0)
