@@ -16,6 +16,7 @@ from kernlim.theory.algebra import to_sympy
 from kernlim.theory.formula import coordinates, dot
 from kernlim.theory.kernels import Kernel, read_kernel
 from kernlim.theory.monomials import Monomial, count_monomials, monomials
+from kernlim.theory.plain_symbols import with_plain_symbols
 from kernlim.theory.series import KernelSeries, Summand, kernel_series
 from kernlim.theory.taylor import sign
 
@@ -24,14 +25,20 @@ _PROBE_ORDER = 18
 
 
 def monomial_expression(monomial: Monomial) -> sympy.Expr:
-    powers = zip(coordinates("x", len(monomial)), monomial, strict=True)
-    return sympy.Mul(*(x**power for x, power in powers))
+    """x^I, in plain symbols, as results are."""
+    return sympy.Mul(
+        *(sympy.Symbol(f"x{j}") ** power for j, power in enumerate(monomial, 1) if power)
+    )
 
 
 def polynomial_expression(basis: Sequence[Monomial], coefficients: Iterable[Any]) -> sympy.Expr:
-    """Σ q_I x^I, in x1, x2, …"""
-    pairs = zip(basis, coefficients, strict=True)
-    return sympy.Add(*(q * monomial_expression(monomial) for monomial, q in pairs))
+    """Σ q_I x^I, in the real coordinates that kernels are written in."""
+    return sympy.Add(
+        *(
+            q * sympy.Mul(*map(pow, coordinates("x", len(monomial)), monomial))
+            for monomial, q in zip(basis, coefficients, strict=True)
+        )
+    )
 
 
 @dataclass(frozen=True)
@@ -47,6 +54,11 @@ class Validity:
     witness: sympy.Expr | None = None
     value: sympy.Expr | None = None
     conditions: tuple[sympy.Expr, ...] = ()
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if self.witness is not None:  # Version 0.1.0 stored it in real symbols.
+            vars(self)["witness"] = with_plain_symbols(self.witness)
 
     def __bool__(self) -> bool:
         return self.valid is True
@@ -89,7 +101,7 @@ class Expansion:
             elif positive <= 0:
                 lower = exact[:i, :i].lu_solve(-exact[:i, i : i + 1]).to_Matrix() if i else []
                 witness = polynomial_expression(self.monomials[: i + 1], [*lower, 1])
-                return Validity(False, self.degree, witness, pivot)
+                return Validity(False, self.degree, with_plain_symbols(witness), pivot)
             later = [(j, entry) for j, entry in row.items() if j > i and entry]
             for j, entry in later:
                 ratio, target = entry / row[i], rows[j]

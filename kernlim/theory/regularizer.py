@@ -14,6 +14,7 @@ from kernlim.theory.algebra import to_sympy
 from kernlim.theory.expansion import Expansion, Validity, expansion
 from kernlim.theory.formula import coordinates, parse_formula
 from kernlim.theory.monomials import Monomial, count_monomials
+from kernlim.theory.plain_symbols import with_plain_symbols
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ class Regularizer:
     def _value(self, q: Any) -> sympy.Expr:
         return sympy.Add(*(entry * q[i] * q[j] for (i, j), entry in self.matrix.todok().items()))
 
-    def __call__(self, polynomial: object, *variables: sympy.Symbol) -> sympy.Expr:
+    def __call__(self, polynomial: object, *variables: sympy.Symbol | str) -> sympy.Expr:
         """R_p of a polynomial: text or a SymPy expression in x1, x2, …, or a `Poly`.
 
         x, y and z may stand for the first three coordinates, and `variables` names any others.
@@ -121,18 +122,18 @@ def regularizer(
 
 
 def _read_polynomial(
-    polynomial: object, variables: tuple[sympy.Symbol, ...], dim: int
+    polynomial: object, variables: tuple[sympy.Symbol | str, ...], dim: int
 ) -> dict[Monomial, sympy.Expr]:
     if isinstance(polynomial, sympy.Poly):
         variables, polynomial = variables or polynomial.gens, polynomial.as_expr()
     if isinstance(polynomial, str):
-        polynomial = parse_formula(polynomial)
+        polynomial = with_plain_symbols(parse_formula(polynomial))
     elif not isinstance(polynomial, sympy.Basic):
         polynomial = to_sympy(read_number(polynomial, "The polynomial"))
     if not isinstance(polynomial, sympy.Expr):
         raise InputTypeError(f"R_p applies to a polynomial, not to {shorten(polynomial)}.")
     standard = coordinates("x", dim)
-    names = [v.name for v in variables]
+    names = [getattr(each, "name", str(each)) for each in variables]
     present = {symbol.name for symbol in polynomial.free_symbols}
     if not names:
         numbered = any(name[0] == "x" and name[1:].isdigit() for name in present)

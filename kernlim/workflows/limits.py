@@ -17,6 +17,7 @@ from kernlim.numerics.limits.hypotheses import Hypothesis
 from kernlim.numerics.limits.results import Limit, write_coefficient, write_power
 from kernlim.theory.algebra import from_sympy
 from kernlim.theory.formula import write_formula
+from kernlim.theory.plain_symbols import with_absolute_values
 from kernlim.workflows import formats
 
 QUANTITIES = ("predict", "polynomial", "coefficients", "det", "eigenvalues", "objective")
@@ -200,5 +201,7 @@ def compute_limit(
         leading = None
     else:
         leading = limit.leading if names else limit.leading_if_quick()
+    if leading is not None:
+        leading = leading[0], with_absolute_values(leading[1])
     points = limit.read_at(at) if "predict" in results else ()
     return LimitReport(limit, points, results, leading, names, limit.hypotheses(at))

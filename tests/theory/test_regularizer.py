@@ -83,7 +83,7 @@ def test_a_failure_of_validity_has_a_true_witness(kernel, dim, degree):
     found = kl.expansion(kernel, dim, degree)
     validity = found.validity()
     assert validity.valid is False
-    witness = sympy.Poly(validity.witness, *coordinates("x", dim))
+    witness = sympy.Poly(validity.witness, *sympy.symbols(f"x1:{dim + 1}"))
     v = sympy.Matrix([witness.coeff_monomial(each) for each in found.basis])
     assert any(v)
     assert sympy.simplify((v.T * found.matrix * v)[0] - validity.value) == 0

@@ -26,6 +26,7 @@ from kernlim.theory.expansion import monomial_expression
 from kernlim.theory.formula import coordinates, dot, r
 from kernlim.theory.kernels import read_kernel
 from kernlim.theory.losses import SQUARE, read_loss
+from kernlim.theory.plain_symbols import with_plain_symbols
 from kernlim.theory.series import kernel_series
 from kernlim.theory.taylor import exponent
 
@@ -124,6 +125,11 @@ class FlatLimit:
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_decider"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if "leading" in state:  # Version 0.1.0 stored it in real symbols.
+            self.leading = self.leading[0], with_plain_symbols(self.leading[1])
 
     def __repr__(self) -> str:
         problem = self.problem
@@ -236,7 +242,8 @@ class FlatLimit:
             r: sympy.sqrt(sum((a - b) ** 2 for a, b in pairs)),
             dot: sum(a * b for a, b in pairs),
         }
-        return label[2].expression.xreplace(values | dict(zip(z, node, strict=True)))
+        shape = label[2].expression.xreplace(values | dict(zip(z, node, strict=True)))
+        return with_plain_symbols(shape)
 
     def series(self, order: object = 0) -> sympy.Expr:
         """f down to σ^(−order), as a SymPy expression in x1, x2, … and `sigma`."""

@@ -16,7 +16,7 @@ from kernlim.theory.algebra import from_sympy
 # A SymPy rational or ±oo, or a certified value.
 Coefficient: TypeAlias = sympy.Expr | Value
 
-sigma = sympy.Symbol("sigma", positive=True)
+sigma = sympy.Symbol("sigma")
 
 
 def write_coefficient(number: Coefficient) -> str:

@@ -26,6 +26,8 @@ from kernlim.theory.kernels import read_kernel
 from kernlim.theory.taylor import Exponent, exponent, sign
 
 s = sympy.Symbol("s", positive=True)
+# The symbol that a user makes, and that results are written in.
+_PLAIN_S = sympy.Symbol("s")
 
 
 def exact_expression(number: Any) -> sympy.Expr:
@@ -52,8 +54,8 @@ def read_path(path: object, n: int) -> Laurent:
     return Laurent.of((n, 1), terms)
 
 
-def write_path(path: Laurent) -> list[sympy.Expr]:
-    powers = {s ** sympy.Rational(e): term for e, term in path.terms.items()}
+def write_path(path: Laurent, symbol: sympy.Symbol = s) -> list[sympy.Expr]:
+    powers = {symbol ** sympy.Rational(e): term for e, term in path.terms.items()}
     return [
         sympy.Add(*(exact_expression(term[i, 0]) * power for power, term in powers.items()))
         for i in range(path.shape[0])
@@ -127,13 +129,19 @@ class ValueForm:
         return (right.T @ solved).times(1, 2 * self.p)
 
     def series(self, path: object, order: object = 0) -> sympy.Expr:
-        """Every term of f_s(y(s)) up to s^order, for a path of sums of powers of `s`."""
+        """Every term of f_s(y(s)) up to s^order, for a path of sums of powers of `s`.
+
+        They are written in the path's own symbol, whatever assumptions that has.
+        """
+        cells = read_column(path, self.problem.n, "The path")
+        symbols = {each for cell in cells for each in getattr(cell, "free_symbols", ())}
+        symbol = symbols.pop() if len(symbols) == 1 else _PLAIN_S
         last: Exponent = exponent(read_number(order, "order"))
 
         def compute(solution: Solution, weights: Laurent) -> Laurent:
             return self._value(solution, weights).up_to(last)
 
-        return write_path(self._run(path, compute))[0]
+        return write_path(self._run(cells, compute), symbol)[0]
 
     def limit_along(self, path: object) -> sympy.Expr:
         """The limit of f_s(y(s)), which may be infinite."""
@@ -158,7 +166,7 @@ class ValueForm:
 
     def recovery_path(self, y: object) -> list[sympy.Expr]:
         """A path to y along which f_s tends to the epi-limit. It adds terms of higher degree."""
-        return write_path(self._run(self._at_zero(y), self._recover)[1])
+        return write_path(self._run(self._at_zero(y), self._recover)[1], _PLAIN_S)
 
     def _recover(self, solution: Solution, weights: Laurent) -> tuple[sympy.Expr, Laurent]:
         """f_s = zᵀB(s)⁻¹z, where z = diag(s^(p − scale))·q. This is Corollary 10's form."""

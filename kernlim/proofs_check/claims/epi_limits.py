@@ -145,7 +145,7 @@ def theorem_12(
     x = coordinates("x", dim)
     y = [q.xreplace(dict(zip(x, map(sympy.Rational, each), strict=True))) for each in points]
     claimed, form = regularizer(kernel, dim, p)(q, *x), ValueForm(points, kernel, p)
-    recovery = form.recovery_path(y)
+    recovery = [each.subs("s", s) for each in form.recovery_path(y)]
     require([each.subs(s, 0) for each in recovery] == y, "The recovery path does not end at y.")
     require(form.limit_along(recovery) == claimed, "Property 2 fails on the recovery path.")
     require(form.epi_limit(y) == claimed, "The computed epi-limit is not R_p(q).")
@@ -159,6 +159,7 @@ def theorem_12(
     inverse, small = kernel_inverse(mp, points, kernel, 10**120), mp.mpf(10) ** -120
     weight = small ** (2 * mp.mpf(p.numerator) / p.denominator)
     for path in (recovery, *paths):
-        confirm(mp, small, path, lambda v: weight * (v.T * inverse * v)[0], form.series(path))
+        series = form.series(path).subs("s", s)
+        confirm(mp, small, path, lambda v: weight * (v.T * inverse * v)[0], series)
     yield from labels(kernel, points, p)
     yield "R_p = ∞" if claimed.is_infinite else "R_p > 0" if claimed else "R_p = 0"

@@ -152,12 +152,10 @@ def matern_spline(order: int, knots: list[int], targets: list[Fraction]) -> Iter
     """The defining properties, which determine the spline, are checked on its pieces."""
     kernel = f"matern{2 * order - 1}2"
     f: Any = flat_limit(knots, targets, kernel).polynomial
-    x = sympy.Symbol("x1", real=True)
+    x = sympy.Symbol("x1")
     inside = [knots[0] - 1, *(knot + sympy.S.Half for knot in knots)]
-    pieces = [
-        sympy.Poly(f.replace(sympy.Abs, lambda a, t=t: a * sympy.sign(a.subs(x, t))), x)
-        for t in inside
-    ]
+    sides = f.atoms(sympy.StrictLessThan, sympy.StrictGreaterThan)
+    pieces = [sympy.Poly(f.xreplace({side: side.subs(x, t) for side in sides}), x) for t in inside]
     require(all(piece.degree() < 2 * order for piece in pieces), "A piece has too high a degree.")
     require(max(pieces[0].degree(), pieces[-1].degree()) < order, "The ends are not natural.")
     for knot, target, left, right in zip(knots, targets, pieces, pieces[1:], strict=False):

@@ -16,7 +16,6 @@ from sympy import oo
 import kernlim as kl
 from kernlim.numerics.limits.convex.model import Model
 from kernlim.proofs_check.runner import verify
-from kernlim.theory.formula import coordinates
 from tests.convex_oracles import classes, linear_svm, primal_by_clarabel
 
 PIECEWISE = ["hinge", "squared_hinge", "absolute", "epsilon_insensitive", "huber"]
@@ -44,7 +43,7 @@ def test_p_1_is_exactly_the_linear_svm(bias):
     w, b = linear_svm(points, y, sympy.Rational(25, 6))
     limit = kl.flat_limit(points, y, loss="hinge", p=1, lam="1/200", bias=bias)
     assert [each.limit for each in limit.polynomial_coefficients.values()] == [b, *w]
-    assert limit.polynomial == w.dot(coordinates("x", 2)) + b
+    assert limit.polynomial == w.dot(sympy.symbols("x1 x2")) + b
 
 
 @pytest.mark.parametrize("loss", PIECEWISE)

@@ -16,9 +16,8 @@ from kernlim.numerics.limits.results import Term, sigma
 from kernlim.proofs_check.approach import SIGMA, digits_needed, require_approach
 from kernlim.proofs_check.limit_cases import VALID_KERNELS, any_points, powers, vectors
 from kernlim.proofs_check.registry import RefutedError
-from kernlim.theory.formula import coordinates
 
-x1, x2 = coordinates("x", 2)
+x1, x2 = sympy.symbols("x1 x2")
 GRID = [(i, j) for i in range(3) for j in range(3)]
 SCATTERED = [(0, 0), (1, 0), (0, 1), (2, 1), (1, 3), (3, 2), (-1, 1)]
 LINE = [(i, 2 * i) for i in range(7)]

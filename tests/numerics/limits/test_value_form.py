@@ -2,8 +2,8 @@ import pytest
 import sympy
 
 import kernlim as kl
-from kernlim.numerics.limits.value_form import s
 
+s = sympy.Symbol("s")
 SIX = [(0, 0), (1, 0), (0, 1), (2, 1), (1, 3), (3, 2)]
 
 

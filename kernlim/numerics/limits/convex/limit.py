@@ -25,6 +25,7 @@ from kernlim.numerics.limits.results import Coefficient, Limit, Term
 from kernlim.theory.algebra import to_sympy
 from kernlim.theory.expansion import monomial_expression
 from kernlim.theory.losses import Loss
+from kernlim.theory.plain_symbols import with_plain_symbols
 
 
 class ConvexLimit(FlatLimit):
@@ -57,6 +58,12 @@ class ConvexLimit(FlatLimit):
 
     def __getstate__(self) -> dict[str, Any]:
         return {k: v for k, v in super().__getstate__().items() if k != "_minimisers"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if "polynomial_coefficients" in state:  # Version 0.1.0 stored them in real symbols.
+            pairs = self.polynomial_coefficients.items()
+            self.polynomial_coefficients = {with_plain_symbols(m): each for m, each in pairs}
 
     def __repr__(self) -> str:
         return super().__repr__().replace(", ", f", {self.loss.name} loss, ", 1)
