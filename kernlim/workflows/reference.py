@@ -116,7 +116,7 @@ def _range(value: Value) -> list[str | None] | None:
     if not isinstance(value, Range):
         return None
     least, greatest = value.least, value.greatest
-    return [least.text if least else "-inf", greatest.text if greatest else "inf"]
+    return ["-inf" if least is None else least.text, "inf" if greatest is None else greatest.text]
 
 
 def finite_float(value: Value) -> float | None:

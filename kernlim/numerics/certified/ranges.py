@@ -48,6 +48,9 @@ class Range(Value):
     def to_mpmath(self, *, midpoints: bool = False) -> Any:
         self._refuse()
 
+    def __bool__(self) -> bool:
+        self._refuse()
+
     def _resolved_text(self) -> str:
         self._refuse()
 

@@ -25,9 +25,9 @@ def membership(coefficient: Value) -> Value:
         )
         return replace(member, certified=coefficient.certified)
     least, greatest = coefficient.least, coefficient.greatest
-    if (least and least.lower > 0) or (greatest and greatest.upper < 0):
+    if (least is not None and least.lower > 0) or (greatest is not None and greatest.upper < 0):
         return _IN
-    spans_zero = not (least and least.upper > 0) and not (greatest and greatest.lower < 0)
+    spans_zero = (least is None or least.upper <= 0) and (greatest is None or greatest.lower >= 0)
     return Range(_OUT, _IN, 1) if spans_zero else _UNDECIDED
 
 

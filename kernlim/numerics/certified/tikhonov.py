@@ -22,7 +22,7 @@ from kernlim.theory.losses import read_loss
 ENGINES = ("arb", "mpmath")
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, repr=False, eq=False)
 class LogDeterminant(Value):
     """log |det|, with the determinant's `sign` beside it."""
 

@@ -163,6 +163,9 @@ class Value(Enclosed):
         at_most = self.__le__(other)
         return self.__ge__(other) if at_most is True else at_most
 
+    def __bool__(self) -> bool:
+        return bool(self != 0)
+
     def __hash__(self) -> int:
         return hash((self.lower, self.upper, self.scale) if self.exact is None else self.exact)
 

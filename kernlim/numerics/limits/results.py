@@ -100,6 +100,9 @@ class Limit:
     def __float__(self) -> float:
         return float(self._number())
 
+    def __bool__(self) -> bool:
+        return bool(self._number())
+
     def __floor__(self) -> int:
         return math.floor(self._number())
 

@@ -118,6 +118,8 @@ def test_exact_values_equal_their_numbers():
     fitted = kl.Tikhonov([0, 1], [0, "1/3"], sigma=1).predict()
     assert fitted == [0, Fraction(1, 3)]
     assert fitted != [0, 1 / 3]
+    assert list(map(bool, fitted)) == [False, True]
+    assert kl.Tikhonov([0], sigma=1).logdet() == 0
     assert set(fitted) == {0, Fraction(1, 3)}
     assert is_right(sympy.N(fitted[1], 100), Fraction(1, 3))
     with pytest.raises(TypeError):
@@ -149,7 +151,7 @@ def test_what_would_lose_digits_is_refused(convert):
         convert(FIT.det())
 
 
-CONVERSIONS = [sympy.sympify, mpmath.mpf, "{:.50f}".format, math.floor, lambda x: x < 0]
+CONVERSIONS = [sympy.sympify, mpmath.mpf, "{:.50f}".format, math.floor, bool, lambda x: x < 0]
 
 
 @pytest.mark.parametrize("convert", CONVERSIONS)
