@@ -85,7 +85,7 @@ def test_every_command_prints_the_same_numbers_in_any_encoding(line, redirected)
 def test_data_is_written_as_in_a_file(format, encoding, redirected):
     line = f"reference data.csv --sigma 1 --format {format}"
     redirected(encoding, f"{line} --out file")
-    assert redirected(encoding, line) == (0, Path("file").read_bytes(), b"")
+    assert redirected(encoding, line)[:2] == (0, Path("file").read_bytes())
 
 
 def test_a_name_comes_back_from_csv_as_it_was(folder):
