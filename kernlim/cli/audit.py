@@ -6,9 +6,12 @@ from typing import Annotated
 
 import typer
 
-from kernlim.cli import options, output, workers
-from kernlim.cli.groups import At, Table
+from kernlim.cli import options, output, preflight, workers
+from kernlim.cli.groups import At, AtFile, Table
+from kernlim.cli.inputs import Inputs
 from kernlim.cli.options import option
+from kernlim.core.errors import InputError
+from kernlim.core.quantities import read_quantity
 
 _FORMATS = ("table", "json", "csv")
 _SOLVERS = (
@@ -55,9 +58,16 @@ def command(
     jobs: workers.Jobs = 1,
     scheduler: workers.Scheduler = None,
     table: Table,
+    at_file: AtFile,
 ) -> None:
     """Count a solver's correct digits as σ grows. Exits with 1 if it is silently wrong."""
-    result = output.Output(format, _FORMATS, out, data, test_points.at)
+    if data is not None and problem is not None:
+        raise InputError("Give either --problem or --data, not both.")
+    names = [read_quantity(quantity).name]
+    preflight.check_quantities(names, test_points, bias)
+    has_ridge = preflight.has_ridge(lam, alpha, c, p)
+    inputs = Inputs(data, table, at=(test_points.at, at_file))
+    result = output.Output(format, _FORMATS, out, *inputs.paths)
     result.check_plot(plot)
 
     from kernlim.workflows.auditing import results
@@ -71,8 +81,10 @@ def command(
         problem, data is not None, kernel, loss, bias, quantity
     )
     own_loss = loss or (runs[0][0].losses or ["square"])[0]
-    dataset = table.dataset(data, own_loss) if data else None
-    points = test_points.read(table, dataset)
+    width = preflight.gaussian_width(sigma or DEFAULT_SIGMAS)
+    job = preflight.Job("audit", kernel, own_loss, names, digits, unlimited, has_ridge, width)
+    dataset = inputs.read_data(job) if data else None
+    points = inputs.read_test_points(test_points, dataset)
     audits = [
         audit(
             solver,
@@ -99,7 +111,8 @@ def command(
         )
         for solver, name in runs
     ]
-    result.write(
+    inputs.write(
+        result,
         table=lambda: "\n".join(f"{each}\n" for each in audits),
         json=lambda: {"format_version": 1, "audits": [each.to_json() for each in audits]},
         csv=lambda: results.as_csv(audits),

@@ -1,36 +1,40 @@
-"""Options that come together in several commands, with what is done with them."""
+"""Options that come together in several commands."""
 
 import functools
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, is_dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any, get_args, get_origin
 
-from kernlim.cli.options import TABLE_PANEL, option
-from kernlim.core.errors import InputError
+import typer
 
-if TYPE_CHECKING:
-    from kernlim.core.data import Points
-    from kernlim.workflows.tables import Dataset, TableOptions
+from kernlim.cli.options import POINT_FILE_PANEL, TABLE_PANEL, option
 
 
 def flattened(command: Callable[..., None]) -> Callable[..., None]:
-    """The command for Typer, which has no groups: a dataclass parameter stands for its fields."""
+    """The command for Typer, which has no groups: a dataclass parameter stands for its fields.
+
+    Those of `Annotated[Group, "at"]` become --at-FIELD, so one group can serve several files.
+    """
     parameters: list[inspect.Parameter] = []
-    groups: dict[str, Any] = {}
+    groups: dict[str, tuple[Any, str]] = {}
     for name, parameter in inspect.signature(command).parameters.items():
-        if isinstance(group := parameter.annotation, type) and is_dataclass(group):
-            groups[name] = group
-            parameters += inspect.signature(group).parameters.values()
+        group, prefix = parameter.annotation, ""
+        if get_origin(group) is Annotated:
+            group, prefix = get_args(group)[0], f"{get_args(group)[1]}_"
+        if isinstance(group, type) and is_dataclass(group):
+            groups[name] = group, prefix
+            fields = inspect.signature(group).parameters.values()
+            parameters += (field.replace(name=prefix + field.name) for field in fields)
         else:
             parameters.append(parameter)
 
     @functools.wraps(command)
     def run(**values: Any) -> None:
         made = {
-            name: group(**{field: values.pop(field) for field in group.__dataclass_fields__})
-            for name, group in groups.items()
+            name: group(**{each: values.pop(prefix + each) for each in group.__dataclass_fields__})
+            for name, (group, prefix) in groups.items()
         }
         command(**values, **made)
 
@@ -65,21 +69,19 @@ class Model:
 
 @dataclass(frozen=True)
 class Table:
-    """How to read the tables."""
+    """How to read the data."""
 
     target: Annotated[
         str | None,
         option("--target", "NAME", "The target's column; by default the last.", TABLE_PANEL),
     ] = None
     columns: Annotated[
-        str | None,
+        list[str] | None,
         option("--columns", "A,B,…", "The coordinates; by default all the others.", TABLE_PANEL),
     ] = None
     header: Annotated[
         bool | None,
-        option(
-            "--header/--no-header", None, "Whether a first row of numbers is names.", TABLE_PANEL
-        ),
+        option("--header/--no-header", None, "Whether the first row is names.", TABLE_PANEL),
     ] = None
     decimal: Annotated[str | None, option("--decimal", "MARK", "point or comma.", TABLE_PANEL)] = (
         None
@@ -88,28 +90,24 @@ class Table:
         None
     )
 
-    @property
-    def _options(self) -> "TableOptions":
-        from kernlim.workflows.tables import TableOptions
 
-        columns = self.columns.split(",") if self.columns else ()
-        return TableOptions(self.target, columns, self.header, self.decimal, self.sheet)
+def _of_point_file(metavar: str | None, help: str) -> Any:
+    return typer.Option(metavar=metavar, help=help, rich_help_panel=POINT_FILE_PANEL)
 
-    def dataset(self, path: Path, loss: str) -> "Dataset":
-        """The targets may be text if the loss classifies."""
-        from kernlim.workflows.tables import read_dataset
 
-        labels = False
-        if loss != "square":  # Spares loading SymPy before the table is found faulty.
-            from kernlim.theory.losses import read_loss
+@dataclass(frozen=True)
+class PointFile:
+    """How to read one file of points."""
 
-            labels = read_loss(loss).classifies
-        return read_dataset(path, self._options, labels=labels)
+    columns: Annotated[
+        list[str] | None, _of_point_file("A,B,…", "Its columns, in the order of the coordinates.")
+    ] = None
+    header: Annotated[bool | None, _of_point_file(None, "Whether its first row is names.")] = None
+    decimal: Annotated[str | None, _of_point_file("MARK", "Its decimal mark.")] = None
+    sheet: Annotated[str | None, _of_point_file("NAME", "Its sheet.")] = None
 
-    def points(self, path: Path, like: "Dataset") -> "Points":
-        from kernlim.workflows.tables import read_points_like
 
-        return read_points_like(path, like, self._options)
+AtFile = Annotated[PointFile, "at"]
 
 
 @dataclass(frozen=True)
@@ -121,12 +119,5 @@ class At:
         list[str] | None, option("--point", "X1,X2,…", "A test point; may be repeated.")
     ] = None
 
-    def read(self, table: Table, like: "Dataset | None") -> object:
-        """The points of `--at` or of `--point`; None if there are neither."""
-        if self.at is None:
-            return [point.split(",") for point in self.point] if self.point else None
-        if like is None:
-            raise InputError("--at goes with --data; for a built-in problem give --point.")
-        if self.point:
-            raise InputError("--at and --point each give the test points; use only one.")
-        return table.points(self.at, like)
+    def __bool__(self) -> bool:
+        return self.at is not None or bool(self.point)

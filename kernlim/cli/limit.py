@@ -1,8 +1,10 @@
 from typing import Annotated
 
-from kernlim.cli import options, output
-from kernlim.cli.groups import At, Model, Table
+from kernlim.cli import options, output, preflight
+from kernlim.cli.groups import At, AtFile, Model, Table
+from kernlim.cli.inputs import Inputs
 from kernlim.cli.options import option
+from kernlim.core.errors import InputError
 
 _FORMATS = ("table", "json", "csv", "latex")
 
@@ -45,11 +47,26 @@ def command(
         ),
     ] = None,
     table: Table,
+    at_file: AtFile,
 ) -> None:
     """Find the exact limit as σ → ∞, on any points."""
-    result = output.Output(format, _FORMATS, out, data, test_points.at)
-    dataset = table.dataset(data, model.loss)
-    points = test_points.read(table, dataset)
+    names = quantity or []
+    preflight.check_quantities(names or ["predict"], test_points, model.bias)
+    if terms is not None and names and not {"predict", "coefficients"} & set(names):
+        raise InputError("--terms has an effect only on predict and coefficients; drop it.")
+    inputs = Inputs(data, table, reading, at=(test_points.at, at_file))
+    result = output.Output(format, _FORMATS, out, *inputs.paths)
+    job = preflight.Job(
+        "limit",
+        kernel,
+        model.loss,
+        names,
+        digits,
+        unlimited,
+        has_ridge=preflight.has_ridge(lam, alpha, c, p),
+    )
+    dataset = inputs.read_data(job)
+    points = inputs.read_test_points(test_points, dataset)
 
     from kernlim.numerics.limits.flat import flat_limit
     from kernlim.workflows import formats
@@ -69,8 +86,9 @@ def command(
             reading=reading,
             unlimited=unlimited,
         )
-        report = compute_limit(limit, quantity or [], points, terms)
-    result.write(
+        report = compute_limit(limit, names, points, terms)
+    inputs.write(
+        result,
         table=lambda: report.as_table(dataset.names),
         json=report.to_json,
         csv=lambda: formats.as_csv(*report.as_rows()),

@@ -1,10 +1,12 @@
 from pathlib import Path
 from typing import Annotated
 
-from kernlim.cli import options, output
-from kernlim.cli.groups import Table
+from kernlim.cli import options, output, preflight
+from kernlim.cli.groups import PointFile, Table
+from kernlim.cli.inputs import Inputs
 from kernlim.cli.options import option
 from kernlim.core.bounds import DEFAULT_DIGITS, check_digits
+from kernlim.core.errors import InputError
 
 _FORMATS = ("table", "json", "latex")
 
@@ -33,12 +35,21 @@ def command(
     unlimited: options.Unlimited = False,
     reading: options.Reading = "exact",
     table: Table,
+    vectors_file: Annotated[PointFile, "vectors"],
+    direction_file: Annotated[PointFile, "direction"],
 ) -> None:
     """Compute a sparse machine's W(Z), β, b and ∇W, with proved digits."""
     check_digits(digits)
-    result = output.Output(format, _FORMATS, out, data, vectors, direction)
-    dataset = table.dataset(data, "hinge")
-    move = table.points(direction, dataset) if direction else None
+    if machine == "kfd" and c is not None and mu is not None:
+        raise InputError("For kfd, --C only sets the default of --mu; give only one.")
+    inputs = Inputs(
+        data, table, reading, vectors=(vectors, vectors_file), direction=(direction, direction_file)
+    )
+    result = output.Output(format, _FORMATS, out, *inputs.paths)
+    job = preflight.Job("marginal", kernel, "hinge", [], digits, unlimited, machine == "slmc")
+    dataset = inputs.read_data(job)
+    points = inputs.read_points("vectors", dataset)
+    move = inputs.read_points("direction", dataset) if direction else None
 
     from kernlim.numerics.certified.marginal.function import Marginal
     from kernlim.workflows.marginal import MarginalReport
@@ -46,7 +57,7 @@ def command(
     marginal = Marginal(
         dataset.points,
         dataset.targets,
-        table.points(vectors, dataset),
+        points,
         kernel,
         sigma=sigma,
         gamma=gamma,
@@ -59,7 +70,8 @@ def command(
     )
     with output.working("Computing"):
         report = MarginalReport.compute(marginal, digits, move)
-    result.write(
+    inputs.write(
+        result,
         table=lambda: report.as_text(dataset.names),
         json=report.to_json,
         latex=lambda: report.as_text(dataset.names, latex=True),

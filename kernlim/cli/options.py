@@ -9,6 +9,7 @@ import typer
 from kernlim.core.quantities import QUANTITIES
 
 TABLE_PANEL = "Reading the table"
+POINT_FILE_PANEL = "Reading a file of points"
 
 
 def option(name: str, metavar: str | None, help: str, panel: str | None = None) -> Any:
@@ -22,7 +23,9 @@ def format_option(formats: Sequence[str]) -> Any:
 Data = Annotated[
     Path,
     typer.Argument(
-        metavar="DATA", help="A table (CSV, TSV, spaces, xlsx): one row a point, then its target."
+        metavar="DATA",
+        help="One row a point, then its target: CSV or other text, a workbook, LIBSVM, GSLIB or "
+        ".npy, gzipped or not; - for standard input.",
     ),
 ]
 Kernel = Annotated[

@@ -1,7 +1,8 @@
 from typing import Annotated
 
-from kernlim.cli import options, output
-from kernlim.cli.groups import At, Model, Table
+from kernlim.cli import options, output, preflight
+from kernlim.cli.groups import At, AtFile, Model, Table
+from kernlim.cli.inputs import Inputs
 from kernlim.cli.options import option
 from kernlim.core.bounds import DEFAULT_DIGITS, check_digits
 from kernlim.core.quantities import read_quantity
@@ -33,13 +34,27 @@ def command(
     unlimited: options.Unlimited = False,
     reading: options.Reading = "exact",
     table: Table,
+    at_file: AtFile,
 ) -> None:
     """Compute reference values with proved digits, at any width."""
     check_digits(digits)
     names = [read_quantity(name).name for name in quantity or ["predict"]]
-    result = output.Output(format, _FORMATS, out, data, test_points.at)
-    dataset = table.dataset(data, model.loss)
-    points = test_points.read(table, dataset)
+    preflight.check_quantities(names, test_points, model.bias)
+    inputs = Inputs(data, table, reading, at=(test_points.at, at_file))
+    result = output.Output(format, _FORMATS, out, *inputs.paths)
+    job = preflight.Job(
+        "reference",
+        kernel,
+        model.loss,
+        names,
+        digits,
+        unlimited,
+        has_ridge=preflight.has_ridge(lam, alpha, c, p),
+        width=preflight.gaussian_width(sigma, gamma, epsilon),
+        has_new_points=bool(test_points) and test_points.at != data,
+    )
+    dataset = inputs.read_data(job)
+    points = inputs.read_test_points(test_points, dataset)
 
     from kernlim.numerics.certified.tikhonov import Tikhonov
     from kernlim.workflows import reference_views as views
@@ -64,7 +79,8 @@ def command(
     )
     with output.working("Computing"):
         reference = compute_reference(fit, names, points, digits)
-    result.write(
+    inputs.write(
+        result,
         table=lambda: views.as_table(reference, dataset.names),
         json=reference.to_json,
         csv=lambda: views.as_csv(reference, dataset.names),

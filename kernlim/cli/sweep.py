@@ -5,19 +5,29 @@ from typing import Annotated, Any
 
 import typer
 
-from kernlim.cli import options, output, workers
-from kernlim.cli.groups import At, Model, Table
+from kernlim.cli import options, output, preflight, workers
+from kernlim.cli.groups import At, AtFile, Model, Table
+from kernlim.cli.inputs import Inputs
 from kernlim.cli.options import option
-from kernlim.core.bounds import DEFAULT_DIGITS
+from kernlim.core.bounds import DEFAULT_DIGITS, check_digits
 from kernlim.core.data import count
 from kernlim.core.errors import InputError
 from kernlim.core.quantities import read_quantity
+from kernlim.workflows.files import check_folder
 
 _FORMATS = ("table", "json", "csv", "latex")
+_DEFAULT_CACHE = Path(".kernlim-cache")
 
 
 def _grid(name: str, help: str) -> Any:
     return option(name, "GRID", help, "Grid (1,2,5 or FROM:TO or FROM:TO:COUNT; may be repeated)")
+
+
+def _check_cache(folder: Path, *files: Path | None) -> None:
+    check_folder(folder)
+    for file in filter(None, files):
+        if folder.resolve().is_relative_to(file.resolve()):
+            raise InputError(f"The cache {folder} and the file {file} cannot both be made.")
 
 
 def command(
@@ -33,9 +43,9 @@ def command(
     test_points: At,
     quantity: options.Quantities = None,
     digits: options.Digits = DEFAULT_DIGITS,
-    cache: Annotated[Path, option("--cache", "DIR", "Where finished cells are kept.")] = Path(
-        ".kernlim-cache"
-    ),
+    cache: Annotated[
+        Path | None, option("--cache", "DIR", f"Where finished cells are kept ({_DEFAULT_CACHE}).")
+    ] = None,
     no_cache: Annotated[bool, option("--no-cache", None, "Keep and reuse nothing.")] = False,
     plot: Annotated[
         Path | None, option("--plot", "FILE", "Draw the approach to the flat limit.")
@@ -47,15 +57,35 @@ def command(
     scheduler: workers.Scheduler = None,
     reading: options.Reading = "exact",
     table: Table,
+    at_file: AtFile,
 ) -> None:
     """Compute reference values over a grid of widths and ridges. Run it again to resume."""
+    check_digits(digits)
     names = [read_quantity(name).name for name in quantity or ["predict"]]
-    result = output.Output(format, _FORMATS, out, data, test_points.at)
+    preflight.check_quantities(names, test_points, model.bias)
+    inputs = Inputs(data, table, reading, at=(test_points.at, at_file))
+    result = output.Output(format, _FORMATS, out, *inputs.paths)
     result.check_plot(plot)
     if plot is not None and "predict" not in names:
         raise InputError("The plot shows predictions; add --quantity predict.")
-    dataset = table.dataset(data, model.loss)
-    points = test_points.read(table, dataset)
+    if no_cache and cache is not None:
+        raise InputError("--cache has no effect with --no-cache; give only one.")
+    folder = None if no_cache else cache or _DEFAULT_CACHE
+    if folder is not None:
+        _check_cache(folder, out, plot)
+    job = preflight.Job(
+        "sweep",
+        kernel,
+        model.loss,
+        names,
+        digits,
+        unlimited,
+        has_ridge=preflight.has_ridge(lam, alpha, c, p),
+        width=preflight.gaussian_width(sigma),
+        has_new_points=bool(test_points) and test_points.at != data,
+    )
+    dataset = inputs.read_data(job)
+    points = inputs.read_test_points(test_points, dataset)
 
     from kernlim.workflows import formats
     from kernlim.workflows.sweeping.run import sweep
@@ -74,20 +104,21 @@ def command(
         digits=digits,
         **vars(model),
         reading=reading,
-        cache=None if no_cache else cache,
+        cache=folder,
         jobs=jobs,
         scheduler=scheduler,
         unlimited=unlimited,
         progress=partial(output.tracked, message="Sweeping"),
     )
-    result.write(
+    inputs.write(
+        result,
         table=lambda: found.table(dataset.names),
         json=found.to_json,
         csv=lambda: formats.as_csv(*found.rows(dataset.names, full=True)),
         latex=lambda: formats.as_latex(*found.rows(dataset.names)),
     )
     if found.reused and sys.stderr.isatty():
-        print(f"{count(found.reused, 'cell')} came from {cache}.", file=sys.stderr)
+        print(f"{count(found.reused, 'cell')} came from {folder}.", file=sys.stderr)
     if plot is not None:
         with output.working("Finding the flat limits"):
             found.plot(plot)

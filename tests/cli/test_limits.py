@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -37,6 +38,11 @@ def folder(tmp_path_factory):
     return folder
 
 
+def without_progress(err):
+    """On a busy machine even a short run lasts long enough to show its stage."""
+    return [line for line in err.splitlines() if not re.search(r"\([0-9]+:[0-9]{2}\)$", line)]
+
+
 @contextlib.contextmanager
 def started(line, folder):
     command = ["sh", "-c", 'ulimit -v 2000000; exec "$@"', "sh", sys.executable, "-m", "kernlim"]
@@ -63,7 +69,7 @@ def started(line, folder):
         ("limit many.csv --out new.json", "--unlimited"),
         ("limit rows.csv", "limit of 2,000,000"),
         ("limit few.csv --digits 10001", "limit of 10,000"),
-        ("limit few.csv --terms 0 --quantity det", "at least 1"),
+        ("limit few.csv --terms 0", "at least 1"),
         (f"{MARGINAL} --sigma 1e10001", "limit of ±10,000"),
         ("marginal many.csv --vectors many.csv --C 1 --sigma 1", "--unlimited"),
         ("derive --dim 1000000 --p 0", "--unlimited"),
@@ -80,7 +86,7 @@ def test_a_refusal_is_one_line_and_leaves_no_file(folder, line, words):
     before = set(folder.iterdir())
     with started(line, folder) as process:
         out, err = process.communicate(timeout=120)
-    assert (process.returncode, out, err.count("\n")) == (2, "", 1), err
+    assert (process.returncode, out, len(without_progress(err))) == (2, "", 1), err
     assert words in err
     assert set(folder.iterdir()) == before
 
@@ -95,7 +101,7 @@ def test_a_refusal_is_one_line_and_leaves_no_file(folder, line, words):
 def test_numbers_at_the_limit_are_printed_and_drawn(folder, line):
     with started(line, folder) as process:
         out, err = process.communicate(timeout=120)
-    assert (process.returncode, err) == (0, "")
+    assert (process.returncode, without_progress(err)) == (0, [])
     assert out
 
 
@@ -110,7 +116,8 @@ def test_ctrl_c_is_quiet_and_leaves_no_worker_or_draft(folder, tmp_path, jobs, w
             time.sleep(0.05)
         os.killpg(process.pid, signal.SIGINT)
         # Every worker holds these pipes, so they close only when the last has ended.
-        assert process.communicate(timeout=120) == ("", "")
+        out, err = process.communicate(timeout=120)
+    assert (out, without_progress(err)) == ("", [])
     assert process.returncode == -signal.SIGINT
     assert all(json.loads(path.read_text())["cell"] for path in tmp_path.iterdir())
 

@@ -38,7 +38,9 @@ def test_overflow_and_unresolved_values_are_null(cli, tmp_path):
 
 
 def test_an_indefinite_logdet_comes_with_its_sign(cli):
-    result = cli("reference", WAVE, *POINT, "--kernel", "multiquadric", "--quantity", "logdet")
+    result = cli(
+        "reference", WAVE, "--sigma", "1e3", "--kernel", "multiquadric", "--quantity", "logdet"
+    )
     assert ["logdet_sign", "-1"] in map(str.split, result.out.splitlines())
 
 
