@@ -21,6 +21,11 @@ _MOST_EMPTY_PLACES = 2_000_000
 _PLACES_A_CELL = 10
 _MOST_COLUMNS, _MOST_LINES = 2**14, 2**20
 _REFERENCE = re.compile(r"([A-Z]{1,3})([0-9]{1,8})")
+# Parsing is slow. It finds nothing in a sheet with nothing hidden, no formula and no far cell.
+_SIGNS = [
+    re.compile(rb"hidden|<f[ >/]|:f[ >/]"),
+    re.compile(rb"r=.(?:[A-Z]{2}|[A-Z]?[0-9]{6})"),
+]
 
 
 @dataclass
@@ -74,7 +79,9 @@ class Archive:
 
     def markup(self, title: str) -> Markup:
         if title in self._sheet_paths:
-            return _excel_markup(self._read(self._sheet_paths[title]))
+            sheet = self._read(self._sheet_paths[title])
+            is_plain = not any(sign.search(sheet) for sign in _SIGNS)
+            return Markup() if is_plain else _excel_markup(sheet)
         for table in self._open_document_tables:
             if _attribute(table, "name") == title:
                 return _open_document_markup(table)

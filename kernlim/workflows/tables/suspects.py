@@ -29,6 +29,8 @@ _POSSIBLE_COUNTER = re.compile(
 _R_ROW_NAMES = re.compile(r"X(?:\.[0-9]+)?|\.\.\.[0-9]+")
 _MONTH, _YEAR = r"(?:0?[1-9]|1[0-2])", r"(?:19[0-9]{2}|20[0-3][0-9])"
 _DATE = re.compile(rf"{_MONTH}/{_YEAR}|{_YEAR}/(?:[0-9]{{1,2}}|{_YEAR})")
+# One search of a whole column for this spares most columns a look at each cell.
+_DATE_SIGN = re.compile(r"\n(?:0[0-9]|[0-9]+/)")
 _PADDED_DATE = re.compile(rf"0[0-9]/[0-9]+|[0-9]+/0[0-9]|0[1-9]\.{_YEAR}")
 
 
@@ -71,8 +73,7 @@ def first_date(cells: Sequence[str]) -> int | None:
     """
     if all(map(_DATE.fullmatch, cells)) and not all(cell.endswith("/2000") for cell in cells):
         return 0
-    joined = "\n".join(cells)
-    if "/" not in joined and not joined.startswith("0") and "\n0" not in joined:
+    if not _DATE_SIGN.search("\n".join(["", *cells])):
         return None
     return next((i for i, cell in enumerate(cells) if _PADDED_DATE.fullmatch(cell)), None)
 

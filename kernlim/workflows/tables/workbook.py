@@ -104,11 +104,11 @@ def _records(sheet: "CalamineSheet", markup: "Markup") -> Iterator[Record]:
 
 
 def _cell(value: object) -> str:
-    if isinstance(value, str | bool):
-        return str(value).strip()
-    if isinstance(value, float | int):
+    if type(value) in (float, int):
         # The shortest decimal of a float is what was typed into the cell.
         return StoredNumber(repr(value).removesuffix(".0"))
+    if isinstance(value, str | bool):
+        return str(value).strip()
     if isinstance(value, datetime.date | datetime.time | datetime.timedelta):
         return Unreadable(f"the date or time {value}")
     return Unreadable(f"the error {printable(getattr(value, 'value', ''))}")
