@@ -1,10 +1,10 @@
 """The stated limits on input and on work."""
 
-import sys
 from dataclasses import dataclass
 from numbers import Integral
 
 from kernlim.core.errors import InputError, LimitError, shorten
+from kernlim.core.memory import memory_limit
 
 DEFAULT_DIGITS = 30
 MAX_DIGITS = 10_000
@@ -13,6 +13,8 @@ MAX_NUMBER_LENGTH = 100_000
 MAX_FORMULA_LENGTH = 1_000
 MAX_ROWS = 2_000_000
 MAX_SECONDS = 3_600
+# Bytes. Python and the libraries take more than this, so the limit need not be looked up.
+_ALWAYS_FITS = 2**25
 
 
 def check_count(value: object, name: str, least: int = 1) -> int:
@@ -50,7 +52,7 @@ class Work:
     @property
     def allowed(self) -> bool:
         return self.seconds <= MAX_SECONDS and (
-            self.memory < 2**27 or self.memory <= _machine_memory() / 2
+            self.memory < _ALWAYS_FITS or self.memory <= memory_limit() / 2
         )
 
     def require(self, unlimited: bool = False) -> None:
@@ -62,7 +64,7 @@ class Work:
         memory = f"{_rough(self.memory / 1e9)} GB" * (not Work(0, self.memory).allowed)
         return LimitError(
             f"This would take {how_near} {' and '.join(filter(None, [hours, memory]))}, past the "
-            f"limit of one hour and half the memory ({_rough(_machine_memory() / 2e9)} GB). "
+            f"limit of one hour and half the memory ({_rough(memory_limit() / 2e9)} GB). "
             "Give --unlimited (in Python, unlimited=True) to run it anyway."
         )
 
@@ -70,16 +72,3 @@ class Work:
 def _rough(number: float) -> str:
     """Two significant digits, with no exponent below a million."""
     return f"{float(f'{number:.2g}'):,g}"
-
-
-def _machine_memory() -> float:
-    import psutil
-
-    total = float(psutil.virtual_memory().total)
-    if sys.platform != "win32":
-        import resource
-
-        cap = resource.getrlimit(resource.RLIMIT_AS)[0]
-        if cap != resource.RLIM_INFINITY:
-            return min(total, cap)
-    return total
