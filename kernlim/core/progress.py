@@ -7,11 +7,13 @@
 ()
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, TypeVar
+
+_Item = TypeVar("_Item")
 
 
 class Stage(NamedTuple):
@@ -76,6 +78,14 @@ def stage(name: str, total: float | None = None) -> Iterator[Step]:
     finally:
         del stages[level:]
         audience.tell()
+
+
+def counted(name: str, items: Collection[_Item]) -> Iterator[_Item]:
+    """The items, as the steps of a stage. Loop over the result at once, and keep no name for it."""
+    with stage(name, len(items)) as step:
+        for item in items:
+            yield item
+            step()
 
 
 def _unheard(count: float = 1, /) -> None:

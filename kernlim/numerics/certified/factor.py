@@ -4,12 +4,15 @@ Radii do not build up from step to step, as they do when eliminating in balls. S
 needs to cover the condition number once, not twice.
 """
 
+import math
+
 import numpy as np
 from flint import arb, arb_mat, ctx
 
 from kernlim.core import cost
 from kernlim.core.bounds import Work
 from kernlim.core.context import working_precision
+from kernlim.core.progress import counted, stage
 from kernlim.numerics.certified.arrays import Entries, absolute_sum, ball_matrix, each, entries
 from kernlim.numerics.certified.precision import NeedsPrecisionError
 
@@ -52,17 +55,20 @@ class Factor:
         self._scale = max(map(_exponent, matrix.diagonal()))
         # For each panel: its columns, the inverse of its diagonal block, and the rows below.
         self._panels: list[tuple[slice, arb_mat, arb_mat]] = []
-        for first in range(0, n, _BAND):
-            band = matrix[first:, first : first + _BAND].copy()
-            band[np.diag_indices(band.shape[1])] += shift
-            if first:
-                band = entries(self._updated(band, slice(0, first), bits))
-            for offset in range(0, band.shape[1], width):
-                start = first + offset
-                panel = self._updated(
-                    band[offset:, offset : offset + width], slice(first, start), bits
-                )
-                self._factor_panel(panel, slice(start, start + panel.ncols()), bits)
+        with stage("Factoring the matrix", math.comb(n + 2, 3)) as step:
+            for first in range(0, n, _BAND):
+                band = matrix[first:, first : first + _BAND].copy()
+                band[np.diag_indices(band.shape[1])] += shift
+                if first:
+                    band = entries(self._updated(band, slice(0, first), bits))
+                for offset in range(0, band.shape[1], width):
+                    start = first + offset
+                    panel = self._updated(
+                        band[offset:, offset : offset + width], slice(first, start), bits
+                    )
+                    self._factor_panel(panel, slice(start, start + panel.ncols()), bits)
+                    # Column j has n − j entries, and each is updated by the j columns before it.
+                    step(sum((j + 1) * (n - j) for j in range(start, start + panel.ncols())))
 
     def _updated(self, block: Entries, done: slice, bits: int) -> arb_mat:
         """The columns that follow those `done`, from the diagonal down, less their part of LSLᵀ."""
@@ -123,7 +129,7 @@ class Factor:
     def forward(self, sides: Entries) -> Entries:
         """Roughly (LS)⁻¹·sides."""
         result = sides.copy()
-        for columns, inverse, below in self._panels:
+        for columns, inverse, below in counted("Substituting", self._panels):
             part = (inverse.transpose() * ball_matrix(result[columns])).mid()
             result[columns] = entries(part)
             if self.signs[columns].min() < 0:

@@ -8,6 +8,7 @@ from flint import arb
 from kernlim.core.bounds import Work
 from kernlim.core.context import working_precision
 from kernlim.core.errors import CertificationError
+from kernlim.core.progress import counted, stage
 from kernlim.numerics.certified.values import Number, Value, bits_for
 
 # The cap: twice the first precision that gave finite enclosures, and this many bits more.
@@ -56,7 +57,8 @@ def certify(
     work(bits).require(unlimited)
     while True:
         attempts += 1
-        numbers = _attempt(enclose, bits)
+        with stage(f"Attempt {attempts} at the precision"):
+            numbers = _attempt(enclose, bits)
         if numbers is None:
             if not well_posed and bits >= 2 * (first_finite or start) + extra_bits:
                 raise CertificationError(
@@ -67,7 +69,7 @@ def certify(
             continue
         first_finite = first_finite or bits
         open_balls: dict[int, arb] = {}
-        for index, number in enumerate(numbers):
+        for index, number in enumerate(counted("Rounding", numbers)):
             if index not in values or not values[index].decided:
                 values[index] = Value.of(number, digits)
                 if isinstance(number, arb) and not values[index].decided:

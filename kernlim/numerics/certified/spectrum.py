@@ -8,6 +8,7 @@ from mpmath.matrices.eigen_symmetric import tridiag_eigen
 
 from kernlim.core import cost
 from kernlim.core.bounds import Work
+from kernlim.core.progress import counted, stage
 from kernlim.numerics.certified.arrays import (
     absolute_sum,
     ball_matrix,
@@ -32,7 +33,9 @@ def eigenvalues(matrix: arb_mat, accuracy: int) -> list[arb]:
     squares = [arb(0), *(b * b for b in beside)]
     floor = absolute_sum(arb_mat([diagonal + beside])) * arb(2) ** (16 - ctx.prec)
     balls = []
-    for index, guess in enumerate(_guess_eigenvalues(diagonal, beside)):
+    with stage("Locating the eigenvalues"):
+        guesses = _guess_eigenvalues(diagonal, beside)
+    for index, guess in enumerate(counted("Proving the eigenvalues", guesses)):
         reach = abs(guess) * arb(2) ** -accuracy + floor
         low, high = (guess - reach).lower(), (guess + reach).upper()
         below, above = (_count_below(diagonal, squares, end) for end in (low, high))
@@ -45,7 +48,7 @@ def eigenvalues(matrix: arb_mat, accuracy: int) -> list[arb]:
 def _tridiagonalize(matrix: arb_mat) -> tuple[list[arb], list[arb], arb]:
     """Exact T, and a bound on its distance from a matrix orthogonally similar to the input."""
     diagonal, beside, error = [], [], arb(0)
-    for size in range(matrix.nrows() - 1, -1, -1):
+    for size in counted("Reducing the matrix", range(matrix.nrows() - 1, -1, -1)):
         error += radius_sum(matrix)
         block = entries(matrix.mid())
         diagonal.append(block[0, 0])

@@ -11,6 +11,7 @@ from flint import fmpq, nmod_mat
 from kernlim.core import cost
 from kernlim.core.bounds import Work
 from kernlim.core.data import Point, group_equal
+from kernlim.core.progress import stage
 from kernlim.numerics.certified.arrays import (
     Entries,
     as_array,
@@ -74,7 +75,8 @@ def find_basis(points: Sequence[Point], cap: int | None, budget: Budget) -> Basi
             groups = group_equal(points)
             size, rows = len(groups), tuple(group[0] for group in groups)
             budget(cost.full_basis(size))
-            found = graded.independent_monomials([points[row] for row in rows], attempt)
+            with stage("Finding independent monomials"):
+                found = graded.independent_monomials([points[row] for row in rows], attempt)
             basis = Basis(tuple(found), rows, None, groups)
             if len(found) < size:
                 continue

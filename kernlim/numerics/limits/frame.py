@@ -15,6 +15,7 @@ from flint import fmpq
 from kernlim.core.bounds import Work
 from kernlim.core.conventions import Ridge
 from kernlim.core.data import Points
+from kernlim.core.progress import counted, stage
 from kernlim.numerics.certified.arrays import (
     Entries,
     as_array,
@@ -97,7 +98,7 @@ class Frame:
     def _moments(self) -> Entries:
         """[VᵀV, Vᵀy], a chunk of rows at a time."""
         problem, total = self.problem, zeros(self.size, self.size + 1)
-        for start in range(0, problem.n, _CHUNK):
+        for start in counted("Passing over the points", range(0, problem.n, _CHUNK)):
             rows = slice(start, start + _CHUNK)
             points, targets = as_array(problem.points[rows]), column(problem.targets[rows])
             if start == 0:
@@ -120,7 +121,8 @@ class Frame:
         """The coefficients of the interpolants of these values on the nodes."""
         if not isinstance(self.field, Exact):
             return multiply(self.dual, columns)
-        return entries(rational_matrix(self.values).solve(rational_matrix(columns)))
+        with stage("Interpolating exactly"):
+            return entries(rational_matrix(self.values).solve(rational_matrix(columns)))
 
     @functools.cached_property
     def metric(self) -> Entries:

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from kernlim.core.progress import counted, stage
 from kernlim.numerics.certified.arrays import Entries, is_zero, zeros
 from kernlim.numerics.limits.matrices import multiply
 from kernlim.theory.taylor import Exponent, exponent
@@ -86,7 +87,7 @@ class Laurent:
     def __matmul__(self, other: "Laurent") -> "Laurent":
         through = min(self.through + other.lowest, other.through + self.lowest)
         terms: list[tuple[Exponent, Entries]] = []
-        for j, left in self.terms.items():
+        for j, left in counted("Multiplying series", self.terms.items()):
             # One product serves all the terms on the right, so `left` is converted only once.
             if reached := [k for k in other.terms if j + k <= through]:
                 product = multiply(left, np.hstack([other.terms[k] for k in reached]))
@@ -126,16 +127,18 @@ def solve_by_orders(
     through = min(right.through, matrix.through + right.lowest)
     pending = {e: side for e, side in right.terms.items() if e <= through}
     queue, found = sorted(pending), dict[Exponent, Entries]()
-    while queue:
-        e = heapq.heappop(queue)
-        if is_zero(side := pending.pop(e)):
-            continue
-        progress(len(found))
-        found[e] = solve_leading(side)
-        used = np.flatnonzero(~(found[e] == 0).all(axis=1))
-        for k, term in matrix.terms.items():
-            if k > 0 and e + k <= through:
-                if e + k not in pending:
-                    heapq.heappush(queue, e + k)
-                pending[e + k] = pending.get(e + k, 0) - multiply(term[:, used], found[e][used])
+    with stage("Solving order by order") as step:
+        while queue:
+            e = heapq.heappop(queue)
+            if is_zero(side := pending.pop(e)):
+                continue
+            progress(len(found))
+            step()
+            found[e] = solve_leading(side)
+            used = np.flatnonzero(~(found[e] == 0).all(axis=1))
+            for k, term in matrix.terms.items():
+                if k > 0 and e + k <= through:
+                    if e + k not in pending:
+                        heapq.heappush(queue, e + k)
+                    pending[e + k] = pending.get(e + k, 0) - multiply(term[:, used], found[e][used])
     return Laurent.of(right.shape, found.items(), through)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from flint import arb, fmpq, fmpq_mat
 
+from kernlim.core.progress import counted, stage
 from kernlim.numerics.certified.arrays import (
     Entries,
     ball_matrix,
@@ -149,10 +150,11 @@ def _solve_surds(matrix: Entries, right: Entries) -> Entries:
 
 def inverse(matrix: Entries) -> Entries:
     """The inverse of rationals or of balls."""
-    if kind(matrix) is arb:
-        return entries(ball_matrix(matrix).inv())
-    # FLINT's own inverse is fraction-free, and far slower where the answer's entries are short.
-    return entries(rational_matrix(matrix).solve(rational_matrix(identity(len(matrix)))))
+    with stage("Inverting a matrix"):
+        if kind(matrix) is arb:
+            return entries(ball_matrix(matrix).inv())
+        # FLINT's own inverse is fraction-free, and far slower where the answer's entries are short.
+        return entries(rational_matrix(matrix).solve(rational_matrix(identity(len(matrix)))))
 
 
 def null_vectors(matrix: Entries) -> dict[int, Entries]:
@@ -178,7 +180,7 @@ def null_vectors(matrix: Entries) -> dict[int, Entries]:
 def schur_pivots(matrix: Entries, sizes: list[int]) -> list[Entries]:
     """The diagonal blocks of a block LDLᵀ factorization, for blocks of these sizes."""
     pivots = []
-    for size in sizes:
+    for size in counted("Eliminating by blocks", sizes):
         pivots.append(matrix[:size, :size])
         solve = solver(pivots[-1])
         if size < len(matrix):

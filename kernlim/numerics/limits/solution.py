@@ -13,6 +13,7 @@ from flint import fmpq
 
 from kernlim.core.bounds import Work
 from kernlim.core.data import Points, point_key
+from kernlim.core.progress import counted, stage
 from kernlim.numerics.certified.arrays import as_array
 from kernlim.numerics.limits.basis import Budget, vandermonde
 from kernlim.numerics.limits.fields import InBalls
@@ -92,7 +93,10 @@ class Solution:
             self.route = FromMonomials(frame, self.scales, depth)
         else:
             self._spend(2 * size, 3 * size, len(self.terms))
-        terms = [(k, self.route.projected(k, term)) for k, term in self.terms.items()]
+        terms = [
+            (k, self.route.projected(k, term))
+            for k, term in counted("Expanding the kernel matrix", self.terms.items())
+        ]
         if 2 * self.problem.p <= self.through:
             terms.append((2 * self.problem.p, frame.metric * frame.ridge()))
         self.matrix = Laurent.of((size, size), terms, self.through)
@@ -118,8 +122,10 @@ class Solution:
             if isinstance(self.route, FromMonomials):
                 raise ScalesMovedError
             self._spend(2 * size * steps, 5 * size * steps, steps * len(matrix.terms))
+            step()
 
-        scaling = Scaling(matrix, scales, nested, progress)
+        with stage("Eliminating the leading terms") as step:
+            scaling = Scaling(matrix, scales, nested, progress)
         if self.frame.basis.cap is not None and self.depth < 4 * scaling.deepening:
             raise ShortSeriesError(4 * scaling.deepening - self.depth)
         return scaling

@@ -14,6 +14,7 @@ from flint import arb
 from kernlim.core import cost
 from kernlim.core.bounds import Work
 from kernlim.core.data import Point
+from kernlim.core.progress import counted
 from kernlim.numerics.certified.arrays import Entries, each, plus_minus
 from kernlim.numerics.certified.convex.machine import Machine
 from kernlim.numerics.certified.qp import Hessian
@@ -82,4 +83,6 @@ class Expansion:
         dropped = self._unit * self._features.tail(arb(_REACH * self.system.dim)) / self._dropped
         moments, unit_points = weights @ self._phi[used], self.system.in_box(at)
         chunks = np.array_split(unit_points, math.ceil(len(at) / _CHUNK))
-        return np.concatenate([self._rows(chunk, dropped) @ moments for chunk in chunks])
+        return np.concatenate(
+            [self._rows(chunk, dropped) @ moments for chunk in counted("Predicting", chunks)]
+        )

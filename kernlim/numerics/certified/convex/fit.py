@@ -9,6 +9,7 @@ import numpy as np
 from flint import arb, fmpq
 
 from kernlim.core.data import Point
+from kernlim.core.progress import counted
 from kernlim.numerics.certified.arrays import Entries, each, objects, zeros
 from kernlim.numerics.certified.convex.expansion import Expansion, near
 from kernlim.numerics.certified.convex.machine import Machine
@@ -133,7 +134,7 @@ class Fit(ABC):
         if points := list(itertools.compress(at, served)):
             reaches = machine.system.prior(points) * machine.rate()
             values[served] = self._widened(self.expansion.values(points, *self._used), reaches)
-        for i in np.flatnonzero(~served).tolist():
+        for i in counted("Predicting far from the data", np.flatnonzero(~served).tolist()):
             (values[i],) = self._by_kernel([at[i]], thorough)
         return values
 

@@ -12,6 +12,7 @@ import numpy as np
 from flint import arb, fmpq
 
 from kernlim.core.exact import to_float
+from kernlim.core.progress import stage
 from kernlim.numerics.certified.arrays import Entries, each, objects, product, zeros
 from kernlim.numerics.certified.convex.expansion import Expansion
 from kernlim.numerics.certified.qp.arithmetic import Float64, convert_bounds, to_rational
@@ -52,10 +53,12 @@ class _Rounded:
         return np.asarray((self.lower < u) & (u < self.upper) & (u != 0))
 
     def minimise(self) -> None:
-        for _ in range(_MAX_STEPS):
-            before = self.bent()
-            if self._step(before) > 0.99 and (before == self.bent()).all():
-                break
+        with stage("Newton steps in float64") as count_step:
+            for _ in range(_MAX_STEPS):
+                count_step()
+                before = self.bent()
+                if self._step(before) > 0.99 and (before == self.bent()).all():
+                    break
 
     def _step(self, bent: Array) -> float:
         from scipy.optimize import brentq

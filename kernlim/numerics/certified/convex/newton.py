@@ -1,13 +1,14 @@
 """Newton's method for a smooth loss on features. It only approximates; callers prove."""
 
 import contextlib
+import itertools
 import math
-from collections.abc import Iterator
 
 import numpy as np
 from flint import arb, ctx
 
 from kernlim.core.context import working_precision
+from kernlim.core.progress import Step, stage
 from kernlim.numerics.certified.arrays import Entries, ball_matrix, each, entries, midpoints, zeros
 from kernlim.numerics.certified.conditioning import ball_log2
 from kernlim.numerics.certified.qp.arithmetic import Multiprecision
@@ -16,6 +17,7 @@ from kernlim.theory.losses import Loss
 _FIRST_BITS = 256
 _MAX_STEPS = 200
 _MAX_STALLS = 3
+_MAX_HALVINGS = 64
 # A float64 Hessian is used while its condition is below this, and gains the rest each step.
 _FLOAT_CONDITION = 1e8
 
@@ -29,15 +31,22 @@ def low_rank_factor(matrix: Entries) -> tuple[Entries, Entries]:
         columns = np.zeros(matrix.shape, object)
         pivots = np.zeros(0, object)
         waiting = np.arange(len(matrix))
-        while len(waiting) and remaining[waiting].max() > floor:
-            position, rank = int(np.argmax(remaining[waiting])), len(pivots)
-            row, waiting = waiting[position], np.delete(waiting, position)
-            column = arithmetic.convert(matrix[waiting, row])
-            column -= columns[waiting, :rank] @ (columns[row, :rank] * pivots)
-            pivots = np.append(pivots, remaining[row])
-            columns[waiting, rank], columns[row, rank] = column / pivots[-1], 1
-            remaining[waiting] -= column * columns[waiting, rank]
+        with stage("Factoring the matrix", len(matrix)) as step:
+            while len(waiting) and remaining[waiting].max() > floor:
+                position, rank = int(np.argmax(remaining[waiting])), len(pivots)
+                row, waiting = waiting[position], np.delete(waiting, position)
+                column = arithmetic.convert(matrix[waiting, row])
+                column -= columns[waiting, :rank] @ (columns[row, :rank] * pivots)
+                pivots = np.append(pivots, remaining[row])
+                columns[waiting, rank], columns[row, rank] = column / pivots[-1], 1
+                remaining[waiting] -= column * columns[waiting, rank]
+                step()
         return arithmetic.to_balls(columns[:, : len(pivots)]), arithmetic.to_balls(pivots)
+
+
+def _doublings(end: float) -> list[int]:
+    """8, 16, 32, … short of `end`."""
+    return list(itertools.takewhile(lambda e: e < end, (8 << k for k in itertools.count())))
 
 
 class Regression:
@@ -103,41 +112,65 @@ class Regression:
         if not len(theta):
             return theta
         bits = full if start is not None else min(full, _FIRST_BITS)
-        for floor in [*self._floors(), arb(0)] if start is None else ():
-            while (found := self._attempt(theta, floor, bits, 4)) is None and bits < full:
+        if start is None:
+            theta, bits = self._follow_path(theta, bits)
+        with stage("Refining the minimiser", 1 + math.ceil(math.log2(full / bits))) as step:
+            while True:
+                found = self._attempt(theta, self.penalties, bits, bits - 16)
+                theta = theta if found is None else found
+                step()
+                if bits == full:
+                    return theta
                 bits = min(full, 2 * bits)
-            theta = theta if found is None else found
-        while True:
-            found = self._attempt(theta, arb(0), bits, bits - 16)
-            theta = theta if found is None else found
-            if bits == full:
-                return theta
-            bits = min(full, 2 * bits)
 
-    def _attempt(self, theta: Entries, floor: arb, bits: int, accuracy: int) -> Entries | None:
-        """The minimiser with no penalty below `floor`; None if so many bits do not reach it."""
+    def _follow_path(self, theta: Entries, bits: int) -> tuple[Entries, int]:
+        """A rough minimiser and the bits that it took, from ever smaller penalties.
+
+        On separable data the margins grow as the logarithm of the penalty falls. So where even the
+        largest penalty is tiny, all fall together at last, and θ moves along a straight line.
+        """
+        sizes = [size for size in map(ball_log2, self.penalties) if size > -math.inf] or [0]
+        lift = math.floor(-max(sizes)) if max(sizes) < -_FIRST_BITS / 4 else 0
+        lifted, full = self.penalties * arb(2) ** lift, ctx.prec
+        floors = [arb(2) ** -exponent for exponent in _doublings(-min(sizes) - lift)]
+        falls = [0, *_doublings(lift), lift] if lift else [0]
+
+        def reach(guess: Entries, penalties: Entries) -> Entries:
+            nonlocal bits
+            while (found := self._attempt(guess, penalties, bits, 4)) is None and bits < full:
+                bits = min(full, 2 * bits)
+            step()
+            return theta if found is None else found
+
+        with stage("Lowering the penalty", len(floors) + len(falls)) as step:
+            for floor in floors:
+                theta = reach(theta, each(floor.max, lifted))
+            theta, pace = reach(theta, lifted), zeros(len(theta))
+            for before, after in itertools.pairwise(falls):
+                guess = midpoints(theta + pace * (after - before))
+                found = reach(guess, lifted * arb(2) ** -after)
+                theta, pace = found, (found - theta) / (after - before)
+        return theta, bits
+
+    def _attempt(
+        self, theta: Entries, penalties: Entries, bits: int, accuracy: int
+    ) -> Entries | None:
+        """The minimiser with these penalties; None if so many bits do not reach it."""
         with working_precision(bits), contextlib.suppress(ZeroDivisionError, OverflowError):
             if bits not in self._rounded:
                 parts = self.features * arb(1), self.penalties, self.targets, self.counts
                 self._rounded = {bits: Regression(self.loss, *parts)}
-            raised = each(lambda penalty: penalty.max(floor), self.penalties)
-            return self._rounded[bits]._descend(theta, raised, accuracy)
+            with stage("Newton steps") as step:
+                return self._rounded[bits]._descend(theta, penalties, accuracy, step)
         return None
 
-    def _floors(self) -> Iterator[arb]:
-        """Falling penalties. On separable data the margins then grow by a factor at each stage."""
-        depth = -min(
-            (size for size in map(ball_log2, self.penalties) if size > -math.inf), default=0
-        )
-        exponent = 8
-        while exponent < depth:
-            yield arb(2) ** -exponent
-            exponent *= 2
-
-    def _descend(self, theta: Entries, penalties: Entries, accuracy: int) -> Entries | None:
+    def _descend(
+        self, theta: Entries, penalties: Entries, accuracy: int, count_step: Step
+    ) -> Entries | None:
         # Steps in float64 gain a fixed number of bits, so many digits are reached sooner in balls.
         float_steps, previous, stalls = 20 + 4 * len(theta), math.inf, 0
         for count in range(_MAX_STEPS + float_steps):
+            count_step()
             fitted = midpoints(self.fitted(theta))
             parts = self.rows(2, fitted), penalties, self.gradient(theta, fitted, penalties)
             rough = count < float_steps and (previous > -20 or accuracy < 30 * float_steps)
@@ -162,14 +195,24 @@ class Regression:
     def _line_search(
         self, theta: Entries, step: Entries, fitted: Entries, change: Entries, penalties: Entries
     ) -> arb:
-        def value(length: arb) -> arb:
-            return self.objective(theta + step * length, fitted + change * length, penalties).mid()
+        """The least point along the step, by the sign of the slope.
 
-        length = arb(1).min((4 + max(abs(fitted))) / max(abs(change))).mid()
-        here = value(length)
-        for factor in (arb(2), arb(0.5)):
-            for _ in range(64):
-                if not (there := value(length * factor)) < here:
-                    break
-                length, here = length * factor, there
-        return length if here < value(arb(0)) else arb(0)
+        The objective itself would not do: log(1 + exp(−m)) is lost to rounding at large margins m.
+        """
+
+        def falls(length: arb) -> bool:
+            slope = self.rows(1, fitted + change * length) @ change
+            return bool((slope + (penalties * (theta + step * length)) @ step).mid() < 0)
+
+        reach = max(midpoints(abs(change)))
+        low, high = arb(0), arb(1).min((4 + max(abs(fitted))) / reach).mid()
+        for _ in range(_MAX_HALVINGS):
+            if not falls(high):
+                break
+            low, high = high, 2 * high
+        for _ in range(_MAX_HALVINGS):
+            if 2 * low >= high and 2 * (high - low) * reach < 1:
+                break
+            middle = ((low + high) / 2).mid()
+            low, high = (middle, high) if falls(middle) else (low, middle)
+        return low

@@ -7,6 +7,7 @@ import numpy as np
 from flint import arb, ctx, fmpq
 
 from kernlim.core.bounds import Work
+from kernlim.core.progress import counted
 from kernlim.numerics.certified.arrays import (
     Entries,
     ball_matrix,
@@ -263,7 +264,7 @@ class PiecewiseFit(Fit):
         Work(len(unknown) ** 2 * len(equations) * 1e-4).require(machine.unlimited)
         spans: list[Span] = [(low, high) for low, high in allowed]
         box, solution = (allowed[unknown, 0], allowed[unknown, 1]), None
-        for row in unknown:
+        for row in counted("Finding the ranges of the coefficients", unknown):
             ends = []
             for sign in (1, -1):
                 cost = [fmpq(sign if other == row else 0) for other in unknown]

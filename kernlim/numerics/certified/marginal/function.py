@@ -15,6 +15,7 @@ from kernlim.core.data import Points, column_names, count, group_equal, name_row
 from kernlim.core.errors import InputError, SingularError, shorten, suggest
 from kernlim.core.exact import check_reading
 from kernlim.core.labels import read_labels
+from kernlim.core.progress import stage
 from kernlim.numerics.certified.marginal.fisher import FisherAt
 from kernlim.numerics.certified.marginal.large_margin import LargeMargin, LargeMarginAt
 from kernlim.numerics.certified.marginal.setting import Enclosed, Regularity, Setting
@@ -149,7 +150,11 @@ class Marginal:
         bits = max(key[1] for key in self._cache if key[0] == self.machine)
         cap = 2 * bits + self.extra_bits
         while True:
-            with working_precision(bits), contextlib.suppress(*_TOO_FEW_BITS):
+            with (
+                stage(f"Deciding whether W is differentiable, with {bits:,} bits"),
+                working_precision(bits),
+                contextlib.suppress(*_TOO_FEW_BITS),
+            ):
                 latest = self._at(self.machine, bits).regularity()
                 if latest in ("smooth", "flat", "kink"):
                     return latest

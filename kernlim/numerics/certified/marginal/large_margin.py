@@ -13,6 +13,7 @@ from flint import arb, fmpq
 from numpy.typing import NDArray
 
 from kernlim.core.data import group_equal
+from kernlim.core.progress import stage
 from kernlim.numerics.certified.arrays import Entries, Labels, each, identity, objects, solve, zeros
 from kernlim.numerics.certified.marginal.face import (
     Face,
@@ -197,7 +198,10 @@ class LargeMarginAt:
         # A row that may have a multiplier needs its kernel derivatives, and no other does.
         rows = np.flatnonzero([not arb(u).is_zero() for u in self._multipliers])
         multipliers = self._multipliers[rows]
-        return dual.setting.gradient(dual.distinct[rows], multipliers, self._coefficients, fmpq(1))
+        with stage("Taking the gradient"):
+            return dual.setting.gradient(
+                dual.distinct[rows], multipliers, self._coefficients, fmpq(1)
+            )
 
     @functools.cached_property
     def _responses(self) -> Entries:

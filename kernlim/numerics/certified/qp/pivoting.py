@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 from flint import nmod_mat
 
+from kernlim.core.progress import stage
 from kernlim.numerics.certified.arrays import each, zeros
 from kernlim.numerics.certified.qp.arithmetic import Arithmetic, convert_bounds, to_rational
 from kernlim.numerics.certified.qp.faces import face
@@ -61,9 +62,11 @@ class Search:
     def descend(self, pivots: int) -> int:
         """From a settled point, take up to `pivots` steps, and count them."""
         taken = 0
-        while taken < pivots and (move := self._steepest()) is not None:
-            self._drive(*move)
-            taken += 1
+        with stage("Pivoting") as step:
+            while taken < pivots and (move := self._steepest()) is not None:
+                self._drive(*move)
+                taken += 1
+                step()
         return taken
 
     def objective(self) -> Any:

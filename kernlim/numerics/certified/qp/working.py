@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 from flint import arb
 
+from kernlim.core.progress import stage
 from kernlim.numerics.certified.arrays import each, zeros
 from kernlim.numerics.certified.qp.pivoting import State
 from kernlim.numerics.certified.qp.program import Array, InfeasibleError, Program
@@ -13,6 +14,7 @@ from kernlim.numerics.certified.qp.solution import Solution
 from kernlim.numerics.certified.qp.solve import solve_qp
 
 _LEAST_GROWTH = 30
+_MANY = 12
 
 
 def solve_near(program: Program, start: Array | State, doubtful: Sequence[int] = ()) -> Solution:
@@ -22,26 +24,42 @@ def solve_near(program: Program, start: Array | State, doubtful: Sequence[int] =
     which holds every variable. The solution and its gap are those of the whole program.
     """
     state = start if isinstance(start, State) else _state_at(program, start)
-    working = np.union1d(np.flatnonzero(program.inside(state.x)), [*state.free, *doubtful])
-    working, rows = working.astype(np.intp), list(range(len(program.totals)))
-    while True:
-        working = working if len(working) else np.arange(1)
-        try:
-            state = _improve(program, state, working, rows)
-        except InfeasibleError:
-            if len(working) == program.size:
-                raise
-            working = np.arange(program.size)
-            continue
-        solution = Solution(program, state, rows)
-        falls = {i: -slope.mid() for i, _, slope in solution.descents() if slope < 0}
-        wrong = sorted(falls.keys() - set(working.tolist()), key=falls.__getitem__, reverse=True)
-        if not wrong:
-            return solution
-        working = np.union1d(working, wrong[: max(_LEAST_GROWTH, len(working) // 2)])
-        # Each round may repeat the last one's pivots, so a large share is better taken whole.
-        if len(working) > program.size / 4:
-            working = np.arange(program.size)
+    working = np.union1d(_unsettled(program, state), doubtful).astype(np.intp)
+    rows = list(range(len(program.totals)))
+    lowest = arb.pos_inf()
+    with stage("Widening the search") as step:
+        while True:
+            working = working if len(working) else np.arange(1)
+            try:
+                state = _improve(program, state, working, rows)
+            except InfeasibleError:
+                if len(working) == program.size:
+                    raise
+                working = np.arange(program.size)
+                continue
+            step()
+            solution = Solution(program, state, rows)
+            falls = {i: -slope.mid() for i, _, slope in solution.descents() if slope < 0}
+            wrong = sorted(
+                falls.keys() - set(working.tolist()), key=falls.__getitem__, reverse=True
+            )
+            if not wrong:
+                return solution
+            # A pivot costs in proportion to the variables, so those at rest are dropped. That is
+            # done only at a new low of the objective, so the rounds cannot go in a circle.
+            if solution.objective < lowest and len(working) > _MANY * len(state.free):
+                working = _unsettled(program, state)
+            lowest = lowest.min(arb(solution.objective).lower())
+            working = np.union1d(working, _newcomers(wrong, max(_LEAST_GROWTH, len(working) // 2)))
+
+
+def _unsettled(program: Program, state: State) -> Array:
+    return np.union1d(np.flatnonzero(program.inside(state.x)), state.free).astype(np.intp)
+
+
+def _newcomers(wrong: list[int], count: int) -> list[int]:
+    """The worst variables tend to be neighbours, so some from all down the list come too."""
+    return wrong[: count // 2] + wrong[:: max(1, len(wrong) // count)]
 
 
 def _state_at(program: Program, x: Array) -> State:

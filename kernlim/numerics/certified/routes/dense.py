@@ -9,6 +9,7 @@ from flint import arb
 
 from kernlim.core import cost
 from kernlim.core.data import Point
+from kernlim.core.progress import stage
 from kernlim.numerics.certified import spectrum
 from kernlim.numerics.certified.arrays import (
     Entries,
@@ -57,7 +58,8 @@ class Dense(Route):
         return Estimate(bits, work)
 
     def _solve(self, sides: Entries) -> Entries:
-        solved = self._matrix.solve(ball_matrix(self._scaled(sides)), algorithm="lu")
+        with stage("Eliminating"):
+            solved = self._matrix.solve(ball_matrix(self._scaled(sides)), algorithm="lu")
         return self._scaled(entries(solved))
 
     @functools.cached_property
@@ -87,7 +89,8 @@ class Dense(Route):
     @functools.cached_property
     def _det(self) -> arb:
         scale: arb = arb(1) if self._scales is None else self._scales.prod()
-        return self._matrix.det() / (scale * scale)
+        with stage("Eliminating"):
+            return self._matrix.det() / (scale * scale)
 
     def logdet(self) -> tuple[arb, int]:
         if self._det.contains(0):

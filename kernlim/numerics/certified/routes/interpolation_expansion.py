@@ -19,6 +19,7 @@ from flint import arb, fmpq
 
 from kernlim.core import cost
 from kernlim.core.data import Point
+from kernlim.core.progress import stage
 from kernlim.numerics.certified.arrays import (
     Entries,
     ball_matrix,
@@ -53,7 +54,8 @@ class InterpolationExpansion(Route):
         table = tabulate(axes, self._basis + self._extra)
         self._vandermonde = ball_matrix(table[:n].T)
         unit = ball_matrix(identity(n))
-        self._v_inverse = entries(self._vandermonde.solve(unit, algorithm="lu"))
+        with stage("Inverting the Vandermonde matrix"):
+            self._v_inverse = entries(self._vandermonde.solve(unit, algorithm="lu"))
         self._row_sums = each(arb.abs_upper, self._v_inverse).sum(axis=1)
         self._w1, self._w2 = features.weights(self._basis), features.weights(self._extra)
         self._c = product(self._v_inverse, table[n:].T)
@@ -97,7 +99,8 @@ class InterpolationExpansion(Route):
         return Estimate(bits, work, degree)
 
     def _solve(self, sides: Entries) -> Entries:
-        return entries(self._n.solve(ball_matrix(sides), algorithm="lu"))
+        with stage("Eliminating"):
+            return entries(self._n.solve(ball_matrix(sides), algorithm="lu"))
 
     @functools.cached_property
     def _polynomials(self) -> tuple[Entries, Entries]:

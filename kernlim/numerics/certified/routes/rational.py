@@ -9,6 +9,7 @@ from flint import arb, fmpq
 
 from kernlim.core.bounds import Work
 from kernlim.core.data import Point
+from kernlim.core.progress import stage
 from kernlim.numerics.certified.arrays import Entries, entries, rational_matrix
 from kernlim.numerics.certified.gram import Gram
 from kernlim.numerics.certified.routes.base import Estimate, Route
@@ -52,7 +53,8 @@ class Rational(Route):
         return [*(pivot for i, pivot in enumerate(pivots) if echelon[i, first] != 0), first]
 
     def _solve(self, sides: Entries) -> Entries:
-        return entries(self._matrix.solve(rational_matrix(sides)))
+        with stage("Eliminating exactly"):
+            return entries(self._matrix.solve(rational_matrix(sides)))
 
     @functools.cached_property
     def _solution(self) -> Entries:

@@ -6,6 +6,7 @@ from flint import arb, arb_mat
 from kernlim.core import cost
 from kernlim.core.bounds import Work
 from kernlim.core.exact import log2
+from kernlim.core.progress import stage
 from kernlim.numerics.certified.arrays import Entries, ball_matrix, column_norms, radius_sum
 from kernlim.numerics.certified.precision import NeedsPrecisionError
 from kernlim.numerics.certified.routes.base import Estimate, Request
@@ -24,7 +25,8 @@ class Refinement(ResidualRoute):
         if not 1e-100 < np.abs(floats).max() < 1e100:
             raise NeedsPrecisionError
         try:
-            self._inverse = np.linalg.inv(floats)
+            with stage("Inverting in float64"):
+                self._inverse = np.linalg.inv(floats)
         except np.linalg.LinAlgError:
             raise NeedsPrecisionError from None
         if not np.abs(self._inverse).max() < 1e130:

@@ -14,6 +14,7 @@ from flint import arb, arb_mat, ctx
 from kernlim.core import cost
 from kernlim.core.bounds import Work
 from kernlim.core.data import Point
+from kernlim.core.progress import stage
 from kernlim.numerics.certified.arrays import (
     Entries,
     ball_matrix,
@@ -68,19 +69,21 @@ class ResidualRoute(Route):
         # An exact matrix can leave the residual without any rounding to stop at.
         enough = enough + column_norms(sides) * arb(2) ** -ctx.prec
         previous = np.full(sides.shape[1], arb.pos_inf())
-        for count in itertools.count():
-            cells = entries(residual)
-            norms = column_norms(cells)
-            unfinished = (norms > 4 * column_norms(each(arb.rad, cells))) & (norms > enough)
-            if not unfinished.any():
-                break
-            if not np.all(4 * norms < previous, where=unfinished):
-                raise NeedsPrecisionError
-            # The first step may enlarge the residual, where the solution is large.
-            previous = norms if count else previous
-            step = self.rough_solve(entries(residual.mid()))
-            guess += step
-            residual -= self.matrix * step
+        with stage("Refining the solution") as count_step:
+            for count in itertools.count():
+                cells = entries(residual)
+                norms = column_norms(cells)
+                unfinished = (norms > 4 * column_norms(each(arb.rad, cells))) & (norms > enough)
+                if not unfinished.any():
+                    break
+                if not np.all(4 * norms < previous, where=unfinished):
+                    raise NeedsPrecisionError
+                # The first step may enlarge the residual, where the solution is large.
+                previous = norms if count else previous
+                step = self.rough_solve(entries(residual.mid()))
+                guess += step
+                residual -= self.matrix * step
+                count_step()
         return Refined(entries(guess), cells, norms)
 
     @functools.cached_property

@@ -14,6 +14,7 @@ from flint import arb, arb_mat
 
 from kernlim.core import cost
 from kernlim.core.data import Point
+from kernlim.core.progress import counted, stage
 from kernlim.numerics.certified.arrays import (
     Entries,
     ball_matrix,
@@ -77,7 +78,7 @@ class RidgeExpansion(Route):
     def _chunks(self, unit_points: Entries) -> Iterator[tuple[slice, Entries, Entries]]:
         """Ψᵀ and ‖x‖² for a few points at a time, so that memory does not grow as n·m."""
         size = max(50, _CHUNK_ENTRIES // len(self._basis))
-        for start in range(0, len(unit_points), size):
+        for start in counted("Passing over the points", range(0, len(unit_points), size)):
             rows = slice(start, start + size)
             axes, squares, envelope = self._features.locate(unit_points[rows])
             yield rows, tabulate(axes, self._basis, envelope), squares
@@ -100,7 +101,8 @@ class RidgeExpansion(Route):
         return gram, sums[:, len(picked) :]
 
     def _solve(self, sides: Entries) -> Entries:
-        solved = self._scaled.solve(ball_matrix(sides * self._scales), algorithm="lu")
+        with stage("Eliminating"):
+            solved = self._scaled.solve(ball_matrix(sides * self._scales), algorithm="lu")
         return np.asarray(entries(solved) * self._scales)
 
     @functools.cached_property
