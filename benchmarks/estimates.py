@@ -3,7 +3,8 @@
     python benchmarks/estimates.py [--most SECONDS] [WORD ...]
 
 runs the cases whose names hold every word, each in a process of its own (so not on Windows). The
-estimate shown is the largest that was checked before the work: in the first fifth of the time.
+estimate shown is the largest that was checked before the work: in the first fifth of the time,
+or the first half second.
 """
 
 import argparse
@@ -112,8 +113,8 @@ def _cases() -> dict[str, Case]:
     add(reference, 24, 2, loss="logistic", sigma=1, C="1e10000", bias=True)
     add(reference, 200, 2, loss="hinge", sigma="0.3", C=1, bias=True, rare=True)
     add(reference, 300, 2, loss="hinge", sigma=3, C=1, bias=True, rare=True)
-    add(reference, 1500, 1, loss="hinge", sigma=10, C=1, bias=True, rare=True)
-    add(reference, 1000, 2, loss="hinge", sigma=1000, C=1, bias=True, rare=True)
+    add(reference, 800, 1, loss="hinge", sigma=10, C=1, bias=True, rare=True)
+    add(reference, 600, 2, loss="hinge", sigma=1000, C=1, bias=True, rare=True)
     add(marginal, 100, 10, sigma="1e-4", C=10)
     add(marginal, 100, 10, sigma="3e-3", C=10)
     add(marginal, 100, 10, sigma="1e-4", machine="kfd")
@@ -123,12 +124,12 @@ def _cases() -> dict[str, Case]:
     add(marginal, 2000, 20, 10, sigma=1, machine="kfd")
     add(marginal, 100, 10, digits=2000, sigma=1, C=10, kernel="matern52")
     add(limit, 45, 2, places=3)
-    add(limit, 80, 2, places=6)
+    add(limit, 66, 2, places=6)
     add(limit, 60, 1, places=6, kernel="inverse_quadratic")
     add(limit, 300, 2)
     add(limit, 150, 3, kernel="inverse_multiquadric")
     add(limit, 100, 2, kernel="matern32")
-    add(limit, 100, 1, places=6, kernel="matern52")
+    add(limit, 40, 1, places=6, kernel="matern52")
     add(limit, 45, 2, "det", places=4)
     add(limit, 100, 2, "eigenvalues")
     add(limit, 20_000, 2, p=2)
@@ -176,7 +177,9 @@ def measure(case: Case, most: float) -> tuple[Work, Work, str]:
             checked.append((when, work))
     child.kill()
     child.join()
-    early = [work for when, work in checked if when <= used.seconds / 5] or [checked[0][1]]
+    early = [work for when, work in checked if when <= max(0.5, used.seconds / 5)] or [
+        checked[0][1]
+    ]
     return Work(max(w.seconds for w in early), max(w.memory for w in early)), used, outcome
 
 

@@ -1,5 +1,6 @@
 """The stated limits on input and on work."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from numbers import Integral
 
@@ -55,18 +56,25 @@ class Work:
             self.memory < _ALWAYS_FITS or self.memory <= memory_limit() / 2
         )
 
-    def require(self, unlimited: bool = False) -> None:
+    def require(self, unlimited: bool = False, advice: Callable[[], str] = str) -> None:
+        """Refuse work that is past the limit. `advice` is then asked what would pass."""
         if not (unlimited or self.allowed):
-            raise self.refusal()
+            raise self.refusal(advice=advice())
 
-    def refusal(self, how_near: str = "about") -> LimitError:
-        hours = f"{_rough(self.seconds / 3600)} hours" * (self.seconds > MAX_SECONDS)
-        memory = f"{_rough(self.memory / 1e9)} GB" * (not Work(0, self.memory).allowed)
-        return LimitError(
+    def refusal(self, how_near: str = "about", advice: str = "") -> LimitError:
+        limit = memory_limit()
+        hours = f"{_rough(self.seconds / 3600)} hours" if self.seconds > MAX_SECONDS else ""
+        memory = "" if Work(0, self.memory).allowed else f"{_rough(self.memory / 1e9)} GB"
+        sentences = [
             f"This would take {how_near} {' and '.join(filter(None, [hours, memory]))}, past the "
-            f"limit of one hour and half the memory ({_rough(memory_limit() / 2e9)} GB). "
+            f"limit of one hour and half the memory ({_rough(limit / 2e9)} GB).",
+            advice,
             "Give --unlimited (in Python, unlimited=True) to run it anyway."
-        )
+            if self.memory <= limit
+            else "Even with --unlimited (in Python, unlimited=True) it needs more memory than "
+            "this process may have.",
+        ]
+        return LimitError(" ".join(filter(None, sentences)))
 
 
 def _rough(number: float) -> str:

@@ -75,13 +75,27 @@ def dual_by_features(n: int, features: int, curved: bool, bits: int) -> Work:
     """Another loss through the Gaussian's features."""
     m = features
     operations = n * (1000 + m * (30 + m * curved)) + 300 * min(n, 100) * m
-    return scalar_work(operations, bits) + storage(n * (4 * m + 40), bits) + Work(0.02)
+    return (
+        scalar_work(operations, bits) + storage(n * ((4 + 3 * curved) * m + 40), bits) + Work(0.02)
+    )
+
+
+def crowded_search(n: int, features: int, dim: int, bits: int) -> Work:
+    """The pivots where most rows are all but on a kink, as a rare class leaves the common one."""
+    pivots = 3 * n / dim**2
+    return scalar_work(2 * pivots * n * features, bits) + storage(10 * n * features, bits)
 
 
 def dual_by_matrix(n: int, bits: int) -> Work:
     """Another loss. The search takes a few pivots for each row, on up to about 100 free rows."""
     search = scalar_work(n * n * (10 + min(n, 100)), bits)
     return search + kernel_work(n * n, bits) + storage(4 * n * n, bits)
+
+
+def newton_by_matrix(n: int, bits: int) -> Work:
+    """What a smooth loss adds: a few Hessians, and some evaluations of the loss, at full bits."""
+    evaluations = Work(kernel_work(40 * n, bits).seconds)
+    return matrix_work(4 * n**3, bits, n) + evaluations + storage(5 * n * n, bits)
 
 
 def marginal_work(n: int, vectors: int, dim: int, has_margin: bool, bits: int) -> Work:

@@ -18,6 +18,8 @@ from kernlim.core.quantities import read_quantity
 Task = Literal["reference", "limit", "sweep", "audit", "marginal"]
 
 _FIRST_BATCH = 1000
+# Every value is also rounded to a float.
+_LEAST_DIGITS = 17
 _WITHOUT_FEATURES = {"inverse", "log_likelihood_gradient", "eigenvalues", "condition"}
 
 
@@ -80,7 +82,7 @@ def require_feasible(
         targets_vary,
         vectors,
         # An audit's reference has the digits of a float, whatever it asks of the solver.
-        math.ceil((17 if task == "audit" else max(digits or 0, 17)) * math.log2(10)),
+        _LEAST_DIGITS if task == "audit" else max(digits or 0, _LEAST_DIGITS),
     )
     names = [""] if task in ("limit", "marginal") else [read_quantity(q).name for q in quantities]
     seen = [(rows, 0.0, 0)] if points is None else _surveys(points, rows)
@@ -124,7 +126,7 @@ class _Job:
     has_new_points: bool
     targets_vary: bool
     vectors: int
-    bits: int
+    digits: int
 
     def work(self, quantity: str, distinct: int, log2_width: float) -> Work:
         """The least work for this quantity, by the cheapest route."""
@@ -136,11 +138,15 @@ class _Job:
             return Work(0) if self.has_ridge else cost.full_basis(distinct)
         if self.is_square and self._may_be_known(quantity):
             return Work(0)
-        routes = self._square if self.is_square else self._dual
-        return min(
-            routes(quantity, distinct, log2_width),
-            key=lambda work: (not work.allowed, work.seconds),
-        )
+        bits = math.ceil((_LEAST_DIGITS if quantity == "support" else self.digits) * math.log2(10))
+        degree = None
+        if self.may_be_gaussian:
+            degree = cost.feature_degree(self.dim, log2_width, math.log2(self.dim), -bits)
+        if self.is_square:
+            routes = self._square(quantity, distinct, degree, bits)
+        else:
+            routes = self._dual(distinct, degree, bits)
+        return min(routes, key=lambda work: (not work.allowed, work.seconds))
 
     def _may_be_known(self, name: str) -> bool:
         quantity = read_quantity(name)
@@ -152,20 +158,15 @@ class _Job:
             return not self.has_new_points
         return name in ("bias", "logdet_sign", "objective", "leave_one_out")
 
-    def _square(self, quantity: str, distinct: int, log2_width: float) -> Iterator[Work]:
-        yield cost.matrix_building(self.rows if self.has_ridge else distinct, 0, self.bits)
-        degree = self._degree(log2_width)
+    def _square(
+        self, quantity: str, distinct: int, degree: int | None, bits: int
+    ) -> Iterator[Work]:
+        yield cost.matrix_building(self.rows if self.has_ridge else distinct, 0, bits)
         if self.has_ridge and degree is not None and quantity not in _WITHOUT_FEATURES:
             columns = self.rows if quantity == "leave_one_out" else 0
-            yield cost.ridge_by_features(self.rows, self.dim, degree, 0, columns, self.bits)
+            yield cost.ridge_by_features(self.rows, self.dim, degree, 0, columns, bits)
 
-    def _dual(self, quantity: str, distinct: int, log2_width: float) -> Iterator[Work]:
-        yield cost.dual_by_matrix(distinct, self.bits)
-        if (degree := self._degree(log2_width)) is not None:
-            features = math.comb(self.dim + degree, degree)
-            yield cost.dual_by_features(distinct, features, False, self.bits)
-
-    def _degree(self, log2_width: float) -> int | None:
-        if not self.may_be_gaussian:
-            return None
-        return cost.feature_degree(self.dim, log2_width, math.log2(self.dim), -self.bits)
+    def _dual(self, distinct: int, degree: int | None, bits: int) -> Iterator[Work]:
+        yield cost.dual_by_matrix(distinct, bits)
+        if degree is not None:
+            yield cost.dual_by_features(distinct, math.comb(self.dim + degree, degree), False, bits)

@@ -17,7 +17,7 @@ def memory_limit(root: Path = Path("/")) -> float:
     """
     import psutil
 
-    return float(min(psutil.virtual_memory().total, *_cgroup_limits(root), *_rlimits(), 2**63))
+    return float(min([psutil.virtual_memory().total, *_cgroup_limits(root), *_rlimits()]))
 
 
 def _rlimits() -> list[int]:

@@ -7,6 +7,7 @@
 ()
 """
 
+import functools
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -35,10 +36,22 @@ Listener = Callable[[tuple[Stage, ...]], None]
 @dataclass
 class _Audience:
     listener: Listener
-    stages: list[Stage] = field(default_factory=list)
+    stages: dict[object, Stage] = field(default_factory=dict)
 
     def tell(self) -> None:
-        self.listener(tuple(self.stages))
+        self.listener(tuple(self.stages.values()))
+
+    def advance(self, key: object, count: float = 1, /) -> None:
+        if (now := self.stages.get(key)) is not None:
+            self.stages[key] = now._replace(done=now.done + count)
+            self.tell()
+
+    def close(self, key: object) -> None:
+        """Also those inside it: an error can leave the stage of an unfinished `counted` open."""
+        if key in self.stages:
+            while self.stages.popitem()[0] is not key:
+                pass
+            self.tell()
 
 
 _AUDIENCE: ContextVar[_Audience | None] = ContextVar("audience", default=None)
@@ -65,23 +78,17 @@ def stage(name: str, total: float | None = None) -> Iterator[Step]:
     if audience is None:
         yield _unheard
         return
-    stages, level = audience.stages, len(audience.stages)
-
-    def step(count: float = 1, /) -> None:
-        stages[level] = Stage(name, stages[level].done + count, total)
-        audience.tell()
-
-    stages.append(Stage(name, 0, total))
+    key = object()
+    audience.stages[key] = Stage(name, 0, total)
     try:
         audience.tell()
-        yield step
+        yield functools.partial(audience.advance, key)
     finally:
-        del stages[level:]
-        audience.tell()
+        audience.close(key)
 
 
 def counted(name: str, items: Collection[_Item]) -> Iterator[_Item]:
-    """The items, as the steps of a stage. Loop over the result at once, and keep no name for it."""
+    """The items, as the steps of a stage."""
     with stage(name, len(items)) as step:
         for item in items:
             yield item

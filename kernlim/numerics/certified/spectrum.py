@@ -48,12 +48,10 @@ def eigenvalues(matrix: arb_mat, accuracy: int) -> list[arb]:
 def _tridiagonalize(matrix: arb_mat) -> tuple[list[arb], list[arb], arb]:
     """Exact T, and a bound on its distance from a matrix orthogonally similar to the input."""
     diagonal, beside, error = [], [], arb(0)
-    for size in counted("Reducing the matrix", range(matrix.nrows() - 1, -1, -1)):
+    for _ in counted("Reducing the matrix", range(matrix.nrows() - 1)):
         error += radius_sum(matrix)
         block = entries(matrix.mid())
         diagonal.append(block[0, 0])
-        if size == 0:
-            break
         column, matrix = ball_matrix(block[1:, :1]), ball_matrix(block[1:, 1:])
         length = (column.transpose() * column)[0, 0].mid().sqrt().mid()
         if not length.is_zero():
@@ -69,7 +67,7 @@ def _tridiagonalize(matrix: arb_mat) -> tuple[list[arb], list[arb], arb]:
         beside.append(column[0, 0].mid())
         column[0, 0] -= beside[-1]
         error += absolute_sum(column)
-    return diagonal, beside, error
+    return [*diagonal, matrix[0, 0].mid()], beside, error + radius_sum(matrix)
 
 
 def _guess_eigenvalues(diagonal: Sequence[arb], beside: Sequence[arb]) -> list[arb]:

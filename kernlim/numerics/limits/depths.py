@@ -13,14 +13,15 @@ from kernlim.core.context import working_precision
 from kernlim.core.errors import OutsideMethodError, shorten
 from kernlim.numerics.certified.arrays import as_array, ball_matrix, height
 from kernlim.numerics.certified.gram import Gram
+from kernlim.numerics.certified.values import bits_for
 from kernlim.numerics.limits import spectrum
 from kernlim.numerics.limits.basis import Basis, find_basis
-from kernlim.numerics.limits.fields import Exact, Field
+from kernlim.numerics.limits.fields import Exact, Field, InBalls
 from kernlim.numerics.limits.frame import FlatProblem, Frame
 from kernlim.numerics.limits.laurent import ShortSeriesError
 from kernlim.numerics.limits.solution import Rows, ScalesMovedError, Solution, top_scale
 from kernlim.numerics.limits.terms import FromPoints
-from kernlim.theory.monomials import count_monomials
+from kernlim.theory.monomials import count_monomials, generic_degree
 from kernlim.theory.series import kernel_series
 from kernlim.theory.taylor import Exponent, exponent
 
@@ -29,9 +30,16 @@ Quantity = Callable[[Solution, Sequence[Hashable] | None], Rows]
 
 # Elimination that has used up this many orders may be going on for ever.
 _SUSPECT_DEPTH = 12
+# Past this many points, finding their basis takes long enough to be worth a forecast.
+_MANY_POINTS = 500
 # Seconds, while the work in hand is optional. Each thread has its own.
 _PATIENCE = ContextVar("patience", default=math.inf)
 _OF_MATRIX = (spectrum.determinant, spectrum.eigenvalues)
+
+
+def starting_bits(digits: int, degree: int) -> int:
+    """The first precision tried in balls, for a basis of this degree."""
+    return bits_for(digits) + 64 + 24 * degree
 
 
 class TooSlowError(Exception):
@@ -45,7 +53,7 @@ class Depths:
         self.problem, self.unlimited = problem, unlimited
         self._series = kernel_series(problem.kernel, 6)
         self.exact = Exact.for_series(self._series)
-        self._bases = functools.cache(lambda cap: find_basis(problem.points, cap, self.budget))
+        self._bases = functools.cache(self._find_basis)
         self._routes = functools.lru_cache(3)(
             lambda cap, field: FromPoints(Frame(problem, self._bases(cap), field, self.budget))
         )
@@ -70,6 +78,23 @@ class Depths:
         if patience < math.inf and (work.seconds > patience or not work.allowed):
             raise TooSlowError
         work.require(self.unlimited)
+
+    def _find_basis(self, cap: int | None) -> Basis:
+        """On scattered points balls cost the least, so if even they cannot cope, stop here."""
+        points = self.problem.points
+        if cap is None and self.problem.dim > 1:
+            scattered = min(len(set(map(str, axis))) for axis in zip(*points, strict=True))
+            if scattered > _MANY_POINTS:
+                self.budget(self._frame_in_balls(scattered))
+        return find_basis(points, cap, self.budget)
+
+    def _frame_in_balls(self, size: int) -> Work:
+        degree = generic_degree(self.problem.dim, size)
+        return InBalls(starting_bits(1, degree)).frame_work(size)
+
+    def fits_in_balls(self, depth: Exponent) -> bool:
+        """Whether asking for digits would bring the work at this depth within the limit."""
+        return self._frame_in_balls(self.size(depth)).allowed
 
     def _cap(self, depth: Exponent) -> int | None:
         """The degree past which monomials cannot matter, if that leaves fewer than the points."""

@@ -94,7 +94,7 @@ class Exact:
         """Multiply-adds inside FLINT, and single operations, on numbers of `height` bits."""
         limbs = 1 + min(height, 1e12) / 64
         seconds = products * 4e-9 * limbs**1.2 + entries * (1e-6 + 1e-7 * limbs**1.5)
-        return Work(seconds, entries * (20 + 2 * limbs))
+        return Work(seconds, entries * (20 + 6 * limbs))
 
 
 _PLAIN = Exact()
@@ -128,6 +128,10 @@ class InBalls:
             + cost.scalar_work(3 * entries, self.bits)
             + cost.storage(entries / 3, self.bits)
         )
+
+    def frame_work(self, size: int) -> Work:
+        """A frame's inverse, with the memory of the matrices that a solution goes on to hold."""
+        return self.work(size**3, size**2, 0) + cost.storage(10 * size**2, self.bits)
 
 
 Field = Exact | InBalls

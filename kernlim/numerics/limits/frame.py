@@ -23,6 +23,7 @@ from kernlim.numerics.certified.arrays import (
     entries,
     height,
     identity,
+    independent_columns,
     rational_matrix,
     zeros,
 )
@@ -36,6 +37,9 @@ from kernlim.theory.series import Summand
 from kernlim.theory.taylor import Exponent, exponent
 
 _CHUNK = 4096
+_QUICK_SECONDS = 0.1
+# So many nodes show how fast exact numbers grow.
+_PROBED = 28
 
 
 @dataclass(frozen=True)
@@ -63,6 +67,20 @@ class FlatProblem:
         return exponent(self.ridge.p) if self.ridge else math.inf
 
 
+def _last_height(values: Entries) -> int:
+    """The height of the last column of the inverse."""
+    last = rational_matrix(identity(len(values))[:, -1:])
+    with stage("Interpolating exactly"):
+        return height(entries(rational_matrix(values).solve(last)))
+
+
+def _likely_height(nodes: Entries, basis: Basis) -> int:
+    """`_last_height` of V, scaled up from a few nodes as the degree of det V grows."""
+    values = vandermonde(nodes, basis.monomials[:_PROBED])
+    square = values[independent_columns(values.T)]
+    return _last_height(square) * sum(basis.degrees) // sum(basis.degrees[:_PROBED])
+
+
 class Frame:
     """T, TTᵀ and Ty.
 
@@ -75,25 +93,48 @@ class Frame:
         self.size, self.degrees = len(basis.rows), np.array(basis.degrees)
         self.nodes = tuple(problem.points[row] for row in basis.rows)
         nodes = as_array(self.nodes)
-        exact = isinstance(field, Exact)
-        bound = height(nodes) * sum(basis.degrees) / (1 if basis.generic else 4)
-        budget(
-            field.work(
-                self.size ** (2 if exact else 3), self.size * (1 if exact else self.size), bound
-            )
-        )
-        self._budget = budget
-        self.values = vandermonde(field.numbers(nodes), basis.monomials)
-        self.height = height(self.in_basis(identity(self.size)[:, -1:])) if exact else 0
+        self._budget, self.height = budget, 0
+        if isinstance(field, Exact):
+            bound = height(nodes) * sum(basis.degrees) / (1 if basis.generic else 4)
+            solving = field.work(self.size**2, self.size, bound)
+            budget(solving)
+            # Scattered points have long numbers, and measuring those is itself much of the work.
+            is_long = solving.seconds > _QUICK_SECONDS and basis.generic and problem.dim > 1
+            self.height = _likely_height(nodes, basis) if is_long else _last_height(self.values)
+        else:
+            budget(field.frame_work(self.size))
         if basis.cap is None:
             self._counts = column(fmpq(len(group)) for group in basis.groups)
             sums = column(sum(problem.targets[row] for row in group) for group in basis.groups)
             self._means = sums / self._counts
-            self.targets = self.in_basis(field.numbers(self._means))
         else:
             moments = self._moments()
             self.gram, self.metric = moments[:, :-1], inverse(moments[:, :-1])
             self.targets = multiply(self.metric, moments[:, -1:])
+
+    @functools.cached_property
+    def values(self) -> Entries:
+        """V on the nodes."""
+        return vandermonde(self.field.numbers(as_array(self.nodes)), self.basis.monomials)
+
+    @functools.cached_property
+    def targets(self) -> Entries:
+        """Ty."""
+        return self.in_basis(self.field.numbers(self._means))
+
+    @functools.cached_property
+    def dual_height(self) -> float:
+        """About the height of products with V⁻¹. On a line, its columns differ in denominator."""
+        if not isinstance(self.field, Exact) or self.problem.dim > 1:
+            return self.height
+        first = as_array(self.nodes[:_PROBED])
+        signs = column(fmpq((-1) ** row) for row in range(len(first)))
+        values = vandermonde(first, self.basis.monomials[:_PROBED])
+        mixed = height(entries(rational_matrix(values).solve(rational_matrix(signs))))
+        if (growth := mixed / _last_height(values)) < 4:
+            return self.height  # Evenly spaced points share their denominators.
+        # Empirical: the cost lies midway between that of one column and that of a sum of all.
+        return self.height * math.sqrt(growth * self.size / len(first))
 
     def _moments(self) -> Entries:
         """[VᵀV, Vᵀy], a chunk of rows at a time."""

@@ -83,12 +83,13 @@ class Solution:
         self.route: FromPoints | FromMonomials = points
         size = frame.size
         count = count_monomials(self.problem.dim, math.floor(min(top + depth, 7 * size)))
-        if (
+        self._banded = (
             banded
             and size >= BANDED_FROM
             and count <= 6 * size
             and self.series.rough > self.through
-        ):
+        )
+        if self._banded:
             self._spend(count - size + float(depth) + 1, count * float(depth + 1) / 2, 1)
             self.route = FromMonomials(frame, self.scales, depth)
         else:
@@ -105,7 +106,7 @@ class Solution:
 
     def _spend(self, products: float, entries: float, times: int) -> None:
         """Ask for work that is counted in multiples of the frame's size² and size."""
-        size, bits = self.frame.size, 2 * self.frame.height
+        size, bits = self.frame.size, 2 * self.frame.dual_height
         self.budget(self.field.work(times * products * size**2, times * entries * size, bits))
 
     @functools.cached_property
@@ -119,7 +120,7 @@ class Solution:
         size = self.frame.size
 
         def progress(steps: int) -> None:
-            if isinstance(self.route, FromMonomials):
+            if self._banded:
                 raise ScalesMovedError
             self._spend(2 * size * steps, 5 * size * steps, steps * len(matrix.terms))
             step()
@@ -146,7 +147,7 @@ class Solution:
             # Exact numbers lengthen with every order, and each order costs some calls from Python.
             growth = 1 if isinstance(self.field, InBalls) else 1 + steps / 20
             self.budget(Work(steps * terms * 1e-4 * growth**2))
-            self._spend(growth, self.frame.size * growth, steps * terms)
+            self._spend(growth, self.frame.size * growth / 4, steps * terms)
 
         return solve_by_orders(scaling.matrix, scaling.solve_leading, right, progress)
 
@@ -176,8 +177,9 @@ class Solution:
         R holds what interpolation in the basis misses of each kernel term, so it has none of the
         low orders that would cancel. Without `rough`, f loses its terms in odd powers of r.
         """
-        frame, p, banded = self.frame, self.problem.p, isinstance(self.route, FromMonomials)
-        self._spend(2 * len(at) / frame.size, 6 * len(at), len(self.terms))
+        frame, p, banded = self.frame, self.problem.p, self._banded
+        reached = min(len(self.terms), math.ceil(self.depth) + 1) if banded else len(self.terms)
+        self._spend(2 * len(at) / frame.size, 6 * len(at), reached)
         table = vandermonde(self.field.numbers(as_array(at)), frame.basis.monomials)
         terms = list(self.route.missed(at, table, self.terms, rough))
         if 2 * p <= self.through:

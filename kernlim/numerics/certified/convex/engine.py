@@ -130,10 +130,14 @@ class ConvexEngine:
                 return plan.work + expansion.prediction_work(machine, plan, at)
             return self._dense_work(bits) + cost.kernel_work(len(at) * machine.size, bits)
 
+        first = bits_for(digits)
+        if not (machine.loss.piecewise or self._plan(self.precision(first))):
+            newton = cost.newton_by_matrix(machine.size, self.precision(first))
+            (work(first) + newton).require(machine.unlimited)
         found = certify_spans(
             enclose,
             digits,
-            bits_for(digits),
+            first,
             exactly,
             work=work,
             unlimited=machine.unlimited,

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from flint import arb, ctx, fmpq
 
+from kernlim.core import cost
 from kernlim.core.bounds import Work
 from kernlim.core.progress import counted
 from kernlim.numerics.certified.arrays import (
@@ -88,7 +89,10 @@ class PiecewiseFit(Fit):
             return solve_qp(program, start)
         if start is not None:
             return solve_near(program, start.state)
-        return solve_near(program, *guess(self._terms, places, self.expansion, bias))
+        features, dim = len(self.expansion.scales), self.machine.system.dim
+        crowded = cost.crowded_search(program.size, features, dim, ctx.prec)
+        x, doubtful = guess(self._terms, places, self.expansion, bias)
+        return solve_near(program, x, doubtful, lambda: crowded.require(self.machine.unlimited))
 
     def objective(self) -> Number:
         if self.solution is not None:
@@ -267,9 +271,9 @@ class PiecewiseFit(Fit):
         for row in counted("Finding the ranges of the coefficients", unknown):
             ends = []
             for sign in (1, -1):
-                cost = [fmpq(sign if other == row else 0) for other in unknown]
+                slopes = [fmpq(sign if other == row else 0) for other in unknown]
                 flat = Hessian.zero(len(unknown))
-                program = Program(flat, cost, *box, equations[:, places[unknown]], totals)
+                program = Program(flat, slopes, *box, equations[:, places[unknown]], totals)
                 solution = solve_qp(program, solution)
                 ends.append(sign * solution.value)
             spans[row] = ends[0], ends[1]

@@ -18,6 +18,7 @@ from kernlim.core.labels import read_labels
 from kernlim.core.progress import stage
 from kernlim.numerics.certified.marginal.fisher import FisherAt
 from kernlim.numerics.certified.marginal.large_margin import LargeMargin, LargeMarginAt
+from kernlim.numerics.certified.marginal.needed_bits import flatness_bits, remoteness_bits
 from kernlim.numerics.certified.marginal.setting import Enclosed, Regularity, Setting
 from kernlim.numerics.certified.precision import CHASE_SECONDS, EXTRA_BITS, NeedsPrecisionError
 from kernlim.numerics.certified.ranges import Span, certify_spans
@@ -83,7 +84,7 @@ class Marginal:
         vectors = read_points(vectors, "vectors", reading, len(points[0]), self._columns)
         _refuse_repeats(vectors)
         self.setting = Setting(points, signs, vectors, chosen, width_squared)
-        self._work(self._start(DEFAULT_DIGITS)).require(unlimited)
+        self._require_feasible(DEFAULT_DIGITS)
         self._cache: dict[Any, Any] = {}
 
     def value(self, digits: int = DEFAULT_DIGITS) -> Value:
@@ -185,10 +186,11 @@ class Marginal:
     def _certify(
         self, machine: str, spans: Callable[[Enclosed], Sequence[Span]], digits: int
     ) -> list[Value]:
+        self._require_feasible(check_digits(digits))
         return certify_spans(
             lambda bits: spans(self._at(machine, bits)),
             digits,
-            self._start(check_digits(digits)),
+            self._start(digits),
             work=self._work,
             unlimited=self.unlimited,
             # Fisher's β may not exist, and a formula's Kz may be singular.
@@ -198,6 +200,25 @@ class Marginal:
 
     def _start(self, digits: int) -> int:
         return bits_for(digits) + 96
+
+    def _require_feasible(self, digits: int) -> None:
+        """Judge the first attempt by the sizes, and then all those that the width calls for."""
+        bits = self._start(digits)
+        total = self._work(bits)
+        total.require(self.unlimited)
+        needed = bits + flatness_bits(self.setting)
+        likely = needed + (
+            0 if self.C is None else min(remoteness_bits(self.setting), self.extra_bits)
+        )
+        while bits < likely:
+            optional, bits = bits >= needed, min(2 * bits, needed + self.extra_bits)
+            attempt = self._work(bits)
+            # Empirical: such attempts take more pivots, and a dearer exp, than a first one.
+            longer = total + attempt + Work(attempt.seconds)
+            if optional and (attempt.seconds > CHASE_SECONDS or not longer.allowed):
+                break
+            total = longer
+        total.require(self.unlimited)
 
     def _work(self, bits: int) -> Work:
         n, (m, dim) = len(self.setting.points), self.setting.shape

@@ -1,6 +1,7 @@
 """A large program in balls, solved on the few variables that are in doubt."""
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -14,21 +15,29 @@ from kernlim.numerics.certified.qp.solution import Solution
 from kernlim.numerics.certified.qp.solve import solve_qp
 
 _LEAST_GROWTH = 30
+# So many variables for each free one are worth thinning out.
 _MANY = 12
+_TELLING_ROUNDS = range(3, 7)
 
 
-def solve_near(program: Program, start: Array | State, doubtful: Sequence[int] = ()) -> Solution:
+def solve_near(
+    program: Program,
+    start: Array | State,
+    doubtful: Sequence[int] = (),
+    on_crowd: Callable[[], None] = lambda: None,
+) -> Solution:
     """Move only the `doubtful` variables, those off their bounds, and those that then prove wrong.
 
     `start` is a point of the box, or an earlier solution's state. There is at most one equality,
     which holds every variable. The solution and its gap are those of the whole program.
+    `on_crowd` is called if the first rounds leave a large share wrong, which means a long search.
     """
     state = start if isinstance(start, State) else _state_at(program, start)
     working = np.union1d(_unsettled(program, state), doubtful).astype(np.intp)
     rows = list(range(len(program.totals)))
     lowest = arb.pos_inf()
     with stage("Widening the search") as step:
-        while True:
+        for rounds in itertools.count(1):
             working = working if len(working) else np.arange(1)
             try:
                 state = _improve(program, state, working, rows)
@@ -44,13 +53,20 @@ def solve_near(program: Program, start: Array | State, doubtful: Sequence[int] =
                 falls.keys() - set(working.tolist()), key=falls.__getitem__, reverse=True
             )
             if not wrong:
-                return solution
+                break
+            if rounds in _TELLING_ROUNDS and len(wrong) > program.size / 20:
+                on_crowd()
             # A pivot costs in proportion to the variables, so those at rest are dropped. That is
             # done only at a new low of the objective, so the rounds cannot go in a circle.
-            if solution.objective < lowest and len(working) > _MANY * len(state.free):
+            objective = arb(solution.objective).mid()
+            if objective < lowest and len(working) > _MANY * len(state.free):
                 working = _unsettled(program, state)
-            lowest = lowest.min(arb(solution.objective).lower())
             working = np.union1d(working, _newcomers(wrong, max(_LEAST_GROWTH, len(working) // 2)))
+            # Each round may repeat the last one's pivots, so a large share is better taken whole.
+            if not objective < lowest and len(working) > program.size / 4:
+                working = np.arange(program.size)
+            lowest = lowest.min(objective)
+    return solution
 
 
 def _unsettled(program: Program, state: State) -> Array:

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from flint import arb
 
@@ -31,6 +31,11 @@ ROUTES: tuple[type[Route], ...] = (
 # which the dense route resolves at no extra precision. It takes over unless it is far dearer.
 FAST_ATTEMPTS = 2
 DENSE_PREMIUM = 20
+
+# What a refusal tries for its advice. From 500 to 1,500 rows, the estimate itself is slow.
+_FEWER_DIGITS = 1000, 100, 30, 17
+_FEWER_TEST_POINTS = 10_000, 1000, 100
+_FEWER_ROWS = 4000, 2000, 400, 100
 
 
 @dataclass(frozen=True)
@@ -77,6 +82,30 @@ class Planner:
         best = min(estimates, key=price)
         return best, estimates[best]
 
+    def _passes(self, request: Request, digits: int) -> bool:
+        accuracy = bits_for(digits) + self.system.argument_bits(request.at)
+        return self.choose(request, accuracy)[1].work.allowed
+
+    def _advice(self, request: Request, digits: int) -> str:
+        """A smaller job whose own estimate is within the limit, if one of those tried is."""
+        problem = self.system.problem
+        for fewer in _FEWER_DIGITS:
+            if fewer < digits and self._passes(request, fewer):
+                return f"With {fewer:,} digits it would pass."
+        for fewer in _FEWER_TEST_POINTS:
+            if fewer < len(request.at) and self._passes(
+                replace(request, at=request.at[:fewer]), digits
+            ):
+                return f"With {fewer:,} test points at a time it would pass."
+        for fewer in _FEWER_ROWS:
+            if fewer < problem.n:
+                part = replace(
+                    problem, points=problem.points[:fewer], targets=problem.targets[:fewer]
+                )
+                if Planner(System(part), unlimited=False)._passes(request, digits):
+                    return f"With the first {fewer:,} rows it would pass."
+        return ""
+
     def run(
         self,
         request: Request,
@@ -111,6 +140,7 @@ class Planner:
         def work(bits: int) -> Work:
             return self.choose(request, bits - loss, tried)[1].work
 
+        work(start).require(self.unlimited, lambda: self._advice(request, digits))
         certified = certify(
             enclose,
             digits,
