@@ -10,7 +10,7 @@ from fractions import Fraction
 from kernlim.core import cost
 from kernlim.core.bounds import Work
 from kernlim.core.context import working_precision
-from kernlim.core.errors import OutsideMethodError, shorten
+from kernlim.core.errors import LimitError, OutsideMethodError, shorten
 from kernlim.numerics.certified.arrays import as_array, ball_matrix, height
 from kernlim.numerics.certified.gram import Gram
 from kernlim.numerics.certified.values import bits_for
@@ -32,6 +32,8 @@ Quantity = Callable[[Solution, Sequence[Hashable] | None], Rows]
 _SUSPECT_DEPTH = 12
 # Past this many points, finding their basis takes long enough to be worth a forecast.
 _MANY_POINTS = 500
+# Up to this many, nothing that comes before the solution takes long.
+_FEW_POINTS = 100
 # Seconds, while the work in hand is optional. Each thread has its own.
 _PATIENCE = ContextVar("patience", default=math.inf)
 _OF_MATRIX = (spectrum.determinant, spectrum.eigenvalues)
@@ -92,9 +94,19 @@ class Depths:
         degree = generic_degree(self.problem.dim, size)
         return InBalls(starting_bits(1, degree)).frame_work(size)
 
-    def fits_in_balls(self, depth: Exponent) -> bool:
-        """Whether asking for digits would bring the work at this depth within the limit."""
-        return self._frame_in_balls(self.size(depth)).allowed
+    def advise_digits(self, refusal: LimitError, depth: Exponent) -> LimitError:
+        """A refusal of exact arithmetic, with the advice to give digits if balls would pass."""
+        if not self._frame_in_balls(self.size(depth)).allowed:
+            return refusal
+        return LimitError(f"{refusal} Or give digits, for certified values.")
+
+    def require_exact(self) -> None:
+        """Refuse now if two exact terms of f on many points are past the limit."""
+        if self.problem.n > _FEW_POINTS and self._cap(0) is None:
+            try:
+                self.solution(self.step, self.exact)
+            except LimitError as refusal:
+                raise self.advise_digits(refusal, self.step) from None
 
     def _cap(self, depth: Exponent) -> int | None:
         """The degree past which monomials cannot matter, if that leaves fewer than the points."""

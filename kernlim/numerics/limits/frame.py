@@ -77,7 +77,8 @@ def _last_height(values: Entries) -> int:
 def _likely_height(nodes: Entries, basis: Basis) -> int:
     """`_last_height` of V, scaled up from a few nodes as the degree of det V grows."""
     values = vandermonde(nodes, basis.monomials[:_PROBED])
-    square = values[independent_columns(values.T)]
+    first = values[:_PROBED]
+    square = first if rational_matrix(first).det() != 0 else values[independent_columns(values.T)]
     return _last_height(square) * sum(basis.degrees) // sum(basis.degrees[:_PROBED])
 
 

@@ -66,7 +66,7 @@ class Solution:
     """The scaled system, known to `depth` orders past its leading term, and its solution."""
 
     def __init__(self, points: FromPoints, depth: Exponent, budget: Budget, banded: bool) -> None:
-        """`banded` allows the route by monomials, where that is the cheaper one."""
+        """This only judges the work. `banded` allows the route by monomials, if that is cheaper."""
         self.frame = frame = points.frame
         self.problem, self.field, self.depth, self.budget = (
             frame.problem,
@@ -80,7 +80,7 @@ class Solution:
         budget(Work(2e-6 * float(min(self.through, 2000)) ** 2))
         self.series: KernelSeries = kernel_series(self.problem.kernel, self.through)
         self.terms = {k: term for k, term in self.series.terms.items() if k <= self.through}
-        self.route: FromPoints | FromMonomials = points
+        self._points = points
         size = frame.size
         count = count_monomials(self.problem.dim, math.floor(min(top + depth, 7 * size)))
         self._banded = (
@@ -91,18 +91,25 @@ class Solution:
         )
         if self._banded:
             self._spend(count - size + float(depth) + 1, count * float(depth + 1) / 2, 1)
-            self.route = FromMonomials(frame, self.scales, depth)
         else:
             self._spend(2 * size, 3 * size, len(self.terms))
+        # A bias makes the coefficients sum to 0, which is to say ĉ₀ = 0.
+        self.free = slice(1 if self.problem.bias else 0, None)
+
+    @functools.cached_property
+    def route(self) -> FromPoints | FromMonomials:
+        return FromMonomials(self.frame, self.scales, self.depth) if self._banded else self._points
+
+    @functools.cached_property
+    def matrix(self) -> Laurent:
+        frame = self.frame
         terms = [
             (k, self.route.projected(k, term))
             for k, term in counted("Expanding the kernel matrix", self.terms.items())
         ]
         if 2 * self.problem.p <= self.through:
             terms.append((2 * self.problem.p, frame.metric * frame.ridge()))
-        self.matrix = Laurent.of((size, size), terms, self.through)
-        # A bias makes the coefficients sum to 0, which is to say ĉ₀ = 0.
-        self.free = slice(1 if self.problem.bias else 0, None)
+        return Laurent.of((frame.size, frame.size), terms, self.through)
 
     def _spend(self, products: float, entries: float, times: int) -> None:
         """Ask for work that is counted in multiples of the frame's size² and size."""

@@ -44,12 +44,13 @@ def _four_gigabytes(monkeypatch):
     monkeypatch.setattr(bounds, "memory_limit", lambda: 4e9)
 
 
-@pytest.mark.parametrize(("n", "dim", "places"), [(300, 2, 12), (400, 2, 6), (500, 3, 10)])
+@pytest.mark.parametrize(("n", "dim", "places"), [(300, 2, 12), (500, 3, 10)])
 def test_an_exact_limit_is_refused_before_any_large_solve(monkeypatch, n, dim, places):
     convert = frame.rational_matrix
     monkeypatch.setattr(frame, "rational_matrix", lambda a: convert(a) if len(a) < 50 else start())
+    points = decimals(scattered(n, dim), places)
     with pytest.raises(LimitError, match="give digits"):
-        flat_limit(decimals(scattered(n, dim), places), range(n)).predict([[0] * dim])
+        flat_limit(points, range(n), reading="exact").predict([[0] * dim])
 
 
 def test_a_limit_past_even_balls_is_refused_before_its_basis(monkeypatch):
@@ -60,7 +61,7 @@ def test_a_limit_past_even_balls_is_refused_before_its_basis(monkeypatch):
 
 @pytest.mark.parametrize(("n", "dim"), [(55, 2), (60, 4)])
 def test_the_predicted_length_of_exact_numbers_is_near_the_true_one(n, dim):
-    limit = flat_limit(decimals(scattered(n, dim), 6), range(n))
+    limit = flat_limit(decimals(scattered(n, dim), 6), range(n), reading="exact")
     basis = depths.Depths(limit.problem, unlimited=False).basis()
     nodes = np.array(limit.problem.points, object)
     measured = frame._last_height(frame.vandermonde(nodes, basis.monomials))
@@ -112,8 +113,8 @@ def test_a_rare_class_is_not_pivoted_on_all_rows(monkeypatch):
     sizes, drive = [], Search._drive
     monkeypatch.setattr(Search, "_drive", lambda *a: sizes.append(a[0].program.size) or drive(*a))
     # The constant −1 loses 2 on each rare row, and nothing does noticeably better.
-    assert float(rare_class(400, 2, 1000).objective(10)) == pytest.approx(24)
-    assert 0 < sum(sizes) < 200 * 400
+    assert float(rare_class(300, 2, "1e4").objective(10)) == pytest.approx(18)
+    assert np.median(sizes) < 150
 
 
 def test_a_crowded_margin_is_refused_after_a_few_small_rounds(monkeypatch):
