@@ -104,25 +104,21 @@ def test_a_huge_cost_gives_the_margin_of_its_equation():
         assert abs(value.to_mpmath() / margin - 1) < 1e-29
 
 
-def rare_class(n, dim, sigma):
-    rare = np.arange(n) < 0.03 * n
-    return Tikhonov(scattered(n, dim), rare, sigma=sigma, loss="hinge", C=1, bias=True)
-
-
-def test_a_rare_class_is_not_pivoted_on_all_rows(monkeypatch):
-    sizes, drive = [], Search._drive
-    monkeypatch.setattr(Search, "_drive", lambda *a: sizes.append(a[0].program.size) or drive(*a))
-    # The constant −1 loses 2 on each rare row, and nothing does noticeably better.
-    assert float(rare_class(300, 2, "1e4").objective(10)) == pytest.approx(18)
-    assert np.median(sizes) < 150
+def test_a_rare_class_that_lies_apart_is_not_taken_for_a_crowd(monkeypatch):
+    monkeypatch.setattr(bounds, "MAX_SECONDS", 2)
+    X = scattered(500, 1)
+    X[:15] += 2
+    fit = Tikhonov(X, X[:, 0] > 1.5, sigma=20, loss="hinge", C=1000, bias=True)
+    assert [float(value) > 0 for value in fit.predict([0.5, 2.5])] == [False, True]
 
 
 def test_a_crowded_margin_is_refused_after_a_few_small_rounds(monkeypatch):
     sizes, drive = [], Search._drive
     monkeypatch.setattr(Search, "_drive", lambda *a: sizes.append(a[0].program.size) or drive(*a))
     monkeypatch.setattr(bounds, "MAX_SECONDS", 2)
+    fit = Tikhonov(scattered(500, 1), np.arange(500) < 15, sigma=10, loss="hinge", C=1, bias=True)
     with pytest.raises(LimitError):
-        rare_class(500, 1, 10).objective()
+        fit.objective()
     assert 0 < sum(sizes) < 100 * 500
 
 

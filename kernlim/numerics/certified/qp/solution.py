@@ -86,16 +86,10 @@ class Solution:
         return fmpq(0) if total.is_zero() else total.upper()
 
     @functools.cached_property
-    def objective(self) -> Number:
-        """The objective at x."""
-        program = self.program
-        here: Number = (self.product / 2 + program.linear) @ self.x + program.kinks @ abs(self.x)
-        return here
-
-    @functools.cached_property
     def value(self) -> Number:
         """The least value of the objective: exact, or enclosed."""
-        here = self.objective
+        program = self.program
+        here: Number = (self.product / 2 + program.linear) @ self.x + program.kinks @ abs(self.x)
         return here if isinstance(self.gap, fmpq) else arb(here).union(here - self.gap)
 
     def isolate(self) -> Minimiser | None:

@@ -1,13 +1,11 @@
 """A large program in balls, solved on the few variables that are in doubt."""
 
-import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
 from flint import arb
 
-from kernlim.core.progress import stage
 from kernlim.numerics.certified.arrays import each, zeros
 from kernlim.numerics.certified.qp.pivoting import State
 from kernlim.numerics.certified.qp.program import Array, InfeasibleError, Program
@@ -15,9 +13,8 @@ from kernlim.numerics.certified.qp.solution import Solution
 from kernlim.numerics.certified.qp.solve import solve_qp
 
 _LEAST_GROWTH = 30
-# So many variables for each free one are worth thinning out.
-_MANY = 12
-_TELLING_ROUNDS = range(3, 7)
+# Before this round, many wrong variables show only that the start was poor.
+_TELLING_ROUND = 3
 
 
 def solve_near(
@@ -30,52 +27,35 @@ def solve_near(
 
     `start` is a point of the box, or an earlier solution's state. There is at most one equality,
     which holds every variable. The solution and its gap are those of the whole program.
-    `on_crowd` is called if the first rounds leave a large share wrong, which means a long search.
+    `on_crowd` is called as soon as a large share looks set to move, which means a long search.
     """
     state = start if isinstance(start, State) else _state_at(program, start)
-    working = np.union1d(_unsettled(program, state), doubtful).astype(np.intp)
-    rows = list(range(len(program.totals)))
-    lowest = arb.pos_inf()
-    with stage("Widening the search") as step:
-        for rounds in itertools.count(1):
-            working = working if len(working) else np.arange(1)
-            try:
-                state = _improve(program, state, working, rows)
-            except InfeasibleError:
-                if len(working) == program.size:
-                    raise
-                working = np.arange(program.size)
-                continue
-            step()
-            solution = Solution(program, state, rows)
-            falls = {i: -slope.mid() for i, _, slope in solution.descents() if slope < 0}
-            wrong = sorted(
-                falls.keys() - set(working.tolist()), key=falls.__getitem__, reverse=True
-            )
-            if not wrong:
-                break
-            if rounds in _TELLING_ROUNDS and len(wrong) > program.size / 20:
-                on_crowd()
-            # A pivot costs in proportion to the variables, so those at rest are dropped. That is
-            # done only at a new low of the objective, so the rounds cannot go in a circle.
-            objective = arb(solution.objective).mid()
-            if objective < lowest and len(working) > _MANY * len(state.free):
-                working = _unsettled(program, state)
-            working = np.union1d(working, _newcomers(wrong, max(_LEAST_GROWTH, len(working) // 2)))
-            # Each round may repeat the last one's pivots, so a large share is better taken whole.
-            if not objective < lowest and len(working) > program.size / 4:
-                working = np.arange(program.size)
-            lowest = lowest.min(objective)
-    return solution
-
-
-def _unsettled(program: Program, state: State) -> Array:
-    return np.union1d(np.flatnonzero(program.inside(state.x)), state.free).astype(np.intp)
-
-
-def _newcomers(wrong: list[int], count: int) -> list[int]:
-    """The worst variables tend to be neighbours, so some from all down the list come too."""
-    return wrong[: count // 2] + wrong[:: max(1, len(wrong) // count)]
+    working = np.union1d(np.flatnonzero(program.inside(state.x)), [*state.free, *doubtful])
+    working, rows = working.astype(np.intp), list(range(len(program.totals)))
+    rounds = 0
+    while True:
+        rounds += 1
+        working = working if len(working) else np.arange(1)
+        try:
+            state = _improve(program, state, working, rows)
+        except InfeasibleError:
+            if len(working) == program.size:
+                raise
+            working = np.arange(program.size)
+            continue
+        solution = Solution(program, state, rows)
+        falls = {i: -slope.mid() for i, _, slope in solution.descents() if slope < 0}
+        wrong = sorted(falls.keys() - set(working.tolist()), key=falls.__getitem__, reverse=True)
+        if not wrong:
+            return solution
+        working = np.union1d(working, wrong[: max(_LEAST_GROWTH, len(working) // 2)])
+        # Each round may repeat the last one's pivots, so a large share is better taken whole.
+        if len(working) > program.size / 4:
+            working = np.arange(program.size)
+        if len(working) == program.size or (
+            rounds >= _TELLING_ROUND and len(wrong) > program.size / 20
+        ):
+            on_crowd()
 
 
 def _state_at(program: Program, x: Array) -> State:
