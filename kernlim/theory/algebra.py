@@ -96,22 +96,23 @@ class Constant(sympy.AtomicExpr):  # type: ignore[misc]
         text = printer.doprint(self.expression)
         return str(text) if self.expression.is_Function else f"({text})"
 
+    _mpmathcode = _sympystr
+
     def _latex(self, printer: Any) -> str:
         text = printer.doprint(self.expression)
         return str(text) if self.expression.is_Function else rf"\left({text}\right)"
 
 
 def revealed(expression: sympy.Expr) -> sympy.Expr:
-    """The ordinary SymPy expression, to be shown. Its functions are not evaluated again."""
+    """The ordinary SymPy expression, for users. Nothing is evaluated again that needs a sign."""
     if isinstance(expression, Constant):
         return revealed(expression.expression)
     if not expression.has(Constant):
         return expression
-    parts = list(map(revealed, expression.args))
-    is_whole_power = expression.is_Pow and expression.exp.is_Integer
-    if expression.is_Add or expression.is_Mul or is_whole_power:
-        return expression.func(*parts)
-    return expression.func(*parts, evaluate=False)
+    powers = [f for f in sympy.Mul.make_args(expression) if f.is_Pow and f.has(Constant)]
+    is_arithmetic = expression.is_Add or expression.is_Mul or expression.is_Pow
+    is_safe = is_arithmetic and all(power.exp.is_Integer for power in powers)
+    return expression.func(*map(revealed, expression.args), evaluate=is_safe)
 
 
 class Algebra(Protocol):
@@ -170,6 +171,11 @@ def _each(function: Callable[..., Any], *arguments: Any) -> Any:
     return np.frompyfunc(function, len(arguments), 1)(*arguments)
 
 
+def _ball_power(base: arb, exponent: arb) -> arb:
+    """Arb takes even an undefined number to the power 0 to be 1."""
+    return arb(base) ** exponent if arb(base).is_finite() and exponent.is_finite() else arb.nan()
+
+
 class Balls:
     """Enclosures at the working precision, of single balls or of object arrays of them.
 
@@ -198,7 +204,7 @@ class Balls:
         return half * half * base if exponent.p % 2 else half * half
 
     def call(self, function: Any, *arguments: Any) -> Any:
-        return _each(operator.pow if function is sympy.Pow else FUNCTIONS[function], *arguments)
+        return _each(_ball_power if function is sympy.Pow else FUNCTIONS[function], *arguments)
 
 
 class NotRationalError(ArithmeticError):

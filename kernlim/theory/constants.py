@@ -70,6 +70,12 @@ def applied(function: Any, *arguments: sympy.Expr) -> sympy.Expr:
     elif function is sympy.gamma and arguments[0].is_Rational and abs(arguments[0]) > MAX_POWER:
         is_pole = arguments[0].is_Integer and arguments[0] < 0
         result = sympy.zoo if is_pole else function(_constant(arguments[0]))
+    elif function in (sympy.besselj, sympy.besseli) and not arguments[0].is_Integer:
+        order, x = arguments
+        # SymPy would pull out a minus sign, which makes both factors complex.
+        result = function(
+            order, _constant(-sympy.S.One) * -x if x.could_extract_minus_sign() else x
+        )
     else:
         result = function(*arguments)
     if result.has(*_NOT_FINITE):
@@ -127,7 +133,7 @@ def _compared(function: Any, arguments: tuple[sympy.Expr, ...]) -> sympy.Expr:
         if len(set(kept)) == 1:
             return kept[0]
     try:
-        result = function(*map(_with_irrationals_hidden, kept))
+        result = function(*(_constant(a) if a.is_number and not a.is_Rational else a for a in kept))
     except ValueError:
         raise UndefinedError(function, *arguments) from None
     return _with_constants_hidden(result)
@@ -143,20 +149,17 @@ def _is_plain(number: sympy.Expr) -> bool:
 def _with_constants_hidden(expression: sympy.Expr) -> sympy.Expr:
     if expression.is_Atom:
         return expression
-    is_call = expression.is_Pow or expression.func in FUNCTIONS
-    if is_call and not expression.free_symbols:
-        return expression if _is_plain(expression) else _constant(expression)
     parts = tuple(map(_with_constants_hidden, expression.args))
-    return expression if parts == expression.args else expression.func(*parts)
-
-
-def _with_irrationals_hidden(expression: sympy.Expr) -> sympy.Expr:
-    if expression.is_Rational or isinstance(expression, Constant):
+    is_call = expression.is_Pow or expression.func in FUNCTIONS
+    if not is_call or expression.free_symbols:
+        return expression if parts == expression.args else expression.func(*parts)
+    if _is_plain(expression):
         return expression
-    if not expression.free_symbols:
-        return _constant(expression)
-    parts = tuple(map(_with_irrationals_hidden, expression.args))
-    return expression if parts == expression.args else expression.func(*parts)
+    whole = _constant(expression if parts == expression.args else expression.func(*parts))
+    if not (expression.is_Pow and expression.exp.is_Rational):
+        return whole
+    # The power itself stays in view, so that it can cancel against others of the same base.
+    return (_constant(parts[0]) if parts[0].is_number else parts[0]) ** expression.exp
 
 
 def _constant(number: sympy.Expr) -> Constant:

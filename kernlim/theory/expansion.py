@@ -12,13 +12,13 @@ from sympy.polys.matrices import DomainMatrix
 
 from kernlim.core.bounds import Work, check_count, check_flag
 from kernlim.core.errors import OutsideMethodError, shorten
-from kernlim.theory.algebra import to_sympy
+from kernlim.theory.algebra import revealed, to_sympy
+from kernlim.theory.constants import hidden, sign
 from kernlim.theory.formula import coordinates, dot
 from kernlim.theory.kernels import Kernel, read_kernel
 from kernlim.theory.monomials import Monomial, count_monomials, monomials
 from kernlim.theory.plain_symbols import with_plain_symbols
 from kernlim.theory.series import KernelSeries, Summand, kernel_series
-from kernlim.theory.taylor import sign
 
 # How far a kernel's series is searched for odd powers of r, at the least.
 _PROBE_ORDER = 18
@@ -39,6 +39,13 @@ def polynomial_expression(basis: Sequence[Monomial], coefficients: Iterable[Any]
             for monomial, q in zip(basis, coefficients, strict=True)
         )
     )
+
+
+def over_a_field(matrix: sympy.ImmutableMatrix) -> DomainMatrix:
+    """The matrix, ready for exact elimination in which SymPy judges no constant by its digits."""
+    if not all(entry.is_Rational for entry in matrix.values()):
+        matrix = matrix.applyfunc(hidden)
+    return DomainMatrix.from_Matrix(matrix, extension=True).to_field()
 
 
 @dataclass(frozen=True)
@@ -88,20 +95,20 @@ class Expansion:
 
     def validity(self) -> Validity:
         """Decide whether every leading block is positive definite, by exact elimination."""
-        exact = DomainMatrix.from_Matrix(self.matrix, extension=True).to_field()
+        exact = over_a_field(self.matrix)
         field, rows = exact.domain, exact.to_sparse().to_dod()
         conditions: list[sympy.Expr] = []
         for i in range(len(self.monomials)):
             row = rows.get(i, {})
             pivot = field.to_sympy(row.get(i, field.zero))
             pivot = pivot if pivot.is_Rational else sympy.factor(pivot)
-            positive = sign(pivot)
+            positive, pivot = sign(pivot), revealed(pivot)
             if positive is None:
                 conditions += [pivot] * (pivot not in conditions)
             elif positive <= 0:
                 lower = exact[:i, :i].lu_solve(-exact[:i, i : i + 1]).to_Matrix() if i else []
                 witness = polynomial_expression(self.monomials[: i + 1], [*lower, 1])
-                return Validity(False, self.degree, with_plain_symbols(witness), pivot)
+                return Validity(False, self.degree, with_plain_symbols(revealed(witness)), pivot)
             later = [(j, entry) for j, entry in row.items() if j > i and entry]
             for j, entry in later:
                 ratio, target = entry / row[i], rows[j]
@@ -174,7 +181,8 @@ def _coefficients(series: KernelSeries, basis: Sequence[Monomial]) -> sympy.Immu
             if left in position and right in position:
                 place = position[left], position[right]
                 entries[place] = entries.get(place, 0) + summand.coefficient * to_sympy(count)
-    return sympy.ImmutableMatrix(sympy.SparseMatrix(len(basis), len(basis), entries))
+    shown = {place: revealed(entry) for place, entry in entries.items()}
+    return sympy.ImmutableMatrix(sympy.SparseMatrix(len(basis), len(basis), shown))
 
 
 def monomial_pairs(summand: Summand, dim: int) -> Iterator[tuple[Monomial, Monomial, fmpq]]:

@@ -235,4 +235,4 @@ class _Printer(StrPrinter):  # type: ignore[misc]
 
 def write_formula(expression: sympy.Expr) -> str:
     """Text that `parse_formula` reads as the same expression."""
-    return str(_Printer().doprint(revealed(expression)))
+    return str(_Printer().doprint(expression))

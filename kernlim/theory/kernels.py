@@ -45,7 +45,8 @@ class Kernel:
     @functools.cached_property
     def even(self) -> bool:
         """Whether the formula is evidently even in r, as a smooth radial kernel is."""
-        return bool(self.expression.xreplace({r: -r}) == self.expression)
+        t = sympy.Dummy(real=True)
+        return bool(self.expression.xreplace({r: -t}) == self.expression.xreplace({r: t}))
 
     @functools.cached_property
     def evidently_symmetric(self) -> bool:

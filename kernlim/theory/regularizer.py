@@ -10,8 +10,9 @@ from sympy.polys.matrices.exceptions import DMNonInvertibleMatrixError
 from kernlim.core.conventions import read_positive
 from kernlim.core.errors import InputError, InputTypeError, OutsideMethodError, shorten
 from kernlim.core.exact import read_number
-from kernlim.theory.algebra import to_sympy
-from kernlim.theory.expansion import Expansion, Validity, expansion
+from kernlim.theory.algebra import revealed, to_sympy
+from kernlim.theory.constants import UndefinedError, hidden
+from kernlim.theory.expansion import Expansion, Validity, expansion, over_a_field
 from kernlim.theory.formula import coordinates, parse_formula
 from kernlim.theory.monomials import Monomial, count_monomials
 from kernlim.theory.plain_symbols import with_plain_symbols
@@ -104,21 +105,26 @@ def regularizer(
         empty = sympy.ImmutableMatrix(0, 0, [])
         return Regularizer(power, found, (), empty, empty, found.validity())
     split = count_monomials(dim, found.degree - 1)
-    matrix = DomainMatrix.from_Matrix(found.matrix, extension=True).to_field().to_dense()
+    matrix = over_a_field(found.matrix).to_dense()
     a, b = slice(split), slice(split, None)
     try:
         schur = matrix[b, b]
         if split:
             schur -= matrix[b, a] * matrix[a, a].inv() * matrix[a, b]
         inverse = schur.inv()
-    except DMNonInvertibleMatrixError:
+        schur, inverse = map(_for_users, (schur, inverse))
+    except (DMNonInvertibleMatrixError, UndefinedError):
         raise OutsideMethodError(
             f"R_{power} is not defined for the kernel {shorten(found.kernel.name)} in dimension "
             f"{dim}: a block of M is singular. The kernel is {found.validity()}. "
             "`kernlim limit` (in Python, flat_limit) still gives its limits on given points."
         ) from None
-    schur, inverse = (sympy.ImmutableMatrix(each.to_Matrix()) for each in (schur, inverse))
     return Regularizer(power, found, found.monomials[split:], schur, inverse, found.validity())
+
+
+def _for_users(matrix: DomainMatrix) -> sympy.ImmutableMatrix:
+    """Raises `UndefinedError` if an entry divides by a constant that cannot be told from 0."""
+    return sympy.ImmutableMatrix(matrix.to_Matrix().applyfunc(lambda x: revealed(hidden(x))))
 
 
 def _read_polynomial(
@@ -127,7 +133,7 @@ def _read_polynomial(
     if isinstance(polynomial, sympy.Poly):
         variables, polynomial = variables or polynomial.gens, polynomial.as_expr()
     if isinstance(polynomial, str):
-        polynomial = with_plain_symbols(parse_formula(polynomial))
+        polynomial = with_plain_symbols(revealed(parse_formula(polynomial)))
     elif not isinstance(polynomial, sympy.Basic):
         polynomial = to_sympy(read_number(polynomial, "The polynomial"))
     if not isinstance(polynomial, sympy.Expr):

@@ -11,7 +11,7 @@ import sympy
 from flint import fmpq
 
 from kernlim.theory.algebra import evaluate
-from kernlim.theory.constants import InfiniteError, UndefinedError, applied, hidden, sign
+from kernlim.theory.constants import MAX_POWER, InfiniteError, UndefinedError, applied, hidden, sign
 from kernlim.theory.formula import dot, r
 from kernlim.theory.taylor import NoSeriesError, Series, TooShortError, TruncatedSeries
 
@@ -35,7 +35,7 @@ def value_at(
 ) -> sympy.Expr:
     """The value for these values of the variables, or else the limit. Raises `UndefinedError`.
 
-    At r = 0 the limit must be the same however the two points meet. Elsewhere, only a formula
+    At r = 0 the limit must be the same from every direction of approach. Elsewhere, only a formula
     in one variable has a limit, which must be the same from both sides.
 
     >>> value_at((1 - sympy.cos(r)) / r**2, frozenset({(r, sympy.S.Zero)}))
@@ -67,6 +67,7 @@ def _limit(
     others = sorted(centre.keys() - {moving}, key=str)
     ring, logarithm, *paces = sympy.ring([_LOGARITHM, *others], sympy.EX)
     steps = {moving: side * ring.one, **dict(zip(others, paces, strict=True))}
+    reached = -math.inf
     for cap in _CAPS:
         algebra = _LocalSeries(ring, cap, logarithm)
         variables = {v: algebra.constant(centre[v]) + algebra.monomial(1, steps[v]) for v in centre}
@@ -78,6 +79,9 @@ def _limit(
             return None
         if series.through >= 0:
             return _constant_term(series)
+        if min(series.terms, default=0) < 0 or series.through < reached + 1:
+            break
+        reached = series.through
     return None
 
 
@@ -134,6 +138,11 @@ class _LocalSeries(TruncatedSeries):
             return self._near(applied(function, *map(self._centre, arguments)), 0)
 
     def power(self, base: Series, exponent_: fmpq) -> Series:
+        if len(base.terms) == 1 and base.through == math.inf and exponent_.q == 1 and exponent_ > 0:
+            # Kept past the cap, this power can cancel a pole of a high order at a low cap.
+            ((k, coefficient),), whole = base.terms.items(), int(exponent_.p)
+            if base.divisor == 1 and whole <= MAX_POWER:
+                return self.monomial(k * whole, coefficient**whole)
         try:
             return super().power(base, exponent_)
         except NoSeriesError:

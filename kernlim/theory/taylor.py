@@ -15,7 +15,7 @@ import sympy
 from flint import fmpq
 
 from kernlim.core.errors import shorten
-from kernlim.theory.algebra import MAX_EXACT_BITS, NotRationalError, from_sympy, to_sympy
+from kernlim.theory.algebra import MAX_EXACT_BITS, Constant, NotRationalError, from_sympy, to_sympy
 from kernlim.theory.constants import UndefinedError, applied, hidden
 from kernlim.theory.constants import sign as sign
 
@@ -106,6 +106,8 @@ class TruncatedSeries:
         return Series({k: coefficient} if coefficient else {}, math.inf, self.ring.one, self.cap)
 
     def constant(self, number: sympy.Expr) -> Series:
+        if isinstance(number, Constant) and number.expression.is_Rational:
+            number = number.expression
         if not number.is_Rational and self.ring.domain == sympy.QQ:
             raise NotRationalError
         return self.monomial(0, self.ring.ground_new(self.ring.domain.from_sympy(number)))
@@ -171,8 +173,10 @@ class TruncatedSeries:
             if not number.free_symbols and not sign(number):
                 raise NoSeriesError(f"it divides by {shorten(number)}, which may be 0")
             factor = self.constant(_at_zero(applied, sympy.Pow, number, a))
-        else:
+        elif a.is_Integer:
             factor = replace(self.constant(sympy.S.One), divisor=lead ** int(-a))
+        else:
+            raise NoSeriesError(f"it takes a root of {shorten(lead.as_expr())} around 0")
         above = base.divisor ** int(-a) if a.is_Integer else self.ring.one
         binomials = itertools.accumulate(
             itertools.count(), lambda last, j: last * (a - j) / (j + 1), initial=sympy.S.One
@@ -207,9 +211,19 @@ class TruncatedSeries:
         small = replace(x, terms={k: c for k, c in x.terms.items() if k})
         if function is sympy.log and centre == 0:
             raise NoSeriesError("it has a logarithmic term")
+        if function in (sympy.asin, sympy.acos) and sign(1 - centre**2) != 1:
+            return self._arc_at_edge(function, centre, small)
         if orders and centre == 0:
             return self._bessel(function, orders[0], small)
         return self._compose(_taylor(function, orders, centre), small)
+
+    def _arc_at_edge(self, function: Any, centre: sympy.Expr, small: Series) -> Series:
+        """At ±1 the derivative is infinite, and acos(1 − h) = 2·asin √(h/2)."""
+        if centre not in (1, -1):
+            raise NoSeriesError("it, or a derivative of it, is not finite and real at 0")
+        root = self.power(small * self.constant(-centre / 2), fmpq(1, 2))
+        slope = 2 * centre if function is sympy.acos else -2 * centre
+        return self.constant(function(centre)) + self.call(sympy.asin, root) * self.constant(slope)
 
     def _bessel(self, function: Any, order: sympy.Expr, x: Series) -> Series:
         if function not in _BESSEL_SIGNS:

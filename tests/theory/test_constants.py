@@ -130,7 +130,7 @@ def test_a_constant_that_arises_within_a_series_is_not_taken_for_zero():
 
 def test_hidden_constants_are_written_and_pickled_as_what_they_are():
     expression = parse_formula("abs(besselj(0, 2.404826))*exp(-r**2)")
-    assert write_formula(expression) == "-exp(-r**2)*besselj(0, 1202413/500000)"
+    assert write_formula(expression) == "-besselj(0, 1202413/500000)*exp(-r**2)"
     assert pickle.loads(pickle.dumps(expression)) == expression
     assert float(expression.subs(*expression.free_symbols, 0)) == pytest.approx(2.2962111e-7)
 
@@ -153,3 +153,33 @@ def test_the_gamma_function_of_a_huge_number():
     fit = kl.Tikhonov([0, 1], None, "gamma(1e300*r + 1)", sigma=1)
     with mpmath.workdps(400):
         assert agrees(fit.logdet(20), 2 * mpmath.loggamma(mpmath.mpf(10) ** 300 + 1))
+
+
+@pytest.mark.parametrize(
+    "factor", ["sqrt(besselj(0,2.404826)**2)*1e7", "sqrt(-besselj(0,2.404826))", "1/log(1+1e-30)"]
+)
+def test_a_bias_and_the_second_engine_see_the_same_constant(factor):
+    data, model = ([0, 1, 2], [1, 0, 4]), {"sigma": 1, "alpha": 1, "bias": True}
+    amplitude = mpmath.nstr(by_mpmath(factor, 0), 60)
+    plain = kl.Tikhonov(*data, "r**3", amplitude=amplitude, **model)
+    fit = kl.Tikhonov(*data, f"{factor}*r**3", cross_check=True, **model)
+    assert str(fit.predict(["1/2"], 20)) == str(plain.predict(["1/2"], 20))
+
+
+@pytest.mark.parametrize("rate", ["log(2)", "sqrt(1 + sqrt(2))"])
+def test_powers_of_one_constant_cancel(rate):
+    """Matérn 5/2 at any rate has the same limit, since its r³ term cancels."""
+    kernel = f"(1 + {rate}*r + {rate}**2*r**2/3)*exp(-{rate}*r)"
+    found, expected = (
+        kl.flat_limit([0, 1, 2, 4], [1, 0, 4, 2], k).predict([3], terms=1)[0]
+        for k in (kernel, "matern52")
+    )
+    assert float(found) == float(expected)
+    with pytest.raises(kl.OutsideMethodError, match="singular"):
+        kl.regularizer(f"1 + {rate}**2*dot + {rate}*(x1 + z1)", 1, 1)
+
+
+def test_users_get_ordinary_sympy_expressions():
+    form = kl.regularizer("2**(-r**2)", 1, 1)
+    assert form("x1") == 1 / (2 * sympy.log(2))
+    assert form.expansion.matrix[1, 1] == 2 * sympy.log(2)

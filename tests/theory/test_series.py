@@ -63,7 +63,7 @@ def test_the_first_odd_power_is_found():
         ("abs(x1 - z1)", "absolute value"),
         ("sqrt(dot)", "root"),
         ("sqrt(r**2 - 1)", "root of a negative"),
-        ("acos(1 - r**2)", "not finite and real"),
+        ("acos(2 - r**2)", "not finite and real"),
         ("asin(2 + r)", "not finite and real"),
         ("gamma(1 + r**2)", "gamma"),
         ("1/(sin(r)**2 + cos(r)**2 - 1)", "every order"),

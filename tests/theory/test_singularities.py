@@ -1,7 +1,12 @@
+import contextlib
+
 import mpmath
 import pytest
+import sympy
+from flint import arb
 
 import kernlim as kl
+from kernlim.theory.algebra import BALLS, FUNCTIONS
 from tests.theory.test_constants import agrees, by_mpmath
 
 
@@ -26,6 +31,11 @@ from tests.theory.test_constants import agrees, by_mpmath
         "1 + abs(r**2*log(r))",
         "abs(besselj(0, 2.404826 + r))*sin(r)/r",
         "(erf(20 + r) - erf(20))/r",
+        "1 + acos(1 - r**4)/r**2",
+        "acos(1 - r**2)/r + (pi/2 + asin(r**4 - 1))/r**2",
+        "besselk(20, r)*r**20",
+        "1 + max(log(r), 0)",
+        "besselj(1/2, 2 - r) + besseli(1/3, 1 - r)",
         "(1 - (1 + r**2/2000)**(-1000))/r**2",
     ],
 )
@@ -53,6 +63,8 @@ def test_a_singularity_away_from_zero():
         "exp(1e-300/r)",
         "cos(1e-300*log(r))",
         "abs(r - 1)/(r - 1)",
+        "sqrt(-log(r/2))",
+        "sin(cot(r**2))",
     ],
 )
 def test_a_singularity_that_is_not_removable_is_refused(formula):
@@ -65,3 +77,34 @@ def test_floats_just_off_the_sphere_are_named_as_the_cause():
         kl.Tikhonov([(0.6, 0.8), (1, 0)], [1, 2], "exp(-acos(dot))", sigma=1).predict([(0, 1)])
     on_it = kl.Tikhonov([("0.6", "0.8"), (1, 0)], None, "exp(-acos(dot))", sigma=1)
     assert agrees(on_it.det(20), by_mpmath("1 - exp(-2*acos(0.6))", 0))
+
+
+@pytest.mark.parametrize(
+    ("formula", "limit"),
+    [
+        ("2 - 1/sqrt(1 - log(r))", 2),
+        ("(1 + exp(1/r))**r", mpmath.e),
+        ("sech(1/r)**r", 1 / mpmath.e),
+    ],
+)
+def test_a_limit_beyond_the_series_is_refused_rather_than_guessed(formula, limit):
+    with contextlib.suppress(kl.InputError):
+        assert float(kl.Tikhonov([0], kernel=formula, sigma=1).det()) == pytest.approx(limit)
+
+
+@pytest.mark.filterwarnings("ignore:invalid value")
+@pytest.mark.parametrize("function", [*FUNCTIONS, sympy.Pow])
+def test_no_function_makes_a_value_of_an_undefined_argument(function):
+    count = 2 if function.__name__.startswith(("bessel", "Max", "Min", "Pow")) else 1
+    for others in (arb(0), arb(1)):
+        for place in range(count):
+            arguments = [arb.nan() if i == place else others for i in range(count)]
+            assert not BALLS.call(function, *arguments).is_finite()
+
+
+def test_the_root_term_of_an_arc_cosine_is_in_the_series():
+    """acos(1 − h) ≈ √(2h)."""
+    (term,) = kl.flat_limit([0, 1], None, "exp(-r**4) - acos(1 - r**8)").det().terms
+    assert (term.power, float(term.coefficient)) == (-4, pytest.approx(2 + 2 * 2**0.5))
+    with pytest.raises(kl.OutsideMethodError, match="takes a root of"):
+        kl.expansion("1 + acos(1 - dot**4)", 1, 2)

@@ -60,7 +60,7 @@ def least_eigenvalue(problem: Problem, purpose: str, unlimited: bool) -> arb:
         with working_precision(bits):
             bound = _signed_bound(system, bits)
         if bound is None and bits == first and (exact := system.gram.rationals()) is not None:
-            bound = _exact_bound(exact)
+            bound = exact_bound(exact)
         if bound is not None:
             if bound < 0:
                 raise indefinite(purpose)
@@ -98,8 +98,8 @@ def _signed_bound(system: System, bits: int) -> arb | None:
     return arb(-1) if raised.negatives and raised.error < shift else None
 
 
-def _exact_bound(matrix: Entries) -> arb | None:
-    """The same for a rational matrix, with 0 if it is semidefinite and singular."""
+def exact_bound(matrix: Entries) -> arb | None:
+    """−1 if a rational matrix is indefinite, 0 if semidefinite and singular, else None."""
     while len(matrix):
         pivot = int(np.argmax(matrix.diagonal()))
         if matrix[pivot, pivot] <= 0:

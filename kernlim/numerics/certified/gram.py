@@ -189,7 +189,7 @@ class Gram:
 
     def _symmetric(self, matrix: Entries) -> Entries:
         self._require_equal(matrix, matrix.T)
-        united: Entries = np.frompyfunc(arb.union, 2, 1)(matrix, matrix.T)
+        united = np.asarray(np.frompyfunc(arb.union, 2, 1)(matrix, matrix.T))
         return np.where(np.tri(len(matrix), dtype=bool), united, united.T)
 
     def require_symmetric(self) -> None:
@@ -219,7 +219,9 @@ def _show(point: Point) -> str:
 def _cause(error: UndefinedError) -> str:
     """Why a function has no real value, where a number is just outside its domain."""
     argument = error.arguments[0 if error.function is sympy.Pow else -1]
-    if isinstance(error, InfiniteError) or argument.free_symbols:
+    if isinstance(error, InfiniteError):
+        return " It is singular there, and no limit could be proved."
+    if argument.free_symbols:
         return ""
     if error.function in (sympy.asin, sympy.acos, sympy.atanh):
         excess = applied(sympy.Abs, argument) - 1

@@ -1,13 +1,16 @@
 """Square loss and interpolation: what is refused, what is known exactly, and what is computed."""
 
+import contextlib
 import functools
 import math
 from collections.abc import Sequence
 from dataclasses import replace
 
+import sympy
 from flint import arb, fmpq
 
 from kernlim.core.bounds import Work
+from kernlim.core.context import working_precision
 from kernlim.core.data import Point, group_equal, name_rows, point_key
 from kernlim.core.errors import CertificationError, InputError, SingularError
 from kernlim.core.problem import Problem
@@ -17,16 +20,16 @@ from kernlim.numerics.certified.arb_engine import ArbEngine
 from kernlim.numerics.certified.definiteness import bare_problem, indefinite, least_eigenvalue
 from kernlim.numerics.certified.equal_rows import are_equal, equal_rows
 from kernlim.numerics.certified.gram import Gram
+from kernlim.numerics.certified.precision import NeedsPrecisionError
 from kernlim.numerics.certified.routes.planner import Answer
 from kernlim.numerics.certified.system import System
 from kernlim.numerics.certified.textbook import MpmathEngine
 from kernlim.numerics.certified.values import Value
-from kernlim.theory.formula import write_formula
-from kernlim.theory.kernels import read_kernel
+from kernlim.theory.kernels import Kernel, read_kernel
 
 Engine = ArbEngine | MpmathEngine
 
-_UNLIKELY_CONSTANT = fmpq(7919, 7907)
+_UNLIKELY_CONSTANT = sympy.Rational(7919, 7907)
 
 
 class SquareLoss:
@@ -82,8 +85,8 @@ class SquareLoss:
         is_invertible = self._kernel.definite is False and not self.problem.ridge
         if self._is_well_posed or is_invertible or not self.problem.bias:
             return self._matrix_engine
-        moved = f"{write_formula(self._kernel.expression)} + {_UNLIKELY_CONSTANT}"
-        return self._start(replace(self._merged, kernel=moved))
+        moved = Kernel(self._kernel.name, self._kernel.expression + _UNLIKELY_CONSTANT)
+        return self._start(replace(self._merged, kernel=moved))  # type: ignore[arg-type]
 
     @property
     def _is_well_posed(self) -> bool:
@@ -99,9 +102,13 @@ class SquareLoss:
         answer = Answer([], "exact")
         if missing:
             answer = self._compute(engine, quantity, at, missing, digits)
-        elif not self._is_well_posed:
-            # A value that is known in advance still presupposes one solution.
+        elif not self._kernel.definite:
+            # A value that is known in advance still presupposes one solution, and a kernel that
+            # is defined at its test point.
             answer = replace(engine.compute("solvable", (), 1), values=[])
+            if at and at != self.problem.points:
+                with working_precision(64), contextlib.suppress(NeedsPrecisionError):
+                    System(self._merged).cross_gram(at).balls()
         computed = dict(zip(missing, answer.values, strict=True))
         values = [computed[i] if x is None else Value.of(x, digits) for i, x in enumerate(known)]
         return replace(answer, values=values)

@@ -24,7 +24,7 @@ from kernlim.numerics.certified.ranges import Range
 from kernlim.numerics.certified.routes.planner import Answer
 from kernlim.numerics.certified.system import System
 from kernlim.numerics.certified.values import Value, bits_for
-from kernlim.theory.algebra import from_sympy, revealed
+from kernlim.theory.algebra import from_sympy
 from kernlim.theory.formula import coordinates, dot, r
 from kernlim.theory.kernels import read_kernel
 
@@ -43,7 +43,7 @@ class Textbook:
         ridge = problem.ridge
         self.alpha = self.number(ridge.alpha) * self.sigma ** (-2 * self.number(ridge.p))
         self.y = self.mp.matrix([self.number(target) for target in problem.targets])
-        self._expression = revealed(read_kernel(problem.kernel).expression)
+        self._expression = read_kernel(problem.kernel).expression
 
     def number(self, rational: fmpq | int) -> Any:
         return self.mp.mpf(int(rational.numerator)) / int(rational.denominator)

@@ -22,8 +22,9 @@ from kernlim.numerics.limits.matrices import multiply, schur_pivots, solver
 from kernlim.numerics.limits.solution import Row, Rows, Solution
 from kernlim.numerics.limits.surds import from_constant, parts_of
 from kernlim.theory.algebra import NotRationalError, to_sympy
+from kernlim.theory.constants import sign
 from kernlim.theory.kernels import read_kernel
-from kernlim.theory.taylor import Exponent, exponent, sign
+from kernlim.theory.taylor import Exponent, exponent
 
 s = sympy.Symbol("s", positive=True)
 # The symbol that a user makes, and that results are written in.

@@ -219,6 +219,11 @@ class TestPointsThatAreOneToTheKernel:
         with pytest.raises(kl.SingularError, match="Rows 1 and 4 are one point to this kernel"):
             fit.det()
 
+    def test_also_under_an_absolute_value(self):
+        X, y, kernel = [0, "1/7", "2/5", 1], [1, 2, 3, 1], "exp(-abs(sin(pi*r)))"
+        fits = (kl.Tikhonov(X[:n], y[:n], kernel, sigma=1) for n in (3, 4))
+        assert len({str(fit.predict([0.5])) for fit in fits}) == 1
+
     def test_their_targets_must_agree(self):
         with pytest.raises(kl.SingularError, match=r"Rows 1 and 3 are one point .* different"):
             kl.Tikhonov([0, "1/4", 2], [1, 2, 3], self.PERIODIC, sigma=1).predict([0.5])
@@ -286,3 +291,16 @@ def test_a_child_can_compute_though_another_thread_did_at_the_fork():
     thread.join()
     child.join(120)
     assert child.exitcode == 0
+
+
+def test_a_known_value_needs_the_kernel_to_be_defined():
+    for X, at in (([-1, -2], [3]), ([1, 2], [-3])):
+        with pytest.raises(kl.InputError, match="no finite real value"):
+            kl.Tikhonov(X, [0, 0], "log(x1)*log(z1)", sigma=1, alpha=1).predict(at)
+    with pytest.raises(kl.InputError, match="no finite real value"):
+        kl.Tikhonov([0, 1], [1, 2], "1/(x1*z1)", sigma=1, alpha=1).compute("logdet_sign")
+
+
+def test_a_polynomial_kernel_of_low_rank_has_its_limit_under_another_loss():
+    data = [0, 1, 2, 3, 4], [1, -1, 1, 1, -1]
+    assert kl.flat_limit(*data, "1 + x1 + z1 + 2*dot", p=1, loss="hinge").predict([3])[0].limit == 1

@@ -23,7 +23,7 @@ from kernlim.numerics.certified.arrays import (
     zeros,
 )
 from kernlim.numerics.certified.convex.dual import Rows
-from kernlim.numerics.certified.definiteness import indefinite, unproved
+from kernlim.numerics.certified.definiteness import exact_bound, indefinite, unproved
 from kernlim.numerics.certified.values import Value
 from kernlim.numerics.limits import spectrum
 from kernlim.numerics.limits.basis import vandermonde
@@ -31,7 +31,8 @@ from kernlim.numerics.limits.deciding import Decider
 from kernlim.numerics.limits.depths import Depths
 from kernlim.numerics.limits.frame import FlatProblem
 from kernlim.numerics.limits.matrices import inverse, multiply, null_vectors
-from kernlim.theory.algebra import BALLS, RATIONALS, evaluate, to_sympy
+from kernlim.theory.algebra import BALLS, RATIONALS, evaluate, from_sympy, to_sympy
+from kernlim.theory.expansion import expansion
 from kernlim.theory.losses import Loss
 from kernlim.theory.regularizer import Regularizer, regularizer
 from kernlim.theory.series import kernel_series
@@ -156,7 +157,7 @@ def _regularizer(problem: FlatProblem, loss: Loss, unlimited: bool) -> Regulariz
             "`kernlim reference` (in Python, Tikhonov) at a large σ."
         )
     form = regularizer(kernel, problem.dim, p, partial=True, unlimited=unlimited)
-    if not kernel.is_semidefinite(problem.dim):
+    if not (kernel.is_semidefinite(problem.dim) or _is_sum_of_squares(problem, unlimited)):
         _require_definite(problem, f"{loss.name} loss", unlimited)
     if not form.validity:
         raise OutsideMethodError(
@@ -164,6 +165,18 @@ def _regularizer(problem: FlatProblem, loss: Loss, unlimited: bool) -> Regulariz
             f"{form.degree}, and {name} is {form.validity}. Lower p, or choose another kernel."
         )
     return form
+
+
+def _is_sum_of_squares(problem: FlatProblem, unlimited: bool) -> bool:
+    """Whether the kernel is a polynomial with a semidefinite M. Its matrices are often singular."""
+    series = kernel_series(problem.kernel, 1)
+    if series.through != math.inf or series.rough != math.inf:
+        return False
+    degree = int(max(series.terms, default=0))
+    matrix = expansion(problem.kernel, problem.dim, degree, unlimited=unlimited).matrix
+    if not all(entry.is_Rational for entry in matrix):
+        return False
+    return exact_bound(objects(list(map(from_sympy, matrix))).reshape(matrix.shape)) != -1
 
 
 def _require_definite(problem: FlatProblem, purpose: str, unlimited: bool) -> None:
