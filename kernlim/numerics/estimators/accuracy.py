@@ -14,17 +14,19 @@ from kernlim.numerics.estimators.inner import InnerSolution
 
 # The estimated error that is accepted, relative to the size of the outputs.
 TOLERANCE = 1e-6
+# This many times more is accepted at the probes that may lie beyond the rows.
+_BEYOND = 100
 
 _PROBES = 32
 _OVERSHOOT = 0.1
 
 
 def probes(points: Floats) -> Floats:
-    """Points between the rows and a little beyond them, where an error may be larger."""
+    """Points between the rows, then in and around their box. An error may be larger there."""
     random = np.random.default_rng(0)
     first, second = points[random.integers(len(points), size=(2, _PROBES))]
     lowest, highest = points.min(axis=0), points.max(axis=0)
-    along = random.uniform(-_OVERSHOOT, 1 + _OVERSHOOT, (_PROBES, 1))
+    along = random.random((_PROBES, 1))
     across = random.uniform(-_OVERSHOOT, 1 + _OVERSHOOT, first.shape)
     return np.vstack([first + along * (second - first), lowest + across * (highest - lowest)])
 
@@ -42,17 +44,31 @@ def quotient(errors: Floats, sizes: Floats | float) -> Floats:
 
 
 def lost_pull(solution: InnerSolution, outside: Floats) -> Floats:
-    """A bound on ‖g‖ for each output, if φ(xᵢ) has at most `outside[i]` in lost directions."""
-    return outside @ np.abs(solution.multipliers)
+    """‖g‖ for each output, if φ(xᵢ) has at most `outside[i]` in lost directions.
+
+    The terms' signs mostly differ, so that they add up as noise does. Yet the estimate is never
+    below a twentieth of the bound, in which all of them line up.
+    """
+    terms = outside[:, None] * np.abs(solution.multipliers)
+    bound = terms.sum(axis=0)
+    return np.clip(3 * column_norms(terms), bound / 20, bound)
 
 
 def lost_weight(solution: InnerSolution, outside: Floats) -> Floats:
     """How much w may have in the lost directions, for each output."""
     # Without a penalty, any direction that the rows have a part in may take any weight.
-    unopposed = np.where(outside.any(), np.inf, 0)
+    unopposed = np.where(
+        column_norms(outside) > solution.negligible * len(outside) ** 0.5, np.inf, 0
+    )
     penalty = np.asarray(solution.penalty)
     weight = np.where(penalty > 0, lost_pull(solution, outside) / penalty, unopposed)
     return np.minimum(weight, solution.largest_weight)
+
+
+def lost_outputs(solution: InnerSolution, outside: Floats, there: Floats) -> Floats:
+    """What the lost directions may add to f, at points that have at most `there` in them."""
+    errors = np.outer(there, lost_weight(solution, outside))
+    return np.where(there[:, None] == 0, 0, errors)
 
 
 @dataclass(frozen=True)
@@ -114,9 +130,11 @@ class Rounding:
         return moved
 
 
-def within_tolerance(errors: Floats, outputs: Floats, scales: Floats, rows: int) -> bool:
-    """Whether these errors are acceptable. The points past the first `rows` are probes."""
+def within_tolerance(errors: Floats, outputs: Floats, scales: Floats) -> bool:
+    """Whether these errors, at some rows and then at the probes, are acceptable."""
+    rows = len(outputs) - 2 * _PROBES
     sizes = np.tile(scales, (len(outputs), 1))
     # Away from the rows f may be far larger, and need only keep its digits.
     sizes[rows:] = np.maximum(scales, np.abs(outputs[rows:] - outputs[:rows].mean(axis=0)))
+    sizes[-_PROBES:] *= _BEYOND
     return bool((errors <= TOLERANCE * sizes).all())

@@ -10,6 +10,7 @@ from kernlim.core.bounds import Work
 from kernlim.core.data import column_names, matched_columns
 from kernlim.core.errors import InputError, InputTypeError, shorten
 from kernlim.numerics.estimators.classifiers import SparseClassifier
+from kernlim.numerics.estimators.final_solve import final_solve
 from kernlim.numerics.estimators.float_kernel import FloatKernel, Floats
 from kernlim.numerics.estimators.full_svm import dense, full_svm, pair_coefficients, pairs
 from kernlim.numerics.estimators.inner import InnerProblem
@@ -115,7 +116,7 @@ class ReducedSetClassifier(SparseClassifier):
 
     def _finish(self, span: Span, rows: Rows) -> Fit:
         self._pairwise = not self.modified and len(self.classes_) > 2
-        return self._largest_margin(span, rows) if self.modified else span.solve()
+        return self._largest_margin(span, rows) if self.modified else final_solve(span)
 
     def _scores(self, outputs: Floats) -> Floats:
         if not self._pairwise:
@@ -184,4 +185,4 @@ class ReducedSVM(SparseClassifier):
         return 0
 
     def _finish(self, span: Span, rows: Rows) -> Fit:
-        return replace(span, whitened=bool(self.modified)).solve()
+        return final_solve(replace(span, whitened=bool(self.modified)))

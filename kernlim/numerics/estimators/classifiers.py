@@ -9,6 +9,7 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 
 from kernlim.core.errors import InputError, shorten
+from kernlim.numerics.estimators.final_solve import final_solve
 from kernlim.numerics.estimators.float_kernel import Floats
 from kernlim.numerics.estimators.hinge import Hinge
 from kernlim.numerics.estimators.inner import InnerProblem
@@ -57,7 +58,9 @@ class SparseClassifier(ClassifierMixin, SparseKernelMachine):  # type: ignore[mi
 
     def _largest_margin(self, span: Span, rows: Rows) -> Fit:
         """β and b from equation (45), for vectors that were placed in some other way."""
-        return replace(span, rows=rows, problem=self._hinge(rows.targets, rows.weights)).solve()
+        return final_solve(
+            replace(span, rows=rows, problem=self._hinge(rows.targets, rows.weights))
+        )
 
     def decision_function(self, X: Any) -> Floats:
         """f(x): one value a row for two classes, positive for `classes_[1]`; else one a class."""
@@ -142,5 +145,5 @@ class SparseFisherDiscriminant(SparseClassifier):
 
     def _finish(self, span: Span, rows: Rows) -> Fit:
         final = self._largest_margin(span, rows)
-        value = replace(span, for_value=True).solve().solution.value
+        value = final_solve(replace(span, for_value=True)).solution.value
         return replace(final, solution=replace(final.solution, value=value))

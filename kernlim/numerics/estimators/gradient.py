@@ -8,19 +8,26 @@ from kernlim.core.context import working_precision
 from kernlim.numerics.certified.arrays import Entries, ball_matrix, each, entries
 from kernlim.numerics.estimators.accuracy import TOLERANCE, Rounding, column_norms
 from kernlim.numerics.estimators.float_kernel import Floats, block_rows
+from kernlim.numerics.estimators.float_route import in_floats
 from kernlim.numerics.estimators.long_kernel import LongKernel, lengthened, solved
+from kernlim.numerics.estimators.long_route import LongFit, in_long_floats
 from kernlim.numerics.estimators.marginal import Evaluation
-from kernlim.numerics.estimators.span import LongFit, Span
+from kernlim.numerics.estimators.span import Span
 from kernlim.theory.kernels import r2
 from kernlim.theory.marginal import kernel_slopes, marginal_gradient
 
 
 def value_and_gradient(span: Span) -> tuple[float, Floats]:
     """W and ∇W, in the user's coordinates."""
-    found = span.in_floats()
-    if found and found[0].whitener.shape[1] == span.distinct_vectors and _gradient_holds(*found):
-        return found[0].value, found[0].gradient / span.frame.sigma
-    fit = span.in_long_floats(every_direction=True)
+    short = in_floats(span)
+    at = short.at
+    if (
+        short.holds
+        and at.whitener.shape[1] == span.distinct_vectors
+        and _gradient_holds(at, short.rounding)
+    ):
+        return at.value, at.gradient / span.frame.sigma
+    fit = in_long_floats(span, every_direction=True)
     with working_precision(fit.bits):
         return float(fit.solution.value), _long_gradient(span, fit) / span.frame.sigma
 

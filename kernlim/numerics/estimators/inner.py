@@ -32,7 +32,8 @@ class InnerSolution:
     and the multipliers are −∂v/∂f. `converged` is False if the solver gave up.
 
     The rest is optional, and sharpens the estimate of the error: `curvature`, a bound
-    `largest_weight` on ‖w‖, and the `resolution` of f that the solver itself reaches.
+    `largest_weight` on ‖w‖, the `resolution` of f that the solver itself reaches, and the
+    deviation below which a feature is `negligible` although there is no penalty.
     """
 
     value: float
@@ -44,6 +45,7 @@ class InnerSolution:
     curvature: Curvature | None = None
     largest_weight: float = np.inf
     resolution: float = 0.0
+    negligible: float = 0.0
 
 
 class InnerProblem(ABC):

@@ -21,6 +21,7 @@ from kernlim.numerics.estimators import inputs
 from kernlim.numerics.estimators.direct import DirectMethod
 from kernlim.numerics.estimators.exchange import apart
 from kernlim.numerics.estimators.expansion import Expansion
+from kernlim.numerics.estimators.final_solve import final_solve
 from kernlim.numerics.estimators.float_kernel import FloatKernel, Floats
 from kernlim.numerics.estimators.frame import Frame
 from kernlim.numerics.estimators.gradient import value_and_gradient
@@ -248,7 +249,7 @@ class SparseKernelMachine(BaseEstimator):  # type: ignore[misc]
 
     def _finish(self, span: Span, rows: Rows) -> Fit:
         """The solution that gives the fitted β, b and objective. `rows` are all the rows."""
-        return span.solve()
+        return final_solve(span)
 
     def _store(self, fit: Fit) -> None:
         expansion = fit.expansion

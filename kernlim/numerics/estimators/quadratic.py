@@ -189,6 +189,7 @@ class PrincipalComponents(InnerProblem):
             intercept=-centre @ directions * signs,
             penalty=2 * variances,
             largest_weight=1.0,
+            negligible=self.negligible * math.sqrt(variances[0]),
         )
 
 

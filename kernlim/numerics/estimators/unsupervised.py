@@ -9,6 +9,7 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, OutlierMixin, Transfor
 from kernlim.core.bounds import check_count
 from kernlim.core.errors import InputError
 from kernlim.numerics.estimators.accuracy import TOLERANCE
+from kernlim.numerics.estimators.final_solve import final_solve
 from kernlim.numerics.estimators.float_kernel import ROUNDING, Floats
 from kernlim.numerics.estimators.hinge import AT_BOUND, Hinge
 from kernlim.numerics.estimators.inner import InnerProblem
@@ -56,7 +57,7 @@ class SparseOneClassSVM(OutlierMixin, SparseKernelMachine):  # type: ignore[misc
 
         Only a row whose multiplier is at its bound can lie outside, which is why ν bounds them.
         """
-        fit = span.solve()
+        fit = final_solve(span)
         decisions = fit.expansion(rows.points, self._scores)[:, 0]
         inside = fit.solution.multipliers[:, 0] < AT_BOUND * rows.weights
         shortfall = -decisions.min(initial=0, where=inside)
@@ -86,7 +87,8 @@ class SparseKernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, SparseK
     """Kernel principal components that all lie in the span of `n_vectors` vectors.
 
     W(Z) is minus the variance of the first `n_components` of them; None keeps one for each
-    vector. `explained_variance_` holds the variances. See `SparseKernelMachine` for the other
+    vector, and makes those 0 whose variance is below 1e-12 of the first's.
+    `explained_variance_` holds the variances. See `SparseKernelMachine` for the other
     parameters and the attributes.
     """
 
@@ -112,7 +114,7 @@ class SparseKernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, SparseK
         vectors = self._wanted_vectors()
         if self.n_components is None:
             count = min(vectors, len(sample_weight))
-            return PrincipalComponents(sample_weight, count, negligible=TOLERANCE / 10)
+            return PrincipalComponents(sample_weight, count, negligible=TOLERANCE)
         if check_count(self.n_components, "n_components") > vectors:
             raise InputError(
                 f"n_components is {self.n_components}, but {vectors} vectors span no more than "

@@ -189,6 +189,9 @@ def error_of(model, X, y, weights, svc=None):
     sizes = np.abs(true).max(axis=0)
     if isinstance(model, kl.SparseKernelPCA):
         got *= np.where((got * true).sum(axis=0) < 0, -1, 1)
+        if model.n_components is None:
+            variances = weights @ true[: len(X)] ** 2
+            true[:, (variances < 2e-12 * variances[0]) & (model.explained_variance_ == 0)] = 0
         sizes = np.where((sizes > 0) & bool(model.n_components), sizes, sizes.max())
     return (np.abs(got - true).max(axis=0) / sizes).max()
 

@@ -1,0 +1,150 @@
+"""The final solve with as many bits as it needs."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from flint import arb, arb_mat
+
+from kernlim.core.bounds import Work
+from kernlim.core.context import working_precision
+from kernlim.core.errors import LimitError, OutsideMethodError
+from kernlim.numerics.certified.arrays import Entries, ball_matrix, each, entries
+from kernlim.numerics.estimators import accuracy
+from kernlim.numerics.estimators.accuracy import TOLERANCE, column_norms
+from kernlim.numerics.estimators.expansion import float_terms
+from kernlim.numerics.estimators.float_kernel import ROUNDING, Floats
+from kernlim.numerics.estimators.long_kernel import (
+    LongKernel,
+    lengthened,
+    long_whitener,
+    rounded,
+    solved,
+)
+from kernlim.numerics.estimators.long_solve import solve_long
+from kernlim.numerics.estimators.marginal import check_shapes
+from kernlim.numerics.estimators.span import Fit, Span
+
+# Pivots of Kz down to 2^−depth are kept. Below the last of these, β would overflow float64.
+_DEPTHS = (112, 224, 448, 896)
+_GUARD_BITS = 80
+
+_ADVICE = (
+    "Regularize more, or take a narrower kernel or fewer vectors. For wide kernels, use "
+    "StableKernelRidge, or Tikhonov or Marginal, which prove their digits."
+)
+
+
+@dataclass(frozen=True)
+class LongFit(Fit):
+    """Also f on the rows and the probes, and its scales.
+
+    K(X, Z), Kz, the vectors in use and β are as they were computed, with `bits` bits.
+    """
+
+    outputs: Floats
+    scales: Floats
+    bits: int
+    values: arb_mat
+    gram: Entries
+    used: list[int]
+    coefficients: arb_mat
+
+
+def in_long_floats(span: Span, every_direction: bool = False) -> LongFit:
+    """Take in ever fainter directions, until those that are left would change nothing."""
+    # Where the kernel is flat over the rows, its leading constant takes this many bits.
+    spread = float(np.ptp(span.rows.points, axis=0).max()) / span.frame.sigma
+    flat_bits = -2 * math.floor(math.log2(spread)) if 0 < spread < 1 else 0
+    for depth in _DEPTHS:
+        bits = depth + flat_bits + _GUARD_BITS
+        _require(span, bits)
+        with working_precision(bits):
+            if fit := _at_depth(span, depth, bits, every_direction):
+                return fit
+    raise _refusal("The solution depends on directions too faint for float64's range.")
+
+
+def _require(span: Span, bits: int) -> None:
+    (rows, dim), vectors = span.rows.points.shape, len(span.vectors)
+    values = (rows + 2 * vectors) * vectors
+    # Empirical: the seconds for a kernel value, and for its share of the matrix products.
+    seconds = values * (5e-6 + 1e-7 * vectors + 2e-8 * dim) * (bits / 192) ** 1.3
+    try:
+        Work(seconds, values * 6 * (80 + bits / 8)).require(span.unlimited)
+    except LimitError as error:
+        message = f"Float64 cannot hold this solution, which needs {bits} bits. {error}"
+        raise LimitError(f"{message} {_ADVICE}") from None
+
+
+def _at_depth(span: Span, depth: int, bits: int, every_direction: bool) -> LongFit | None:
+    kernel, last = LongKernel(span.kernel.kernel, span.frame.sigma), depth == _DEPTHS[-1]
+    count, size = len(span.rows.points), len(span.vectors)
+    gram = kernel(span.vectors, span.vectors) if span.whitened else each(arb, np.eye(size))
+    basis, used = long_whitener(gram, depth)
+    # A kernel that is only semidefinite may have vectors that truly depend on the others.
+    lost = len(used) < span.distinct_vectors and (span.kernel.kernel.definite or not last)
+    if lost and every_direction:
+        return None
+    whitener = ball_matrix(basis) if used else arb_mat(size, 1)
+    values = kernel.matrix(span.rows.points, span.vectors)
+    probed = kernel.matrix(span.probes, span.vectors)
+    features = np.vstack([entries((part * whitener).mid()) for part in (values, probed)])
+    reach = np.abs(rounded(values)).max(axis=0)
+    noise = np.ldexp(reach @ np.abs(rounded(whitener)), 4 - bits)
+    found = solve_long(span.problem, features[:count], noise, len(span.rows.firsts))
+    solution = found.solution
+    check_shapes(solution, count, features.shape[1])
+
+    outside = np.zeros(len(features))
+    if lost:
+        outside += _long_outside(span, kernel, whitener, gram, features)
+    if found.unresolved and not last:
+        outside[:count] += found.unresolved
+        outside[count:] += column_norms(features[count:].astype(float).T)
+    ones = lengthened(np.ones((len(features), 1)))
+    outputs = rounded(ball_matrix(features) * found.weights + ones * found.intercept)
+    scales = span.problem.scales(outputs[:count], outputs[count:])
+    errors = accuracy.lost_outputs(solution, outside[:count], outside)
+    if not solution.converged and span.problem.must_converge:
+        raise _refusal("The solver cannot reach the solution in float64.")
+    if solution.resolution > TOLERANCE * scales.min():
+        raise _refusal("The kernel is too flat for the solver to tell the rows apart.")
+    if not (
+        found.settled
+        and accuracy.within_tolerance(errors, outputs, scales)
+        and span.value_holds(solution, outside[:count], np.zeros(1))
+    ):
+        return None
+    coefficients = (whitener * found.weights).mid()
+    whole = ball_matrix(np.vstack([entries(coefficients), entries(found.intercept)]))
+    terms = float_terms(whole.transpose(), _terms_needed(span, rounded(whole), reach, scales))
+    return LongFit(
+        span.expansion(terms), solution, outputs, scales, bits, values, gram, used, coefficients
+    )
+
+
+def _long_outside(
+    span: Span, kernel: LongKernel, whitener: arb_mat, gram: Entries, features: Entries
+) -> Floats:
+    """As `_outside`. The basis is orthonormal to 16 digits only, so its own Gram is used."""
+    overlaps = (whitener.transpose() * ball_matrix(gram) * whitener).mid()
+    duals = entries(ball_matrix(features) * solved(overlaps, overlaps**0))
+    own = kernel.diagonal(np.vstack([span.rows.points, span.probes]))
+    squares = own - (features * duals).sum(axis=1)
+    return each(lambda square: abs(square.mid()).sqrt(), squares).astype(float)
+
+
+def _terms_needed(span: Span, whole: Floats, reach: Floats, scales: Floats) -> int:
+    """How many floats each coefficient takes, for Σ β_u κ(z_u, x) + b to keep its digits."""
+    if not np.isfinite(whole).all():
+        raise _refusal("The coefficients overflow float64.")
+    sizes = column_norms(np.append(reach, 0)[:, None] * whole)
+    cancellation = accuracy.quotient(sizes, np.maximum(scales, 1e-300)).max()
+    if span.noise * cancellation <= TOLERANCE:
+        return 1
+    return max(2, 1 + math.ceil(math.log(min(cancellation, 1e300), 1 / ROUNDING)))
+
+
+def _refusal(cause: str) -> OutsideMethodError:
+    return OutsideMethodError(f"{cause} {_ADVICE}")
