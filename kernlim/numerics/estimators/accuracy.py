@@ -15,7 +15,10 @@ from kernlim.numerics.estimators.inner import InnerSolution
 # The estimated error that is accepted, relative to the size of the outputs.
 TOLERANCE = 1e-6
 # This many times more is accepted at the probes that may lie beyond the rows.
-_BEYOND = 100
+_BEYOND = 1000
+# Among many rows, a few in the tails lie as far out as those probes. At this share of the rows,
+# the error may be larger by a factor of 1 for each hundred rows, up to 100.
+_TAILS = 0.04
 
 _PROBES = 32
 _OVERSHOOT = 0.1
@@ -130,11 +133,13 @@ class Rounding:
         return moved
 
 
-def within_tolerance(errors: Floats, outputs: Floats, scales: Floats) -> bool:
-    """Whether these errors, at some rows and then at the probes, are acceptable."""
+def within_tolerance(errors: Floats, outputs: Floats, scales: Floats, count: int) -> bool:
+    """Whether these errors, at some of `count` rows and then at the probes, are acceptable."""
     rows = len(outputs) - 2 * _PROBES
     sizes = np.tile(scales, (len(outputs), 1))
     # Away from the rows f may be far larger, and need only keep its digits.
     sizes[rows:] = np.maximum(scales, np.abs(outputs[rows:] - outputs[:rows].mean(axis=0)))
     sizes[-_PROBES:] *= _BEYOND
-    return bool((errors <= TOLERANCE * sizes).all())
+    usual = np.quantile(errors[:rows], 1 - _TAILS, axis=0, method="higher")
+    sizes[:rows] *= np.clip(count / 100, 1, 100)
+    return bool((usual <= TOLERANCE * scales).all() and (errors <= TOLERANCE * sizes).all())

@@ -18,6 +18,6 @@ def final_solve(span: Span) -> Fit:
         # The estimate errs on the safe side, and float64 predicts far faster.
         outputs = short.expansion(np.vstack([span.rows.points, span.probes]))
         errors = np.abs(outputs - long.outputs)
-        if within_tolerance(errors, long.outputs, long.scales):
+        if within_tolerance(errors, long.outputs, long.scales, len(span.rows.points)):
             return Fit(short.expansion, long.solution)
     return long

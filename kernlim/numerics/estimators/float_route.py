@@ -49,7 +49,8 @@ def in_floats(span: Span) -> FloatFit:
     check_shapes(solution, *features.shape)
 
     extreme = np.vecdot(features, features / np.maximum(highest - lowest, 1e-100) ** 2).argmax()
-    judged = np.r_[: len(points) : len(points) // _SAMPLE + 1, extreme, outside.argmax()]
+    step = len(points) // _SAMPLE + 1
+    judged = np.r_[step // 2 : len(points) : step, extreme, outside.argmax()]
     sample = np.vstack([features[judged], probed - centre])
     outputs = sample @ solution.weights + solution.intercept
     scales = problem.scales(
@@ -62,7 +63,7 @@ def in_floats(span: Span) -> FloatFit:
     for pulled in _pulled(span, points, vectors, reach, solution.multipliers):
         rounding = Rounding(span.noise, reach, pulled, gram, whitener, solution)
         errors = missed + rounding.of_outputs(sample)
-        if holds := accuracy.within_tolerance(errors, outputs, scales):
+        if holds := accuracy.within_tolerance(errors, outputs, scales, len(points)):
             break
     holds &= solution.converged and span.value_holds(solution, outside, rounding.of_value())
 

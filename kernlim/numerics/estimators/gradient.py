@@ -5,11 +5,11 @@ import sympy
 from flint import arb
 
 from kernlim.core.context import working_precision
-from kernlim.numerics.certified.arrays import Entries, ball_matrix, each, entries
+from kernlim.numerics.certified.arrays import Entries, each, entries
 from kernlim.numerics.estimators.accuracy import TOLERANCE, Rounding, column_norms
 from kernlim.numerics.estimators.float_kernel import Floats, block_rows
 from kernlim.numerics.estimators.float_route import in_floats
-from kernlim.numerics.estimators.long_kernel import LongKernel, lengthened, solved
+from kernlim.numerics.estimators.long_kernel import LongKernel, lengthened
 from kernlim.numerics.estimators.long_route import LongFit, in_long_floats
 from kernlim.numerics.estimators.marginal import Evaluation
 from kernlim.numerics.estimators.span import Span
@@ -46,9 +46,9 @@ def _gradient_holds(at: Evaluation, rounding: Rounding) -> bool:
 def _long_gradient(span: Span, fit: LongFit) -> Floats:
     sigma, multipliers = span.frame.sigma, fit.solution.multipliers
     # ρw is taken as the projection of Σ aᵢφ(xᵢ), so that the two cancel although a is rounded.
-    pulls = entries(fit.values.transpose() * lengthened(multipliers))[fit.used]
-    projection = solved(ball_matrix(fit.gram[np.ix_(fit.used, fit.used)]), ball_matrix(pulls))
-    sources = np.vstack([span.vectors[fit.used], span.rows.points])
+    pulls = [block.transpose() * lengthened(multipliers[rows]) for rows, block in fit.features]
+    projection = fit.features.whitener * sum(pulls[1:], pulls[0])
+    sources = np.vstack([span.vectors, span.rows.points])
     charges = np.vstack([-entries(projection), each(arb, multipliers)])
 
     def scaled(points: Floats) -> Entries:

@@ -3,6 +3,9 @@
 Balls serve here as long floats: their radii are not used, and nothing is proved.
 """
 
+import functools
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,6 +19,8 @@ from kernlim.theory.kernels import Kernel
 
 # Float64 chooses pivots down to this fraction of the largest, before it needs a fresh matrix.
 _STAGE = 1e-10
+# Up to this many features are kept between passes over the rows. More are computed again.
+_KEPT_FEATURES = 3_000_000
 
 
 def lengthened(values: Floats) -> arb_mat:
@@ -47,9 +52,6 @@ class LongKernel:
         ]
         return np.concatenate(parts)
 
-    def matrix(self, points: Floats, vectors: Floats) -> arb_mat:
-        return ball_matrix(self(points, vectors)).mid()
-
     def diagonal(self, points: Floats) -> Entries:
         """κ(x, x) for each point."""
         if self.kernel.radial:
@@ -57,12 +59,46 @@ class LongKernel:
         return np.array([self(point, point)[0, 0] for point in points[:, None]], object)
 
 
+@dataclass(frozen=True)
+class LongFeatures:
+    """K(points, vectors)·whitener, a block of rows at a time."""
+
+    kernel: LongKernel
+    points: Floats
+    vectors: Floats
+    whitener: arb_mat
+
+    def at(self, points: Floats) -> arb_mat:
+        return (ball_matrix(self.kernel(points, self.vectors)).mid() * self.whitener).mid()
+
+    def __iter__(self) -> Iterator[tuple[slice, arb_mat]]:
+        small = len(self.points) * len(self.vectors) <= _KEPT_FEATURES
+        return iter(self._kept) if small else self._computed()
+
+    def _computed(self) -> Iterator[tuple[slice, arb_mat]]:
+        for rows in blocks(len(self.points), len(self.vectors)):
+            yield rows, self.at(self.points[rows])
+
+    @functools.cached_property
+    def _kept(self) -> list[tuple[slice, arb_mat]]:
+        return list(self._computed())
+
+    def mapped(self, matrix: arb_mat, shift: arb_mat) -> Floats:
+        """features·matrix + shift, rounded."""
+        return np.vstack([rounded(shifted(block * matrix, shift)) for _, block in self])
+
+
+def shifted(matrix: arb_mat, row: arb_mat) -> arb_mat:
+    """The matrix with `row` added to each of its rows."""
+    return matrix + lengthened(np.ones((matrix.nrows(), 1))) * row
+
+
 def _exact(points: Floats) -> list[tuple[fmpq, ...]]:
     return [tuple(fmpq(*x.as_integer_ratio()) for x in point) for point in points.tolist()]
 
 
-def long_whitener(gram: Entries, depth: int) -> tuple[Entries, list[int]]:
-    """T with TᵀKzT = I, and the vectors that it uses: those with pivots above 2^−depth.
+def long_whitener(gram: Entries, depth: int) -> arb_mat:
+    """T with TᵀKzT = I, and a column for each pivot above 2^−depth.
 
     This is a pivoted Cholesky factorisation in stages. Float64 picks the pivots of a stage, and
     their Schur complement, which cancels, is formed at the working precision.
@@ -71,7 +107,7 @@ def long_whitener(gram: Entries, depth: int) -> tuple[Entries, list[int]]:
     scales = each(lambda value: value.rsqrt().mid() if value > 0 else arb(0), gram.diagonal())
     schur, residuals = gram * np.outer(scales, scales), np.diag(scales)
     left = np.arange(len(gram))
-    columns, used = [np.empty((len(gram), 0), object)], []
+    columns = []
     while len(left) and (largest := max(map(float, schur.diagonal()))) > 2.0**-depth:
         tolerance = max(_STAGE, 2.0**-depth / largest / 2)
         _, order, rank, _ = lapack.dpstrf(schur.astype(float) / largest, tol=tolerance)
@@ -79,7 +115,6 @@ def long_whitener(gram: Entries, depth: int) -> tuple[Entries, list[int]]:
         pivots = ball_matrix(schur[np.ix_(taken, taken)]).mid()
         stage = ball_matrix(residuals[:, taken])
         columns.append(entries((stage * _inverse_root(pivots)).mid()))
-        used += left[taken].tolist()
         if len(rest):
             cross = ball_matrix(schur[np.ix_(taken, rest)]).mid()
             shares = solved(pivots, cross)
@@ -87,7 +122,14 @@ def long_whitener(gram: Entries, depth: int) -> tuple[Entries, list[int]]:
             schur = entries(complement.mid())
             residuals = entries((ball_matrix(residuals[:, rest]) - stage * shares).mid())
         left = left[rest]
-    return np.hstack(columns), used
+    if not columns:
+        return arb_mat(len(gram), 1)
+    whitener, matrix = ball_matrix(np.hstack(columns)), ball_matrix(gram).mid()
+    # Each step of Newton's iteration doubles the digits to which the columns are orthonormal.
+    for _ in range(math.ceil(math.log2(depth / 40))):
+        overlaps = (whitener.transpose() * (matrix * whitener).mid()).mid()
+        whitener = (whitener * (3 - overlaps) / 2).mid()
+    return whitener
 
 
 def _inverse_root(matrix: arb_mat) -> arb_mat:

@@ -9,20 +9,19 @@ from flint import arb, arb_mat
 from kernlim.core.bounds import Work
 from kernlim.core.context import working_precision
 from kernlim.core.errors import LimitError, OutsideMethodError
-from kernlim.numerics.certified.arrays import Entries, ball_matrix, each, entries
+from kernlim.numerics.certified.arrays import ball_matrix, each, entries
 from kernlim.numerics.estimators import accuracy
 from kernlim.numerics.estimators.accuracy import TOLERANCE, column_norms
 from kernlim.numerics.estimators.expansion import float_terms
-from kernlim.numerics.estimators.float_kernel import ROUNDING, Floats
+from kernlim.numerics.estimators.float_kernel import ROUNDING, Floats, blocks
 from kernlim.numerics.estimators.long_kernel import (
+    LongFeatures,
     LongKernel,
-    lengthened,
     long_whitener,
     rounded,
-    solved,
+    shifted,
 )
 from kernlim.numerics.estimators.long_solve import solve_long
-from kernlim.numerics.estimators.marginal import check_shapes
 from kernlim.numerics.estimators.span import Fit, Span
 
 # Pivots of Kz down to 2^−depth are kept. Below the last of these, β would overflow float64.
@@ -39,15 +38,13 @@ _ADVICE = (
 class LongFit(Fit):
     """Also f on the rows and the probes, and its scales.
 
-    K(X, Z), Kz, the vectors in use and β are as they were computed, with `bits` bits.
+    The features and β are as they were computed, with `bits` bits.
     """
 
     outputs: Floats
     scales: Floats
     bits: int
-    values: arb_mat
-    gram: Entries
-    used: list[int]
+    features: LongFeatures
     coefficients: arb_mat
 
 
@@ -69,9 +66,9 @@ def _require(span: Span, bits: int) -> None:
     (rows, dim), vectors = span.rows.points.shape, len(span.vectors)
     values = (rows + 2 * vectors) * vectors
     # Empirical: the seconds for a kernel value, and for its share of the matrix products.
-    seconds = values * (5e-6 + 1e-7 * vectors + 2e-8 * dim) * (bits / 192) ** 1.3
+    seconds = values * (1e-5 + 1e-7 * vectors + 2e-8 * dim) * (bits / 192) ** 1.3
     try:
-        Work(seconds, values * 6 * (80 + bits / 8)).require(span.unlimited)
+        Work(seconds, 40 * values + 10 * vectors**2 * (80 + bits / 8)).require(span.unlimited)
     except LimitError as error:
         message = f"Float64 cannot hold this solution, which needs {bits} bits. {error}"
         raise LimitError(f"{message} {_ADVICE}") from None
@@ -81,29 +78,26 @@ def _at_depth(span: Span, depth: int, bits: int, every_direction: bool) -> LongF
     kernel, last = LongKernel(span.kernel.kernel, span.frame.sigma), depth == _DEPTHS[-1]
     count, size = len(span.rows.points), len(span.vectors)
     gram = kernel(span.vectors, span.vectors) if span.whitened else each(arb, np.eye(size))
-    basis, used = long_whitener(gram, depth)
+    whitener = long_whitener(gram, depth)
     # A kernel that is only semidefinite may have vectors that truly depend on the others.
-    lost = len(used) < span.distinct_vectors and (span.kernel.kernel.definite or not last)
+    lost = whitener.ncols() < span.distinct_vectors and (span.kernel.kernel.definite or not last)
     if lost and every_direction:
         return None
-    whitener = ball_matrix(basis) if used else arb_mat(size, 1)
-    values = kernel.matrix(span.rows.points, span.vectors)
-    probed = kernel.matrix(span.probes, span.vectors)
-    features = np.vstack([entries((part * whitener).mid()) for part in (values, probed)])
-    reach = np.abs(rounded(values)).max(axis=0)
+    features = LongFeatures(kernel, span.rows.points, span.vectors, whitener)
+    probed = features.at(span.probes)
+    reach = _reach(span)
     noise = np.ldexp(reach @ np.abs(rounded(whitener)), 4 - bits)
-    found = solve_long(span.problem, features[:count], noise, len(span.rows.firsts))
+    found = solve_long(span.problem, features, noise, len(span.rows.firsts))
     solution = found.solution
-    check_shapes(solution, count, features.shape[1])
 
-    outside = np.zeros(len(features))
+    outside = np.zeros(count + len(span.probes))
     if lost:
-        outside += _long_outside(span, kernel, whitener, gram, features)
+        parts = [_outside(kernel, span.rows.points[rows], block) for rows, block in features]
+        outside += np.concatenate([*parts, _outside(kernel, span.probes, probed)])
     if found.unresolved and not last:
         outside[:count] += found.unresolved
-        outside[count:] += column_norms(features[count:].astype(float).T)
-    ones = lengthened(np.ones((len(features), 1)))
-    outputs = rounded(ball_matrix(features) * found.weights + ones * found.intercept)
+        outside[count:] += column_norms(rounded(probed).T)
+    outputs = np.vstack([found.outputs, rounded(shifted(probed * found.weights, found.intercept))])
     scales = span.problem.scales(outputs[:count], outputs[count:])
     errors = accuracy.lost_outputs(solution, outside[:count], outside)
     if not solution.converged and span.problem.must_converge:
@@ -112,26 +106,31 @@ def _at_depth(span: Span, depth: int, bits: int, every_direction: bool) -> LongF
         raise _refusal("The kernel is too flat for the solver to tell the rows apart.")
     if not (
         found.settled
-        and accuracy.within_tolerance(errors, outputs, scales)
+        and accuracy.within_tolerance(errors, outputs, scales, count)
         and span.value_holds(solution, outside[:count], np.zeros(1))
     ):
         return None
     coefficients = (whitener * found.weights).mid()
     whole = ball_matrix(np.vstack([entries(coefficients), entries(found.intercept)]))
     terms = float_terms(whole.transpose(), _terms_needed(span, rounded(whole), reach, scales))
-    return LongFit(
-        span.expansion(terms), solution, outputs, scales, bits, values, gram, used, coefficients
-    )
+    return LongFit(span.expansion(terms), solution, outputs, scales, bits, features, coefficients)
 
 
-def _long_outside(
-    span: Span, kernel: LongKernel, whitener: arb_mat, gram: Entries, features: Entries
-) -> Floats:
-    """As `_outside`. The basis is orthonormal to 16 digits only, so its own Gram is used."""
-    overlaps = (whitener.transpose() * ball_matrix(gram) * whitener).mid()
-    duals = entries(ball_matrix(features) * solved(overlaps, overlaps**0))
-    own = kernel.diagonal(np.vstack([span.rows.points, span.probes]))
-    squares = own - (features * duals).sum(axis=1)
+def _reach(span: Span) -> Floats:
+    """The largest |κ(x, z_u)| over the rows, for each vector."""
+    points, vectors = span.rows.points, span.frame.enter(span.vectors)
+    largest = [
+        np.abs(span.kernel(span.frame.enter(points[rows]), vectors)).max(axis=0)
+        for rows in blocks(len(points), len(vectors))
+    ]
+    reach: Floats = np.max(largest, axis=0)
+    return reach
+
+
+def _outside(kernel: LongKernel, points: Floats, features: arb_mat) -> Floats:
+    """The distance from each φ(x) to the directions that were kept."""
+    coordinates = entries(features)
+    squares = kernel.diagonal(points) - (coordinates * coordinates).sum(axis=1)
     return each(lambda square: abs(square.mid()).sqrt(), squares).astype(float)
 
 

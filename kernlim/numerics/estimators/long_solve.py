@@ -6,11 +6,18 @@ import numpy as np
 from flint import arb, arb_mat
 from scipy.linalg import svdvals
 
-from kernlim.numerics.certified.arrays import Entries, ball_matrix, each, entries
+from kernlim.numerics.certified.arrays import ball_matrix, entries
 from kernlim.numerics.estimators.accuracy import TOLERANCE, column_norms
 from kernlim.numerics.estimators.float_kernel import ROUNDING, Floats
 from kernlim.numerics.estimators.inner import InnerProblem, InnerSolution
-from kernlim.numerics.estimators.long_kernel import lengthened, rounded, solved
+from kernlim.numerics.estimators.long_kernel import (
+    LongFeatures,
+    lengthened,
+    rounded,
+    shifted,
+    solved,
+)
+from kernlim.numerics.estimators.marginal import check_shapes
 from kernlim.numerics.estimators.quadratic import Fisher, LeastSquares, graded_svd
 
 # Features are turned until, with columns of equal length, their condition is below this.
@@ -20,7 +27,7 @@ _TURNS = 20
 
 @dataclass(frozen=True)
 class LongSolution:
-    """w and b at the working precision, and the solution rounded to float64.
+    """w and b at the working precision, and the solution and f on the rows in float64.
 
     `unresolved` bounds the features, on the rows, of directions that these bits could not tell
     from 0. `settled` is False if more bits might give another solution for some other reason.
@@ -29,51 +36,57 @@ class LongSolution:
     weights: arb_mat
     intercept: arb_mat
     solution: InnerSolution
+    outputs: Floats
     unresolved: float = 0.0
     settled: bool = True
 
 
 def solve_long(
-    problem: InnerProblem, features: Entries, noise: Floats, distinct: int
+    problem: InnerProblem, features: LongFeatures, noise: Floats, distinct: int
 ) -> LongSolution:
     """`noise` is the error of each column of features, and `distinct` counts distinct points."""
     if isinstance(problem, LeastSquares):
         return _least_squares(problem, features, noise)
     if isinstance(problem, Fisher):
         found = _least_squares(problem.regression, features, noise)
-        outputs = entries(ball_matrix(features) * found.weights) + entries(found.intercept)
-        solution = problem.from_regression(found.solution, outputs.astype(float))
-        return replace(found, solution=solution)
-    centred = problem.centred(np.zeros(features.shape[1])) is not None
+        return replace(found, solution=problem.from_regression(found.solution, found.outputs))
+    centred = problem.centred(np.zeros(len(noise))) is not None
     graded = _graded(features, noise, centred, distinct - centred)
-    about_centre = problem.centred(graded.centre.astype(float)) or problem
+    about_centre = problem.centred(rounded(graded.centre)[0]) or problem
     solution = about_centre.solve(graded.features)
+    check_shapes(solution, *graded.features.shape)
     weights = lengthened(solution.weights)
     intercept = lengthened(np.zeros((1, weights.ncols())) + solution.intercept)
-    intercept -= ball_matrix(graded.centre[None]) * weights
-    return LongSolution(graded.turn * weights, intercept, solution, graded.unresolved)
+    intercept -= graded.centre * weights
+    outputs = graded.features @ solution.weights + solution.intercept
+    return LongSolution(graded.turn * weights, intercept, solution, outputs, graded.unresolved)
 
 
 @dataclass(frozen=True)
 class _Graded:
     features: Floats
-    centre: Entries
+    centre: arb_mat
     turn: arb_mat
     unresolved: float
 
 
-def _graded(features: Entries, noise: Floats, centred: bool, rank: int) -> _Graded:
+def _graded(features: LongFeatures, noise: Floats, centred: bool, rank: int) -> _Graded:
     """features·turn − centre, with an orthogonal `turn` after which rounding loses nothing.
 
     Rounding keeps 16 digits of each column, so no small direction may hide in a difference of
     large columns. At most `rank` directions vary over the rows.
     """
-    size = features.shape[1]
+    size = len(noise)
     turn = lengthened(np.eye(size))
     for turns in range(_TURNS):
-        nearest = np.abs(features.astype(float)).argmin(axis=0)
-        centre = features[nearest, np.arange(size)] * int(centred)
-        floats = (features - centre).astype(float)
+        centre = arb_mat(1, size)
+        floats = features.mapped(turn, centre)
+        if centred:
+            # Each column's entry nearest to 0, which takes no digits from the other entries.
+            nearest = features.points[np.abs(floats).argmin(axis=0)]
+            centre = ball_matrix(entries(features.at(nearest) * turn).diagonal()[None]).mid()
+            flat = (np.ptp(floats, axis=0) < np.abs(floats).min(axis=0)).any()
+            floats = features.mapped(turn, -centre) if flat else floats - rounded(centre)
         varying = floats - floats.mean(axis=0) * centred
         lengths = column_norms(varying)
         faint = np.abs(floats).max(axis=0) <= noise / ROUNDING
@@ -86,24 +99,28 @@ def _graded(features: Entries, noise: Floats, centred: bool, rank: int) -> _Grad
                 break
         if turns < _TURNS - 1:
             rotation = graded_svd(varying * ~faint)[1]
-            features = entries((ball_matrix(features) * lengthened(rotation)).mid())
             turn, noise = (turn * lengthened(rotation)).mid(), noise @ np.abs(rotation)
     unresolved = noise[faint].sum() / ROUNDING if kept.sum() < rank else 0.0
     return _Graded(floats * kept, centre, turn, float(unresolved))
 
 
-def _least_squares(problem: LeastSquares, features: Entries, noise: Floats) -> LongSolution:
+def _least_squares(problem: LeastSquares, features: LongFeatures, noise: Floats) -> LongSolution:
     """All at the working precision, since interpolation magnifies even the last bit of float64."""
-    weights = each(arb, problem.weights)[:, None]
-    targets = each(arb, problem.targets)
-    shares = ball_matrix(weights.T / weights.sum() * int(problem.intercept))
-    centre, mean = shares * ball_matrix(features), shares * ball_matrix(targets)
-    ones = lengthened(np.ones((len(features), 1)))
-    design = (ball_matrix(features) - ones * centre).mid()
-    deviations = (ball_matrix(targets) - ones * mean).mid()
-    plain = (problem.weights == 1).all()
-    weighted = (design if plain else ball_matrix(entries(design) * weights)).transpose()
-    matrix, right = (weighted * design).mid(), (weighted * deviations).mid()
+    size, outputs = len(noise), problem.targets.shape[1]
+    # The weighted sums of all products of the features, the targets and 1.
+    moments = arb_mat(size + outputs + 1, size + outputs + 1)
+    for rows, block in features:
+        known = np.pad(problem.targets[rows], ((0, 0), (0, 1)), constant_values=1)
+        columns = np.hstack([entries(block), entries(lengthened(known))])
+        weights = problem.weights[rows, None].astype(object)
+        plain = ball_matrix(columns)
+        moments += plain.transpose() * (
+            plain if (weights == 1).all() else ball_matrix(columns * weights)
+        )
+    sums = entries(moments.mid())
+    means = sums[-1:] / sums[-1, -1] * int(problem.intercept)
+    scatter = sums[:size] - sums[:size, -1:] * means
+    matrix, right = ball_matrix(scatter[:, :size]).mid(), ball_matrix(scatter[:, size:-1]).mid()
 
     # A ridge just above the noise picks the least ‖w‖, where there are many minimisers.
     least = arb(float(noise.min() + noise.max() ** 2 / ROUNDING)) * problem.weights.sum() / ROUNDING
@@ -112,7 +129,11 @@ def _least_squares(problem: LeastSquares, features: Entries, noise: Floats) -> L
     if not least <= problem.alpha:
         change = rounded(solved(matrix + least * 1024, right) - fitted)
         settled = bool((column_norms(change) <= TOLERANCE**2 * column_norms(rounded(fitted))).all())
-    intercept = mean - centre * fitted
-    residuals = rounded(deviations - design * fitted)
+    intercept = ball_matrix(means[:, size:-1]) - ball_matrix(means[:, :size]) * fitted
+    fits, residuals = np.empty((2, *problem.targets.shape))
+    for rows, block in features:
+        values = shifted(block * fitted, intercept)
+        fits[rows] = rounded(values)
+        residuals[rows] = rounded(lengthened(problem.targets[rows]) - values)
     solution = problem.solution(rounded(fitted), rounded(intercept)[0], residuals)
-    return LongSolution(fitted, intercept, solution, settled=settled)
+    return LongSolution(fitted, intercept, solution, fits, settled=settled)

@@ -88,7 +88,12 @@ class LeastSquares(InnerProblem):
     def scales(self, outputs: Floats, probed: Floats) -> Floats:
         # An offset in the targets must not hide errors in what varies.
         sizes, spreads = super().scales(outputs, probed), np.ptp(self.targets, axis=0)
-        return np.where(spreads > 0, np.clip(spreads, ROUNDING * sizes, sizes), sizes)
+        sizes = np.where(spreads > 0, np.clip(spreads, ROUNDING * sizes, sizes), sizes)
+        # A fit that all but interpolates is held to up to two more digits.
+        closer: Floats = np.clip(
+            100 * np.abs(outputs - self.targets).max(axis=0), sizes / 100, sizes
+        )
+        return closer
 
 
 class Fisher(InnerProblem):

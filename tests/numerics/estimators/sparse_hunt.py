@@ -158,6 +158,8 @@ def draw(seed):
     X += 1000 * (shape == "offset" and "dot" not in kernel)
     sigma = 10 ** random.uniform(0, random.choice([1, 3, 7])) * (1 if "dot" in kernel else 0.5)
     strength = 10 ** random.uniform(-2, 4) * sigma ** random.choice([0, 2, 4])
+    if seed % 7 == 6 and "dot" not in kernel:
+        sigma, strength = random.uniform(0.05, 0.5), 10 ** random.uniform(-2, 8)
     distinct = len(np.unique(X, axis=0))
     count = int(random.choice([distinct, random.integers(2, distinct + 1)]))
     search = {"max_iter": int(random.choice([0, 30])), "random_state": seed}
