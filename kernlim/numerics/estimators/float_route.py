@@ -62,7 +62,9 @@ def in_floats(span: Span) -> FloatFit:
     )
     for pulled in _pulled(span, points, vectors, reach, solution.multipliers):
         rounding = Rounding(span.noise, reach, pulled, gram, whitener, solution)
-        errors = missed + rounding.of_outputs(sample)
+        errors = missed + rounding.of_outputs(
+            sample + centre if problem.fixed_intercept else sample
+        )
         if holds := accuracy.within_tolerance(errors, outputs, scales, len(points)):
             break
     holds &= solution.converged and span.value_holds(solution, outside, rounding.of_value())

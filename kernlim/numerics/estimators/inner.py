@@ -53,6 +53,8 @@ class InnerProblem(ABC):
 
     # Whether a final solve that gave up is an error, and not only a warning.
     must_converge = False
+    # Whether b is given, so that it cannot make up for an error that all the rows share.
+    fixed_intercept = False
 
     @abstractmethod
     def solve(self, features: Floats) -> InnerSolution:

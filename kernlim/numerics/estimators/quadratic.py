@@ -210,6 +210,8 @@ class ReducedSet(InnerProblem):
     intercept: Floats
     centre: Floats | None = None
 
+    fixed_intercept = True
+
     def centred(self, centre: Floats) -> InnerProblem:
         return replace(self, centre=centre)
 
