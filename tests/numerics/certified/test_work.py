@@ -16,6 +16,7 @@ from kernlim.numerics.certified.convex.newton import Regression
 from kernlim.numerics.certified.marginal import function
 from kernlim.numerics.certified.qp.pivoting import Search
 from kernlim.numerics.limits import depths, frame
+from kernlim.workflows.marginal import MarginalReport
 
 
 class StartedError(Exception):
@@ -126,7 +127,7 @@ def test_a_crowded_margin_is_refused_after_a_few_small_rounds(monkeypatch):
 def test_the_estimate_of_w_counts_the_attempts_that_the_width_needs(monkeypatch, sigma):
     judged, attempted, X = [], [], scattered(16)
     monkeypatch.setattr(Work, "require", lambda work, *_: judged.append(work.seconds))
-    w = Marginal(X[:12], X[:12, 0] > 0.5, X[12:], sigma=sigma, C=10, extra_bits=8000)
+    w = Marginal(X[:12], X[:12, 0] > 0.5, X[12:], sigma=sigma, C=10, extra_bits=4000)
     before, at = max(judged), function.LargeMarginAt
 
     def attempt(dual):
@@ -134,6 +135,6 @@ def test_the_estimate_of_w_counts_the_attempts_that_the_width_needs(monkeypatch,
         return at(dual)
 
     monkeypatch.setattr(function, "LargeMarginAt", attempt)
-    w.gradient()
+    MarginalReport.compute(w, 30)
     assert len(attempted) > 1
     assert sum(attempted) / 2 < before < 5 * sum(attempted)

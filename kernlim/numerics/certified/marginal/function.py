@@ -207,11 +207,11 @@ class Marginal:
         total = self._work(bits)
         total.require(self.unlimited)
         needed = bits + flatness_bits(self.setting)
-        likely = needed + (
-            0 if self.C is None else min(remoteness_bits(self.setting), self.extra_bits)
-        )
+        # A value is chased to `extra_bits`, and `regularity` then goes twice as far again.
+        last = needed + 3 * self.extra_bits
+        likely = needed if self.C is None else min(needed + remoteness_bits(self.setting), last)
         while bits < likely:
-            optional, bits = bits >= needed, min(2 * bits, needed + self.extra_bits)
+            optional, bits = bits >= needed, min(2 * bits, last)
             attempt = self._work(bits)
             # Empirical: such attempts take more pivots, and a dearer exp, than a first one.
             longer = total + attempt + Work(attempt.seconds)
