@@ -73,6 +73,11 @@ class Inputs:
         self._accounts["data"] = dataset.account
         return dataset
 
+    def count_points(self, role: str) -> int:
+        from kernlim.workflows.tables import count_points
+
+        return count_points(self._path(role), self._options(role))
+
     def read_points(self, role: str, like: "Dataset") -> "Points":
         from kernlim.workflows.tables import read_points_like
 

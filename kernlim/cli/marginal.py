@@ -46,7 +46,16 @@ def command(
         data, table, reading, vectors=(vectors, vectors_file), direction=(direction, direction_file)
     )
     result = output.Output(format, _FORMATS, out, *inputs.paths)
-    job = preflight.Job("marginal", kernel, "hinge", [], digits, unlimited, machine == "slmc")
+    job = preflight.Job(
+        "marginal",
+        kernel,
+        "hinge",
+        [],
+        digits,
+        unlimited,
+        has_ridge=machine == "slmc",
+        vectors=inputs.count_points("vectors"),
+    )
     dataset = inputs.read_data(job)
     points = inputs.read_points("vectors", dataset)
     move = inputs.read_points("direction", dataset) if direction else None

@@ -87,6 +87,7 @@ class Job:
     has_ridge: bool
     width: float = math.inf
     has_new_points: bool = True
+    vectors: int = 1
 
     def require_feasible(self, table: "DataTable") -> None:
         from kernlim.core.forecast import require_feasible

@@ -129,6 +129,7 @@ def test_an_option_with_no_effect_is_refused(line, message, run, tmp_path):
         "reference large.csv --sigma 1 --point 0,0,0,0,0",
         "reference large.csv --gamma 1e4 --lam 1e-3",
         "limit large.csv",
+        "marginal large.csv --vectors large.csv --sigma 1 --C 1",
         "sweep large.csv --sigma 1,2 --quantity det --no-cache",
         "audit scipy --data large.csv",
     ],

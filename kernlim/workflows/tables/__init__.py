@@ -6,7 +6,7 @@
 
 from kernlim.workflows.tables.account import Account
 from kernlim.workflows.tables.dataset import Dataset, DataTable, read_dataset
-from kernlim.workflows.tables.matching import PointSet, read_points_like
+from kernlim.workflows.tables.matching import PointSet, count_points, read_points_like
 from kernlim.workflows.tables.table import TableOptions
 
 __all__ = [
@@ -15,6 +15,7 @@ __all__ = [
     "Dataset",
     "PointSet",
     "TableOptions",
+    "count_points",
     "read_dataset",
     "read_points_like",
 ]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from kernlim.core.errors import InputError, shorten
 from kernlim.workflows.tables.cells import Kind, kind_of
 from kernlim.workflows.tables.commented_header import commented_names
-from kernlim.workflows.tables.numbered import is_numbered_header, may_be_column_numbers
+from kernlim.workflows.tables.numbered import is_count, is_numbered_header, may_be_column_numbers
 from kernlim.workflows.tables.records import Record
 from kernlim.workflows.tables.short_header import check_split_numbers, leaves_out_index
 from kernlim.workflows.tables.top import Top, is_prose
@@ -52,8 +52,11 @@ def _among(top: Top, candidates: list[Record]) -> Header | None:
     names = _names(top, record)
     if names is None:
         return None
-    upper = next((each for each in candidates if each.last_line == record.line - 1), None)
+    levels = [each for each in candidates if not (top.is_spaced and is_prose(each))]
+    upper = next((each for each in levels if each.last_line == record.line - 1), None)
     first = record
+    if upper:
+        _check_named_levels(top, upper, record)
     if upper and not top.is_short(record) and _needs_upper_level(names, upper):
         names = [" ".join(pair).strip() for pair in zip(upper.cells, names, strict=False)]
         first = upper
@@ -78,6 +81,21 @@ def _needs_upper_level(names: list[str], upper: Record) -> bool:
     return upper.extent == len(names) and (has_gaps or len(set(filled)) < len(filled))
 
 
+def _check_named_levels(top: Top, upper: Record, lower: Record) -> None:
+    """Text above a column that counts may name it, or be a title or the name of a level."""
+    groups = upper.cells[1 : upper.extent]
+    is_grouped = all(groups) and len(set(groups)) < len(groups)
+    has_corner = upper.cells[0] and upper.cells[0] not in groups and upper.extent == lower.extent
+    labels = [row.cells[0] for row in top.body]
+    # A MultiIndex leaves the lower level of a plain column empty, and fills it above its index.
+    is_doubtful = has_corner and is_grouped == bool(lower.cells[0])
+    if is_doubtful and is_count(labels) and not top.options.columns:
+        raise InputError(
+            f"{top.shape.grid.place(upper, 0)} is {shorten(upper.lead)}, above what looks like row "
+            f"numbers. Name the columns to use with {top.options.choosing_flags}."
+        )
+
+
 def _names(top: Top, record: Record) -> list[str] | None:
     """A name for each position, or None if the record is a title."""
     names, width = top.names_in(record.cells), top.shape.width
@@ -95,7 +113,10 @@ def _names(top: Top, record: Record) -> list[str] | None:
 def _check_title(top: Top, title: Record, header: Record) -> None:
     shape = top.shape
     kinds = shape.kinds(title)
-    if Kind.NUMBER not in kinds or Kind.NAME in kinds or not shape.spans(title):
+    starts_as_row = kinds[0] is Kind.NUMBER and not top.is_spaced
+    if Kind.NUMBER not in kinds or not shape.spans(title):
+        return
+    if Kind.NAME in kinds and not starts_as_row:
         return
     if not (shape.starts_with_text and kind_of(title.lead) is Kind.NAME):
         position = shape.numeric[kinds.index(Kind.NUMBER)]

@@ -39,7 +39,7 @@ def lay_out(grid: Grid, options: TableOptions, expected: Sequence[str]) -> Table
         grid.format,
         options,
         columns,
-        size=grid.size - sum(not record.is_marked or record.line == 1 for record in above),
+        size=grid.size - sum(not record.is_marked for record in above),
         rows=partial(_rows, shape, header, width, unused, index),
         last_line=grid.last_line,
         header_lines=header.lines,

@@ -23,7 +23,10 @@ _FIRST_PAIR = re.compile(
     r"\s*(?:[^\s:;|\"]+\s+)?(?:qid:\S+\s+)?[0-9]+:[^\s:,;]+(?:\s+[0-9]+:|\s*$)"
 )
 _ENDS_IN_TIME = re.compile(r"\s*\S+\s+(?:[01][0-9]|2[0-3]|[3-9]):[0-5][0-9]\s*")
-_INDEX = re.compile(r"([0-9]{1,18}):")
+_INDEX = re.compile(r" ([0-9]{1,18}):")
+_COMMENT = re.compile("#.*")
+# Whole lines, in pieces that take little memory.
+_BLOCK = re.compile(r"(?s:.{0,1000000})[^\n]*\n")
 
 
 class _Sparse(dict[int, str]):
@@ -54,10 +57,11 @@ def is_libsvm(text: str) -> bool:
 def read_libsvm(file: str, text: str, options: TableOptions) -> Table:
     """The features run from 1, or from 0 if that occurs, to the largest index."""
     indices: set[str] = set()
-    for _, line in _content(text):
-        indices.update(_INDEX.findall(line))
-    first, last = min(1, *map(int, indices)), max(map(int, indices))
-    size = count_unmarked_lines(text) - text.lstrip(" \t").startswith(("#", "\n"))
+    for block in _BLOCK.finditer(text):
+        words = _COMMENT.sub("", block[0]).replace("\t", " ").replace("\n", " ")
+        indices.update(_INDEX.findall(f" {words}"))
+    first, last = min([1, *map(int, indices)]), max([1, *map(int, indices)])
+    size = count_unmarked_lines(text)
     if last > MAX_FEATURES or size * last > MAX_CELLS:
         raise LimitError(
             f"{file} has {size:,} rows of {last:,} features, past the limit of {MAX_FEATURES:,} "
@@ -70,7 +74,7 @@ def read_libsvm(file: str, text: str, options: TableOptions) -> Table:
 
 def _rows(file: str, text: str) -> Iterator[Row]:
     for number, line in _content(text):
-        words = line.split()
+        words = re.split("[ \t]+", line)
         # Test points need no label.
         cells = _Sparse({0: "" if ":" in words[0] else words[0]})
         for column, word in enumerate(words, 1):

@@ -60,6 +60,14 @@ def read_points_like(path: Path, data: Dataset, options: TableOptions) -> PointS
     return PointSet(points, Account.of(body, columns, by_position=by_position))
 
 
+def count_points(path: Path, options: TableOptions) -> int:
+    """About the rows of a file; 1 if it is faulty, or a pipe, which can be read only once."""
+    try:
+        return max(1, open_table(path, options).size) if path.is_file() else 1
+    except (InputError, OSError):
+        return 1
+
+
 def _features(table: Table, data: Dataset) -> list[Column]:
     """LIBSVM leaves zeros out, so a file need not reach the data's last feature."""
     present = [int(column.name) for column in table.columns[1:]]

@@ -68,7 +68,7 @@ class Shape:
         if not unmarked(lead):  # A rule, or a column too narrow for its number.
             return len(lead) > 2 and lead[0] == "#" and self._has_values(record)
         if ERROR_VALUE.fullmatch(lead):
-            return True
+            return not lead.islower() or len(self.used) == 1 or self._has_values(record)
         # In some languages an error is a bare word, such as #YOK.
         if lead[0] == "#" and lead[1:].isidentifier() and lead.isupper():
             return len(self.used) == 1 or self._has_values(record) or _repeats_lead(record)

@@ -24,14 +24,15 @@ def leaves_out_index(top: Top, record: Record) -> bool:
         return top.options.header
     # R quotes its names, and pandas indents them.
     is_set_off = record.opening in '" '
-    if not is_set_off:
+    labels = [row.cells[0] for row in top.body]
+    counts_from_one = labels[0] == "1" and is_count(labels)
+    if not (is_set_off or (counts_from_one and top.is_spaced)):
         check_split_numbers(top, record)
     if top.shape.starts_with_text:
         return not is_prose(record)
-    labels = [row.cells[0] for row in top.body]
     if not all(map(str.isdecimal, labels)):
         return False
-    if is_prose(record) or not (is_set_off or (labels[0] == "1" and is_count(labels))):
+    if is_prose(record) or not (is_set_off or counts_from_one):
         raise top.error(
             record,
             "could be a title, or a header that leaves out a first column of row numbers. Start a "

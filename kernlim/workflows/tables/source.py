@@ -17,6 +17,8 @@ MAX_FILE_BYTES = 500_000_000
 _GZIP = b"\x1f\x8b"
 _CHUNK = 2**24
 _LINE = re.compile(r".*\n")
+_IDLE_LINE = re.compile(r'[ \t,;|"]*+[#%/\n]')
+_BEFORE_IDLE_LINE = re.compile(rf"\n(?={_IDLE_LINE.pattern})")
 
 
 def display_name(path: Path) -> str:
@@ -89,5 +91,5 @@ def last_filled_line(text: str) -> int:
 
 def count_unmarked_lines(text: str) -> int:
     """The lines that are not blank and start with no comment mark, counted without parsing."""
-    idle = re.compile(r'\n(?=[ \t,;|"]*+[#%/\n])')
-    return text.count("\n") - sum(1 for _ in idle.finditer(text))
+    idle = sum(1 for _ in _BEFORE_IDLE_LINE.finditer(text)) + bool(_IDLE_LINE.match(text))
+    return text.count("\n") - idle

@@ -46,6 +46,7 @@ def counts_rows(name: str, values: Sequence[fmpq], others: Sequence[str]) -> boo
     """
     words = [word.lower() for word in _WORDS.findall(name)] or [""]
     is_identifier = any(map(_IDENTIFIER.fullmatch, (words[0], words[-1])))
+    is_identifier |= words == ["obs"] and name in others  # As a target, it is what was observed.
     is_possible = all(map(_POSSIBLE_COUNTER.fullmatch, words)) or _is_r_row_name(name, others)
     if not (is_identifier or _COUNTER.fullmatch(words[-1]) or (others and is_possible)):
         return False

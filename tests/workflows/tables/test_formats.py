@@ -47,6 +47,11 @@ def test_libsvm_test_points_may_have_fewer_features(read, read_at):
         read_at("0 4:1\n", read(LIBSVM))
 
 
+def test_libsvm_features_are_found_throughout_a_long_file(read):
+    data = read("1 1:0.123456789\n" * 70_000 + "-1\t3:2 # 9:1\n")
+    assert data.points[-1] == (0, 0, 2)
+
+
 def test_a_time_of_day_is_no_feature(read):
     with pytest.raises(kl.InputError, match="line 1, column 2 is '12:30'"):
         read("0.5 12:30\n1.5 13:45\n")

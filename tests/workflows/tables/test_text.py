@@ -5,6 +5,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import kernlim as kl
+from kernlim.core.progress import listening
 
 CLEAN = "a,b,y\n0.5,-1,2.785e+01\n1.25,2,0.1\n1234.5,3,7\n"
 POINTS = ((fmpq(1, 2), -1), (fmpq(5, 4), 2), (fmpq(2469, 2), 3))
@@ -57,7 +58,7 @@ SPELLINGS = {
     "name with a line break": '"a\n(m)",b,y\n' + BODY,
     "bare units": "a,b,y\nm,km/h,ft\n" + BODY,
     "comment with an open quote": '# 5" pipe,"new\n' + CLEAN + '# done,"\n',
-    "comments without a space": "#run 7\n#####\n" + CLEAN + "#1,2,3\n%end\n//1,2,3\n",
+    "comments without a space": "#run 7\n#####\n" + CLEAN + "#1,2,3\n#why?\n%end\n//1,2,3\n",
     "markdown": "| a | b | y |\n|---|--:|---|\n"
     + "".join(f"|{x}|\n" for x in BODY.replace(",", "|").split()),
     "long preamble": "# note\n" * 3000 + CLEAN,
@@ -125,6 +126,10 @@ def test_a_table_as_people_save_it_reads_like_the_clean_one(name, read):
         ("x,y,patientID\n0.5,1,1\n1.5,3,2\n", "column 3 .* row number"),
         ('"X","a","y"\n1,0.5,1\n2,1.5,3\n', "column 1 .* row number"),
         ("Obs #,a,y\n1,0.5,1\n2,1.5,3\n", "column 1 .* row number"),
+        ("Obs,a,y\n3,0.5,1\n17,1.5,3\n", "column 1 .* row number"),
+        (LEVELS.rename_axis(["g", "k"], axis=1).to_csv(), "line 1, column 1 .* row numbers"),
+        ("Made,by,Ann\n,x,y\n0,0.5,1\n1,1.5,3\n", "line 1, column 1 .* row numbers"),
+        ("0.5,oops\nfoo,bar\n0,1\n1,2\n", "line 1, column 1"),
         ("...1,a,y\n1,0.5,1\n2,1.5,3\n", "column 1 .* row number"),
         ("Case,a,y\n2,0.5,1\n1,1.5,3\n", "column 1 .* row number"),
         ("0,1,0\n0.5,0.25,1\n1.5,0.75,0\n", "line 1 .* --no-header"),
@@ -251,6 +256,18 @@ def test_the_account_names_the_columns_and_every_line_skipped(read):
     assert str(data.account) == (
         "table.csv: 2 rows; coordinates a, b; target y; not used: note; skipped lines 1-2, 6, 8"
     )
+
+
+def test_the_row_names_of_r_are_not_thousands(read):
+    assert read("h w\n1 170 65\n2 180 80\n").points == ((170,), (180,))
+
+
+def test_reading_reports_how_far_it_is(read):
+    stages = []
+    with listening(stages.extend):
+        read("# note\nx,y\n\n" + "0.5,1\n" * 30_000)
+    done = [(each.done, each.total) for each in stages if each.name.startswith("Reading")]
+    assert done == [(0, 30_000), (20_000, 30_000), (30_000, 30_000)]
 
 
 def test_levels_of_columns_name_them_together(read):
