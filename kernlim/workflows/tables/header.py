@@ -68,10 +68,11 @@ def _among(top: Top, candidates: list[Record]) -> Header | None:
 
 
 def _is_like_failed_row(top: Top, record: Record) -> bool:
-    """Whether it has only one word where several numbers belong."""
+    """Whether it has only one word where several numbers belong, or after a row's name."""
     numeric = top.shape.numeric
     words = {record.cell(j) for j in numeric} - {""}
-    return len(numeric) > 1 and len(words) == 1 and not top.is_short(record)
+    is_telling = len(numeric) > 1 or top.shape.starts_with_text
+    return is_telling and len(words) == 1 and not top.is_short(record)
 
 
 def _needs_upper_level(names: list[str], upper: Record) -> bool:

@@ -75,7 +75,7 @@ class Top:
         named = {j for j, cell in enumerate(cells) if cell}
         unnamed = [j for j in shape.used if j > record.filled[0] and j not in named]
         is_lone_word = len(named) == 1 and (len(shape.used) > 2 or bool(unnamed))
-        if len(unnamed) > 1 or is_lone_word or self._is_short_row(record):
+        if len(unnamed) > 1 or is_lone_word or self._has_a_label(record):
             return False
         if is_numbered_header(shape, record, self.body):
             return True
@@ -92,10 +92,12 @@ class Top:
             return len(names) > 1 and cells[0] in names and are_codes
         return bool(names)
 
-    def _is_short_row(self, record: Record) -> bool:
+    def _has_a_label(self, record: Record) -> bool:
         """A row that has lost its numbers still ends in a label like those below."""
         last = record.cells[record.extent - 1]
-        return self.is_short(record) and any(last == row.cells[-1] for row in self.body)
+        is_word = kind_of(last) is Kind.NAME and last not in ("y", "Y")  # y may be both.
+        is_label = is_word and self.shape.used[-1] not in self.shape.numeric
+        return is_label and any(last == row.cell(self.shape.used[-1]) for row in self.body)
 
     def holds_units(self, record: Record) -> bool:
         """A row of dashes counts too, as units with none to give."""
@@ -113,7 +115,7 @@ class Top:
         if kind_of(lead) is Kind.SYMBOLS:
             return len(record.filled) == 1 < len(shape.used) and len(lead) > 2
         is_words = kind_of(lead) is Kind.NAME or (kind_of(lead) is Kind.DOUBTFUL and " " in lead)
-        if not is_words or self._is_short_row(record):
+        if not is_words or self._has_a_label(record):
             return False
         has_values = any(kind_of(cell) in VALUES for cell in record.cells if cell != lead)
         if record.filled[0] in shape.used and record.filled[0] not in shape.numeric:

@@ -182,6 +182,8 @@ def test_malformed_tables_raise_only_our_errors(read, content):
         ("0.63,,yes\n0.5,1.5,yes\n1,2,no\n", "line 1, column 2 is empty"),
         ("a,b,label\n,,yes\n0.5,1.5,yes\n1,2,no\n", "line 2, column 1 .* is empty"),
         ("a,b,label\n,,A\n0.5,1.5,A\n1,2,B\n", "line 2, column 1 .* is empty"),
+        ("a,label\nbroken,yes\n0.5,yes\n1,no\n", "line 2, column 1"),
+        ("broken,yes\n0.5,yes\n1,no\n", "line 1, column 1"),
         ("a,b,label\nNA,NA,yes\n0.5,1.5,yes\n1,2,no\n", "line 2, column 1"),
         ("a,label\n0.5,yes\n1,#N/A\n", "line 3, column 2 .* not a label"),
     ],
@@ -193,6 +195,7 @@ def test_a_damaged_row_with_a_label_is_no_header(content, message, read):
 
 def test_numbered_columns_above_labels(read):
     assert read("0,1,label\n2,3,yes\n4,5,no\n", labels=True).names == ["0", "1"]
+    assert read("x,y\n2,y\n4,n\n", labels=True).targets == ["y", "n"]
     assert read("0,1,y\n2,3,n\n4,5,n\n", labels=True).targets == ["y", "n", "n"]
 
 
