@@ -1,6 +1,8 @@
-"""An epi-limit as a claim: both properties of Definition 6, by exact limits along paths."""
+"""An epi-limit as a claim: both properties of Definition 6, proved at every point or left open."""
 
+import itertools
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
@@ -11,13 +13,18 @@ from hypothesis import strategies as st
 from kernlim.core.errors import InputError, InputTypeError, shorten
 from kernlim.core.exact import read_number, to_fraction
 from kernlim.numerics.limits.value_form import s
-from kernlim.proofs_check import families
+from kernlim.proofs_check.epi import witnesses
+from kernlim.proofs_check.epi.cells import Cell, SignNeededError
+from kernlim.proofs_check.epi.intervals import Span
+from kernlim.proofs_check.epi.spans import Approach
 from kernlim.proofs_check.families import Family, Point
 from kernlim.proofs_check.limit_cases import SMALL, vanishing_terms, vectors
 from kernlim.proofs_check.quadratic_paths import along
-from kernlim.proofs_check.registry import UndecidedError, claim, require
+from kernlim.proofs_check.registry import RefutedError, UndecidedError, claim, require
 
 Detour = Sequence[tuple[Fraction, Sequence[Fraction]]]
+
+_MAX_CELLS, _POINTS_PER_CELL, _MAX_POINTS = 1_500, 6, 60
 
 
 @dataclass(frozen=True)
@@ -29,46 +36,114 @@ class EpiLimit:
     recovery: tuple[sympy.Expr, ...] | None = None
 
     def cases(self, at: Sequence[Sequence[Fraction]] = ()) -> list[Any]:
-        """A limit is often finite only on a thin set, so coordinates are often 0."""
+        """Single points can only refute. The case with no point is the proof."""
         size = len(self.family.variables)
         chosen = [[Fraction(0)] * size, *map(list, at)]
         points = st.sampled_from(chosen) | vectors(size, st.just(Fraction(0)) | SMALL)
         search = st.fixed_dictionaries({"point": points, "detour": vanishing_terms(size)})
-        return [*({"point": point, "detour": []} for point in chosen), search]
+        return [*({"point": point} for point in chosen), {}, search]
 
-    def __call__(self, point: Sequence[Fraction], detour: Detour) -> Iterator[str]:
+    def __call__(
+        self, point: Sequence[Fraction] | None = None, detour: Detour = ()
+    ) -> Iterator[str]:
+        if point is None:
+            yield from self._prove()
+            return
         x = [sympy.Rational(each) for each in point]
-        claimed, where = self._at(self.limit, x), f"At {x[0] if len(x) == 1 else tuple(x)}"
-        if not claimed.is_extended_real:
-            raise UndecidedError(f"{where}, the claimed limit is {claimed}, which is not real.")
-        exact = self.family.epi_limit(x)
-        if exact is not None:
-            require(exact.equals(claimed), f"{where}, the epi-limit is {exact}, not {claimed}.")
-            yield "epi-limit computed exactly"
-        recovery = x if self.recovery is None else [self._at(each, x) for each in self.recovery]
-        require(
-            list(map(families.limit, recovery)) == x, f"{where}, the recovery path ends elsewhere."
-        )
-        for path in (x, along(x, detour), along(recovery, detour)):
-            low, high = families.limit_range(self.family.at(path))
-            # Bounds on an oscillation need not be attained, so only the far one refutes.
-            require(high >= claimed, f"{where}, f_s falls to {high} < {claimed} along {path}.")
-            if low < claimed:
-                raise UndecidedError(f"{where}, f_s oscillates along {path}.")
-            yield "bound is strict" if low > claimed else "bound is met"
-        if exact is None or self.recovery is not None:
-            self._require_recovery(recovery, claimed, where)
-        yield "finite" if claimed.is_finite else "infinite"
+        with suppress(UndecidedError):
+            yield self._check_path(x, along(x, detour)) if detour else self.check(x, Cell())
 
-    def _at(self, expression: sympy.Expr, x: Point) -> sympy.Expr:
-        return Family(expression, self.family.variables).at(x)
+    def _prove(self) -> Iterator[str]:
+        """Check cells that cover all the points. Only a point of a cell refutes."""
+        symbols = [sympy.Symbol(v.name) for v in self.family.variables]
+        pending, doubts, tried = [Cell()], [], itertools.count()
+        for _ in range(_MAX_CELLS):
+            if not pending:
+                break
+            cell = pending.pop()
+            try:
+                try:
+                    yield self.check([cell.value(v) for v in symbols], cell)
+                except SignNeededError as needed:
+                    parts = cell.split(needed.factor)
+                    pending += [part for part in parts if not witnesses.is_empty(part)][::-1]
+            except (RefutedError, UndecidedError) as error:
+                doubts.append(_doubt(error, cell))
+                for x in itertools.islice(witnesses.points(cell, symbols), _POINTS_PER_CELL):
+                    with suppress(UndecidedError):
+                        if isinstance(error, RefutedError) or next(tried) < _MAX_POINTS:
+                            self.check(x, Cell())
+        if pending:
+            doubts.append(f"The proof needs more than {_MAX_CELLS:,} cases.")
+        if doubts:
+            raise UndecidedError(doubts[0])
+        yield "proved at every point"
 
-    def _require_recovery(self, path: Point, claimed: sympy.Expr, where: str) -> None:
-        low, high = families.limit_range(self.family.at(path))
-        if self.recovery is not None:
-            require(low <= claimed, f"{where}, the recovery path gives {low}, not {claimed}.")
-        if high > claimed:
+    def check(self, x: Point, cell: Cell) -> str:
+        """Both properties at x, on the whole cell. Returns the kind of the limit there."""
+        claimed, where = self._claimed(x, cell), _at(x)
+        low, high = self.family.epi_bounds(x, cell)
+        if self.recovery is not None and cell.compare(low, claimed) <= 0 <= cell.compare(
+            high, claimed
+        ):
+            low_on_path, high = self._along_recovery(x, cell)
+            if cell.compare(low_on_path, claimed) > 0:
+                raise RefutedError(
+                    f"{where}, the recovery path gives {low_on_path}, not {claimed}."
+                )
+        below, above = cell.compare(low, claimed), cell.compare(high, claimed)
+        if below > 0 or above < 0:
+            bound = "" if low == high else "at least " if below > 0 else "at most "
+            value = low if below > 0 else high
+            raise RefutedError(f"{where}, the epi-limit is {bound}{value}, not {claimed}.")
+        if below < 0:
+            raise UndecidedError(
+                f"{where}, no path is known to fall below {claimed}, "
+                f"but the best bound proved is {low}."
+            )
+        if above > 0:
             raise UndecidedError(f"{where}, no path tried attains {claimed}; give one as recovery.")
+        return "infinite" if claimed in (sympy.oo, -sympy.oo) else "finite"
+
+    def _claimed(self, x: Point, cell: Cell) -> sympy.Expr:
+        with suppress(UndecidedError):
+            found = self._span(self.limit, x, cell)
+            if found.is_point:
+                return found.low
+        raise UndecidedError(f"{_at(x)}, the claimed limit is not known to be real or infinite.")
+
+    def _span(self, expression: sympy.Expr, x: Point, cell: Cell) -> Span:
+        return Approach(cell, {}).span(Family(expression, self.family.variables).at(x))
+
+    def _along_recovery(self, x: Point, cell: Cell) -> Span:
+        path = [Family(each, self.family.variables).at(x) for each in self.recovery or ()]
+        for moving, end in zip(path, x, strict=True):
+            low, high = Approach(cell, {}).span(moving)
+            below, above = cell.compare(low, end), cell.compare(high, end)
+            require(below <= 0 <= above, f"{_at(x)}, the recovery path ends elsewhere.")
+            if below or above:
+                raise UndecidedError(f"{_at(x)}, the recovery path may not end at the point.")
+        return self._span(self.family.expression, path, cell)
+
+    def _check_path(self, x: Point, path: Point) -> str:
+        """A drawn path, as a check on the proof's bound from below."""
+        cell = Cell()
+        claimed, (_, high) = self._claimed(x, cell), self._span(self.family.expression, path, cell)
+        fall = f"{_at(x)}, f_s falls to {high} < {claimed} along {path}."
+        require(cell.compare(high, claimed) >= 0, fall)
+        return "drawn path"
+
+
+def _at(x: Point) -> str:
+    return f"At {x[0] if len(x) == 1 else tuple(x)}"
+
+
+def _doubt(error: Exception, cell: Cell) -> str:
+    facts = ", ".join(f"{known} {'=><'[sign]} 0" for known, sign in cell.facts.items())
+    reason = f"Where {facts}: {error}" if facts else str(error)
+    if isinstance(error, RefutedError):
+        return f"{reason} No such point was found, and there may be none; give one in at."
+    return reason
 
 
 def epi_limit(
@@ -83,15 +158,34 @@ def epi_limit(
 ) -> None:
     """Register the claim that `family` epi-converges to `limit` as s → 0 from above.
 
-    `family` is a SymPy expression in the `variables` and in a symbol named s. `limit` is one in the
-    variables, and may hold `Piecewise` and `oo`. `recovery` is a path, in both, that attains the
-    limit. Without it the constant path must do so, unless the family is quadratic in the
-    variables and rational in s: that epi-limit is computed exactly. `at` lists points to be sure
-    to check. The other fields are those of `claim`.
+    It holds only if both properties of an epi-limit are proved at every point. It is refuted only
+    at a point where one of them is proved to fail, and is otherwise undecided.
+
+    Parameters
+    ----------
+    id : str
+        As for `claim`.
+    family : sympy.Expr
+        In the variables and a symbol named s.
+    limit : sympy.Expr
+        In the variables. It may hold `Piecewise` and `oo`.
+    variables : sympy.Symbol or list of them
+        Each ranges over all real numbers.
+    recovery : sympy.Expr or list of them, optional
+        A path, in the variables and s, that is claimed to attain the limit. By default paths are
+        taken from the family.
+    at : list of points
+        Points to try first for a counterexample.
+    **fields
+        The other fields of `claim`, but for `cases`.
     """
     given = _as_list(variables)
     if not given or not all(isinstance(v, sympy.Symbol) and v.name != "s" for v in given):
         raise InputError(f"variables must be SymPy symbols other than s, not {shorten(variables)}.")
+    if len({v.name for v in given}) < len(given):
+        raise InputError(f"variables must have different names, not {shorten(variables)}.")
+    if "cases" in fields:
+        raise InputError("An epi-limit is checked at every point, so it takes no cases; use at.")
     size, symbols = len(given), tuple(given)
     paths = None if recovery is None else _as_list(recovery)
     points = [[to_fraction(read_number(x, "at")) for x in _as_list(point)] for point in at]
@@ -104,11 +198,10 @@ def epi_limit(
     )
     defaults = {
         "statement": f"{family} epi-converges to {limit} as s → 0.",
-        "cases": statement.cases(points),
-        "covers": ["finite"],
-        "examples": 40,
+        "evidence": "symbolic",
+        "examples": 10,
     }
-    claim(id, **defaults | fields)(statement)
+    claim(id, cases=statement.cases(points), **defaults | fields)(statement)
 
 
 def _as_list(value: Any) -> list[Any]:

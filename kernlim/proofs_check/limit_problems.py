@@ -6,13 +6,14 @@ from typing import Any
 
 import sympy
 from hypothesis import strategies as st
-from sympy import Max, Rational
+from sympy import Max, Rational, oo
 
 from kernlim.numerics.certified.ranges import Range
 from kernlim.numerics.certified.values import Value
 from kernlim.proofs_check.assumptions import assume_valid
+from kernlim.proofs_check.epi.constants import constant_sign
 from kernlim.proofs_check.limit_cases import NONZERO, VALID_KERNELS, generic_points, powers, vectors
-from kernlim.proofs_check.registry import UndecidedError, require, skip
+from kernlim.proofs_check.registry import RefutedError, UndecidedError, skip
 from kernlim.theory.expansion import expansion
 from kernlim.theory.monomials import Monomial, count_monomials, generic_degree, monomials
 from kernlim.theory.regularizer import regularizer
@@ -127,6 +128,14 @@ def ends(value: Value) -> list[sympy.Expr]:
 
 
 def require_close(found: Any, expected: Any, name: str) -> None:
-    a, b = (sympy.N(number(each), 2 * DIGITS) for each in (found, expected))
-    close = a == b or abs(a - b) <= TOLERANCE * max(1, min(abs(a), abs(b)))
-    require(close, f"{name} is {sympy.N(a, 12)}, not {sympy.N(b, 12)}.")
+    """Decided in balls. A float counts as the rational that it is."""
+    a, b = (
+        each.xreplace({x: Rational(x) for x in each.atoms(sympy.Float)})
+        for each in map(number, (found, expected))
+    )
+    close = a == b
+    if not (close or a.has(oo, -oo) or b.has(oo, -oo)):
+        gap = (a - b) ** 2 / TOLERANCE**2
+        close = constant_sign(1 - gap) >= 0 or all(constant_sign(x**2 - gap) >= 0 for x in (a, b))
+    if not close:
+        raise RefutedError(f"{name} is {sympy.N(a, 12)}, not {sympy.N(b, 12)}.")

@@ -16,6 +16,7 @@ from typing import Any, Literal, NoReturn, TypeVar, get_args
 
 from hypothesis.strategies import SearchStrategy
 
+from kernlim.core.bounds import check_flag
 from kernlim.core.errors import FileError, InputError, KernlimError, shorten, suggest
 from kernlim.proofs_check import claims
 
@@ -149,6 +150,8 @@ def _check_record(record: Claim) -> None:
         )
     if not isinstance(record.examples, int) or record.examples < 1:
         raise InputError(f"examples must be at least 1, not {shorten(record.examples)}.")
+    if not callable(record.any_kernel):
+        check_flag(record.any_kernel, "any_kernel")
     if isinstance(record.covers, str):
         raise InputError(f"covers must be a list of labels, not {shorten(record.covers)}.")
 

@@ -3,6 +3,9 @@ import sympy
 from sympy import Eq, Piecewise, oo
 
 import kernlim as kl
+from kernlim.proofs_check.epi.constants import constant_sign
+from kernlim.proofs_check.limit_problems import require_close
+from tests.proofs_check.epi_examples import EXAMPLES, z
 
 x, y, s = sympy.symbols("x y s")
 
@@ -20,15 +23,24 @@ def only(value, where):
         ("holds", (x + y / s) ** 2 + (y / s) ** 2, only(x**2 / 2, Eq(y, 0)), [x, y], {}),
         ("refuted", (x + y / s) ** 2 + (y / s) ** 2, only(x**2, Eq(y, 0)), [x, y], {}),
         ("holds", abs(x / s - 1), only(0, Eq(x, 0)), x, {"recovery": x + s}),
-        ("undecided", abs(x / s - 1), only(0, Eq(x, 0)), x, {}),
+        ("holds", abs(x / s - 1), only(0, Eq(x, 0)), x, {}),
         ("refuted", abs(x / s - 1), only(0, Eq(x, 0)), x, {"recovery": x + 2 * s}),
         ("refuted", abs(x / s - 1), only(0, Eq(x, 0)), x, {"recovery": x + 1}),
         ("refuted", abs(x / s - 1), only(1, Eq(x, 0)), x, {"examples": 40}),
         ("holds", sympy.sqrt(x**2 + s), abs(x), x, {}),
         # The limit is finite only at a point that no search would draw.
-        ("undecided", (x - 17) ** 2 / s, oo, x, {}),
+        ("refuted", (x - 17) ** 2 / s, oo, x, {}),
         ("holds", (x - 17) ** 2 / s, only(0, Eq(x, 17)), x, {"at": [17]}),
+        ("holds", x**2 + 1 / s, oo, x, {}),
+        ("refuted", x + s, Piecewise((0, Eq(x, 10**9 + 7)), (x, True)), x, {}),
+        ("refuted", x + s, x + sympy.sin(x) / 10**80, x, {}),
+        ("refuted", abs(x / s - 1), only(0, Eq(x, 0)), x, {"recovery": x + s * (2 + x)}),
+        ("holds", only(x, x >= s), only(x, x >= 0), x, {}),
+        # What the method cannot see: oscillation, a family that is not real, a limit with a gap.
         ("undecided", sympy.sin(x / s), -1, x, {}),
+        ("undecided", sympy.floor(x / s) * s, x, x, {}),
+        ("undecided", sympy.sqrt(x) + s, sympy.sqrt(x), x, {}),
+        ("undecided", x + s, Piecewise((x, x > -40)), x, {}),
     ],
 )
 def test_an_epi_limit_gets_its_verdict(verdict, family, limit, variables, options):
@@ -45,8 +57,49 @@ def test_an_epi_limit_gets_its_verdict(verdict, family, limit, variables, option
         ((x / s, s, x), {}, "holds the symbol s"),
         ((x / s, 0, "x"), {}, "SymPy symbols"),
         ((x / s, 0, x), {"recovery": [x, x]}, "1 coordinate"),
+        ((x / s, 0, [x, x]), {}, "different names"),
+        ((x / s, 0, x), {"cases": [{"point": [1]}]}, "takes no cases"),
+        ((x / s, 0, x), {"any_kernel": "False"}, "True or False"),
     ],
 )
 def test_a_malformed_epi_limit_is_refused(arguments, options, message):
     with pytest.raises(kl.InputError, match=message):
         kl.epi_limit("mine.limit", *arguments, **options)
+
+
+def outcome_of(family, limit):
+    kl.epi_limit("mine.limit", family, limit, [v for v in (x, y, z) if family.has(v)], examples=1)
+    return kl.verify("mine")["mine.limit"]
+
+
+@pytest.mark.parametrize(("family", "true", "false"), EXAMPLES, ids=[str(e[0]) for e in EXAMPLES])
+def test_the_true_limit_holds_and_the_false_one_is_refuted(family, true, false):
+    assert outcome_of(family, true).verdict == "holds"
+    assert outcome_of(family, false).verdict == "refuted"
+
+
+def test_a_refutation_names_a_point_of_the_thin_set_and_replays():
+    outcome = outcome_of((13 * x - 17 * y) ** 2 / s, only(0, Eq(x, 0) & Eq(y, 0)))
+    assert outcome.reason == "At (1, 13/17), the epi-limit is 0, not oo."
+    with pytest.raises(kl.RefutedError, match="13/17"):
+        exec(outcome.counterexample, {})
+
+
+def test_a_branch_is_chosen_in_balls():
+    """This constant is −2.3e−7, which SymPy takes to be positive."""
+    small = sympy.besselj(0, sympy.Rational("2.404826"))
+    family = abs(x - small) / s
+    assert outcome_of(family + abs(x), only(-small, Eq(x, small))).verdict == "holds"
+    assert outcome_of(family + abs(x), only(small, Eq(x, small))).verdict == "refuted"
+
+
+def test_a_zero_that_algebra_cannot_show_has_no_sign():
+    with pytest.raises(kl.UndecidedError):
+        constant_sign(sympy.atan(sympy.S(1) / 2) + sympy.atan(sympy.S(1) / 3) - sympy.pi / 4)
+
+
+def test_closeness_is_decided_in_balls():
+    cancelling = (sympy.exp(sympy.Rational(1, 10**200)) - 1) * 10**200
+    require_close(cancelling, 1, "It")
+    with pytest.raises(kl.RefutedError):
+        require_close(cancelling, 0, "It")

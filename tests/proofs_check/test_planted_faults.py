@@ -261,8 +261,8 @@ MISSTATEMENTS = [
     ("claims.minimisers", "radius = 1 / (1 + start", "radius = 99 / (1 + start", "lemma-8"),
     (
         "claims.minimisers",
-        "found = family.epi_limit(point)",
-        "found = family.pointwise_limit(point)",
+        "family.epi_limit(best) == least",
+        "family.pointwise_limit(best) == least",
         "theorem-7",
     ),
     (

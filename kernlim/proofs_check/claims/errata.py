@@ -19,6 +19,7 @@ from kernlim.proofs_check.claims.limiting_solution import (
 )
 from kernlim.proofs_check.claims.regularizers import laplacian_weights, require_invariant
 from kernlim.proofs_check.claims.special_cases import require_four_terms, require_least_squares
+from kernlim.proofs_check.epi.cells import Cell
 from kernlim.proofs_check.epi_claims import EpiLimit
 from kernlim.proofs_check.families import Family
 from kernlim.proofs_check.registry import claim, premise, require
@@ -47,7 +48,7 @@ def _finite_only_at_zero(family: Family, value: int) -> EpiLimit:
     correction="limits.figure-2",
 )
 def erratum_figure_2(point: list[Fraction]) -> Iterator[str]:
-    return _finite_only_at_zero(FIGURE_2, 0)(point, [])
+    yield _finite_only_at_zero(FIGURE_2, 0).check(list(map(sympy.S, point)), Cell())
 
 
 @claim(
@@ -64,7 +65,7 @@ def figure_2(point: list[Fraction]) -> Iterator[str]:
     require(sympy.expand(FIGURE_2.at(FIGURE_2.minimiser())) == 1 - s / 2, "The minimum differs.")
     for family, value in ((FIGURE_2, 1), (FIGURE_2_MEANT, 0)):
         require(family.pointwise_limit([0]) == 1, "The pointwise limit is not 1.")
-        yield from _finite_only_at_zero(family, value)(point, [])
+        yield _finite_only_at_zero(family, value).check(list(map(sympy.S, point)), Cell())
 
 
 def _require_count(formula: Callable[[int, int], int], dim: int, degree: int) -> None:
@@ -171,7 +172,10 @@ def _require_definition_11(
     """Hold a reading of R_p against the epi-limit itself, for the Gaussian on six points."""
     y = [sum(c * point**i for i, c in enumerate(q)) for point in range(6)]
     found, polynomial = ValueForm(range(6), "gaussian", p).epi_limit(y), sympy.Poly(q[::-1], x).expr
-    require(found == printed(q), f"R_{p}({polynomial}) is {found}, not {printed(q)}.")
+    require(
+        Cell().compare(found, sympy.S(printed(q))) == 0,
+        f"R_{p}({polynomial}) is {found}, not {printed(q)}.",
+    )
 
 
 @erratum(

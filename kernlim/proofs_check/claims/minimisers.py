@@ -40,17 +40,11 @@ def _families(draw: st.DrawFn, poles: bool, affine: bool = False) -> dict[str, A
     return {"rows": rows, "point": point}
 
 
-def _epi_limit(family: Family, point: Any) -> sympy.Expr:
-    found = family.epi_limit(point)
-    require(found is not None, "A sum of squares was not found convex.")
-    return found
-
-
 @claim(
     "limits.epi-below-pointwise",
     statement="The epi-limit is at most the pointwise limit, and can be less. For quadratic forms "
     "with a finite limit the two agree.",
-    hypotheses="Both limits exist. Checked on sums of squares, by their Moreau envelopes.",
+    hypotheses="Both limits exist. Checked on sums of squares, by completing the squares.",
     source=f"{LIPPERT}, after Definition 6",
     evidence="sampled",
     cases=[
@@ -64,7 +58,7 @@ def _epi_limit(family: Family, point: Any) -> sympy.Expr:
 )
 def epi_below_pointwise(rows: Rows, point: list[Fraction]) -> Iterator[str]:
     family = _family(rows, len(point))
-    epi, pointwise = _epi_limit(family, point), family.pointwise_limit(point)
+    epi, pointwise = family.epi_limit(point), family.pointwise_limit(point)
     require(epi <= pointwise, f"The epi-limit {epi} is above the pointwise limit {pointwise}.")
     if not any(k for k, _, _ in rows):
         require(epi == pointwise, f"The limits are {epi} and {pointwise}.")
@@ -90,13 +84,13 @@ def theorem_7(rows: Rows, point: list[Fraction]) -> Iterator[str]:
     family = _family(rows + squares, dim)
     path = family.minimiser()
     best, least = list(map(families.limit, path)), families.limit(family.at(path))
-    require(_epi_limit(family, best) == least, "The minima do not tend to f at the minimiser.")
+    require(family.epi_limit(best) == least, "The minima do not tend to f at the minimiser.")
     # f is quadratic where it is finite, so equal rises on both sides of each axis prove a minimum.
     for axis in range(dim):
         moved = ([x + step * (a == axis) for a, x in enumerate(best)] for step in (1, -1))
-        ahead, behind = (_epi_limit(family, each) for each in moved)
+        ahead, behind = (family.epi_limit(each) for each in moved)
         require(least < ahead == behind, "The minimisers do not tend to that of f.")
-    require(least <= _epi_limit(family, point), "f is lower at the drawn point.")
+    require(least <= family.epi_limit(point), "f is lower at the drawn point.")
     if family.pointwise_limit(best) != least:
         yield "the pointwise limit would give another minimum"
     yield f"d={dim}"
