@@ -1,12 +1,13 @@
 """The quadratic forms of Lemma 9 and Corollary 10, along paths that are sums of powers of s."""
 
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
 import sympy
+from sympy import S
 
 from kernlim.numerics.certified.arrays import identity, zeros
 from kernlim.numerics.limits.laurent import Laurent, solve_by_orders
@@ -19,6 +20,7 @@ from kernlim.numerics.limits.value_form import (
     s,
     write_path,
 )
+from kernlim.proofs_check.epi.constants import constant_sign
 from kernlim.proofs_check.finite_width import context
 from kernlim.proofs_check.registry import require
 
@@ -31,6 +33,28 @@ def along(start: Sequence[Any], terms: Sequence[tuple[Fraction, Sequence[Fractio
         sympy.Add(each, *(sympy.Rational(v[i]) * s ** sympy.Rational(e) for e, v in terms))
         for i, each in enumerate(start)
     ]
+
+
+def lowest_on_lines(
+    limit_along: Callable[[Path], sympy.Expr], path: Path, directions: Sequence[Path]
+) -> Iterator[tuple[Path, sympy.Expr]]:
+    """For each direction d, the path + t·d with the least limit, and that limit.
+
+    The directions change the form's argument by O(1), so the limit is a quadratic in t, which three
+    values fix. If the form is convex and no direction gains, no combination of them does.
+    """
+    middle = limit_along(path)
+    for direction in directions if middle.is_finite else ():
+
+        def moved(t: sympy.Expr, direction: Path = direction) -> Path:
+            return [sympy.expand(a + t * b) for a, b in zip(path, direction, strict=True)]
+
+        ahead, behind = limit_along(moved(S.One)), limit_along(moved(S.NegativeOne))
+        require(ahead.is_finite and behind.is_finite, f"The limit jumps along {direction}.")
+        curvature = ahead + behind - 2 * middle
+        require(constant_sign(curvature) > 0, f"The limit is not convex along {direction}.")
+        best = moved(sympy.radsimp((behind - ahead) / (2 * curvature)))
+        yield best, middle if ahead == behind else limit_along(best)
 
 
 def value_at(mp: Any, small: Any, powers_of_s: sympy.Expr) -> Any:
@@ -88,6 +112,11 @@ class BlockForm:
         best[self.c] = self._eliminated(start)[1]
         moving = (self.unit @ Laurent.constant(best)).scaled(self.orders)
         return write_path(read_path(start, self.size) + moving)
+
+    def free_directions(self) -> list[Path]:
+        """The columns of Z₂: paths that vanish, and yet change Z₂⁻¹q_c by O(1)."""
+        columns = [identity(self.size)[:, [j]] for j in range(self.size)[self.c]]
+        return [write_path((self.unit @ Laurent.constant(e)).scaled(self.orders)) for e in columns]
 
     def limit_along(self, path: Path) -> sympy.Expr:
         """By the exact series, which mpmath must confirm."""

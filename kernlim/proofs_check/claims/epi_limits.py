@@ -3,7 +3,7 @@
 Exact series in s decide each case. mpmath then confirms the series at a small s.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
 from typing import Any
 
@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 from kernlim.numerics.limits.value_form import ValueForm, s
 from kernlim.proofs_check.assumptions import assume_valid, labels
+from kernlim.proofs_check.epi.cells import Cell
 from kernlim.proofs_check.finite_width import context, kernel_inverse
 from kernlim.proofs_check.limit_cases import (
     NONZERO,
@@ -21,7 +22,8 @@ from kernlim.proofs_check.limit_cases import (
     vanishing_terms,
     vectors,
 )
-from kernlim.proofs_check.quadratic_paths import BlockForm, along, confirm
+from kernlim.proofs_check.limit_problems import vandermonde
+from kernlim.proofs_check.quadratic_paths import BlockForm, Path, along, confirm, lowest_on_lines
 from kernlim.proofs_check.registry import claim, require
 from kernlim.theory.expansion import polynomial_expression
 from kernlim.theory.formula import coordinates
@@ -30,7 +32,9 @@ from kernlim.theory.regularizer import regularizer
 
 Terms = Sequence[tuple[Fraction, list[Fraction]]]
 _INTEGERS = st.integers(-2, 2)
-_BOTH_PROPERTIES = ["finite", "infinite", "bound is strict", "bound is met"]
+_LOWEST = "lowest path on a line"
+_BOTH_PROPERTIES = ["finite", "infinite", "bound is strict", "bound is met", _LOWEST]
+_compare = Cell().compare
 
 
 @st.composite
@@ -51,17 +55,37 @@ def _block_forms(draw: st.DrawFn, shrinking: bool) -> dict[str, Any]:
     }
 
 
-def _both_properties(start: list[Fraction], detour: Terms, **blocks: Any) -> Iterator[str]:
+def require_both_properties(
+    limit_along: Callable[[Path], sympy.Expr],
+    start: Sequence[Any],
+    claimed: sympy.Expr,
+    recovery: Path,
+    directions: Sequence[Path],
+    detour: Terms,
+) -> Iterator[str]:
+    """Property 1 is tried on drawn paths, and on the lowest path in each of the `directions`."""
+    require([each.subs(s, 0) for each in recovery] == start, "The recovery path misses the point.")
+    require(not _compare(limit_along(recovery), claimed), "Property 2 fails on the recovery path.")
+    for path in (along(start, detour), along(recovery, detour)):
+        yield "bound is strict" if _excess(path, limit_along(path), claimed) else "bound is met"
+    for path, value in lowest_on_lines(limit_along, recovery, directions):
+        _excess(path, value, claimed)
+        yield _LOWEST
+    yield "finite" if claimed.is_finite else "infinite"
+
+
+def _excess(path: Path, value: sympy.Expr, claimed: sympy.Expr) -> int:
+    excess = _compare(value, claimed)
+    require(excess >= 0, f"Property 1 fails: {value} < {claimed} along {path}.")
+    return excess
+
+
+def _check_block_form(start: list[Fraction], detour: Terms, **blocks: Any) -> Iterator[str]:
     form = BlockForm(**blocks)
     claimed, recovery = form.claimed_limit(start), form.recovery_path(start)
-    require([each.subs(s, 0) for each in recovery] == start, "The recovery path misses the point.")
-    require(form.limit_along(recovery) == claimed, "Property 2 fails on the recovery path.")
-    # A path that leaves the best one only slightly is the hardest test of the lower bound.
-    for path in (along(start, detour), along(recovery, detour)):
-        value = form.limit_along(path)
-        require(value >= claimed, f"Property 1 fails: {value} < {claimed} along {path}.")
-        yield "bound is strict" if value > claimed else "bound is met"
-    yield "finite" if claimed.is_finite else "infinite"
+    return require_both_properties(
+        form.limit_along, start, claimed, recovery, form.free_directions(), detour
+    )
 
 
 @claim(
@@ -77,7 +101,7 @@ def _both_properties(start: list[Fraction], detour: Terms, **blocks: Any) -> Ite
     covers=_BOTH_PROPERTIES,
 )
 def lemma_9(**case: Any) -> Iterator[str]:
-    yield from _both_properties(**case)
+    yield from _check_block_form(**case)
 
 
 @claim(
@@ -93,7 +117,7 @@ def lemma_9(**case: Any) -> Iterator[str]:
     covers=_BOTH_PROPERTIES,
 )
 def corollary_10(**case: Any) -> Iterator[str]:
-    yield from _both_properties(**case)
+    yield from _check_block_form(**case)
 
 
 @st.composite
@@ -127,7 +151,10 @@ def _value_forms(draw: st.DrawFn, p: st.SearchStrategy[Fraction], excess: int) -
     ],
     note="epi-limits",
     examples=12,
-    covers=["p=integer", "p=fractional", "d=1", "d=2", "R_p > 0", "R_p = ∞", "bound is strict"],
+    covers=[
+        *("p=integer", "p=fractional", "d=1", "d=2"),
+        *("R_p > 0", "R_p = ∞", "bound is strict", _LOWEST),
+    ],
     any_kernel=True,
 )
 def theorem_12(
@@ -146,19 +173,19 @@ def theorem_12(
     y = [q.xreplace(dict(zip(x, map(sympy.Rational, each), strict=True))) for each in points]
     claimed, form = regularizer(kernel, dim, p)(q, *x), ValueForm(points, kernel, p)
     recovery = [each.subs("s", s) for each in form.recovery_path(y)]
-    require([each.subs(s, 0) for each in recovery] == y, "The recovery path does not end at y.")
-    require(form.limit_along(recovery) == claimed, "Property 2 fails on the recovery path.")
-    require(form.epi_limit(y) == claimed, "The computed epi-limit is not R_p(q).")
-    paths = [along(y, detour), along(recovery, detour)]
-    for path in paths:
-        value = form.limit_along(path)
-        require(value >= claimed, f"Property 1 fails: {value} < {claimed} along {path}.")
-        yield "bound is strict" if value > claimed else "bound is met"
+    # A monomial of degree g > p changes the form by O(1) at the size s^(g − p).
+    directions = [
+        [value * s ** (sum(m) - sympy.Rational(p)) for value in vandermonde(points, [m])]
+        for m in monomials(dim, generic_degree(dim, n))[:n]
+        if sum(m) > p
+    ]
+    yield from require_both_properties(form.limit_along, y, claimed, recovery, directions, detour)
+    require(not _compare(form.epi_limit(y), claimed), "The computed epi-limit is not R_p(q).")
     # Small rationals have no scale of their own, so one very small s serves them all.
     mp = context(1_200)
     inverse, small = kernel_inverse(mp, points, kernel, 10**120), mp.mpf(10) ** -120
     weight = small ** (2 * mp.mpf(p.numerator) / p.denominator)
-    for path in (recovery, *paths):
+    for path in (recovery, along(y, detour), along(recovery, detour)):
         series = form.series(path).subs("s", s)
         confirm(mp, small, path, lambda v: weight * (v.T * inverse * v)[0], series)
     yield from labels(kernel, points, p)
