@@ -17,6 +17,18 @@ def vectors(size: int, elements: st.SearchStrategy[Any] = SMALL) -> st.SearchStr
     return st.lists(elements, min_size=size, max_size=size)
 
 
+def large_integers(digits: int, signed: bool = False) -> st.SearchStrategy[int]:
+    """Drawn digit by digit, so that one seed gives the same ones in every process.
+
+    Into a wide range of integers, Hypothesis mixes constants from the modules that are imported.
+    """
+    return st.builds(
+        lambda side, drawn: side * int("".join(map(str, drawn))),
+        st.sampled_from([1, -1] if signed else [1]),
+        st.lists(st.integers(0, 9), min_size=1, max_size=digits),
+    )
+
+
 def _distinct(size: int) -> st.SearchStrategy[list[Fraction]]:
     return st.lists(SMALL, min_size=size, max_size=size, unique=True)
 

@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 import cloudpickle
-from hypothesis.internal import floats
 
 from kernlim.proofs_check.registry import SUITES, Claim, select
 
@@ -24,9 +23,15 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def reducer_override(self, value: Any) -> Any:
         if type(value) is type(threading.RLock()):
             return threading.RLock, ()
-        if inspect.isbuiltin(value) and vars(floats).get(name := value.__name__) is value:
-            return pkgutil.resolve_name, (f"{floats.__name__}:{name}",)
+        if inspect.isbuiltin(value) and not _holds(value.__module__, value):
+            for module in sorted(sys.modules):
+                if _holds(module, value):
+                    return pkgutil.resolve_name, (f"{module}:{value.__name__}",)
         return super().reducer_override(value)
+
+
+def _holds(module: str, function: Any) -> bool:
+    return getattr(sys.modules.get(module), "__dict__", {}).get(function.__name__) is function
 
 
 def pack(claim: Claim) -> str | bytes | None:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from kernlim.numerics.certified.tikhonov import Tikhonov
 from kernlim.numerics.limits.flat import flat_limit
+from kernlim.proofs_check.registry import UndecidedError
 
 Floats = NDArray[np.float64]
 
@@ -33,6 +34,23 @@ def curve(x: Any, y: Any, k: int, sigma: int, at: Any, model: dict[str, Any]) ->
     """Certified values of Gaussian least squares with λ = σ^(−2k−1)."""
     fit = Tikhonov(x, y, sigma=sigma, p=Fraction(2 * k + 1, 2), **model)
     return fit.predict(at, 17).to_numpy()
+
+
+def exceeds_noise(
+    x: Any, y: Any, k: int, sigma: int, at: Any, model: dict[str, Any], values: Any
+) -> bool:
+    """Whether the curve is further than the noise from one of the values. Decided exactly."""
+    fit = Tikhonov(x, y, sigma=sigma, p=Fraction(2 * k + 1, 2), **model)
+    noise, pairs = (
+        Fraction(str(NOISE)),
+        zip(fit.predict(at, 17), map(Fraction, values), strict=True),
+    )
+    gaps = [[Fraction(end) - value for end in found.enclosure] for found, value in pairs]
+    if any(low > noise or high < -noise for low, high in gaps):
+        return True
+    if all(-noise <= low and high <= noise for low, high in gaps):
+        return False
+    raise UndecidedError("A gap is too close to the noise to tell.")
 
 
 def limiting_curve(x: Any, y: Any, k: int, at: Any) -> Floats:

@@ -1,14 +1,13 @@
-"""A Hypothesis search that depends on its seed alone, and writes nothing in the user's folder."""
+"""A Hypothesis search that is seeded, and writes nothing in the user's folder."""
 
 import math
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
-from unittest import mock
+from contextlib import contextmanager
+from typing import Any
 
 import hypothesis
 from hypothesis import HealthCheck, Phase, configuration
-from hypothesis.internal.conjecture import providers
 from hypothesis.strategies import SearchStrategy
 
 from kernlim.proofs_check.registry import Case, RefutedError, SkippedError
@@ -64,7 +63,7 @@ def search(
     )
     # From Python 3.12, `suppress` would also swallow the group that reports a flaky check.
     try:
-        with _isolated():
+        with _temporary_home():
             hypothesis.seed(seed)(settings(hypothesis.given(cases)(attempt)))()
     except (_Enough, RefutedError):
         pass
@@ -73,19 +72,13 @@ def search(
 
 
 @contextmanager
-def _isolated() -> Iterator[None]:
-    with ExitStack() as stack:
-        # Hypothesis writes a cache even without a database.
-        home = vars(configuration).get("__hypothesis_home_directory")
-        stack.callback(configuration.set_hypothesis_home_dir, home)
-        configuration.set_hypothesis_home_dir(stack.enter_context(tempfile.TemporaryDirectory()))
-        # It also draws constants from whichever modules happen to be imported, and has no setting
-        # against that. One seed would then give other cases in a worker than in this process.
-        with suppress(AttributeError, TypeError):
-            none, fresh = type(providers.GLOBAL_CONSTANTS)(), type(providers.CONSTANTS_CACHE)(1024)
-            stack.enter_context(
-                mock.patch.multiple(
-                    providers, _get_local_constants=lambda: none, CONSTANTS_CACHE=fresh
-                )
-            )
-        yield
+def _temporary_home() -> Iterator[None]:
+    """Hypothesis writes a cache even without a database."""
+    storage: Any = configuration.storage_directory(intent_to_write=False)
+    with tempfile.TemporaryDirectory() as folder:
+        configuration.set_hypothesis_home_dir(folder)
+        try:
+            yield
+        finally:
+            # Early versions give the path itself.
+            configuration.set_hypothesis_home_dir(getattr(storage, "path", storage))

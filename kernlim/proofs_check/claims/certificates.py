@@ -25,7 +25,13 @@ from kernlim.numerics.certified.textbook import MpmathEngine
 from kernlim.numerics.certified.tikhonov import Tikhonov
 from kernlim.numerics.certified.values import Value
 from kernlim.proofs_check.assumptions import assume_dimension
-from kernlim.proofs_check.limit_cases import NONZERO, VALID_KERNELS, any_points, vectors
+from kernlim.proofs_check.limit_cases import (
+    NONZERO,
+    VALID_KERNELS,
+    any_points,
+    large_integers,
+    vectors,
+)
 from kernlim.proofs_check.registry import claim, require, skip
 from kernlim.theory.kernels import read_kernel
 
@@ -64,8 +70,8 @@ def _labels(fit: Tikhonov) -> Iterator[str]:
     evidence="sampled",
     cases=st.fixed_dictionaries(
         {
-            "digits": st.integers(-(10**12), 10**12).filter(bool),
-            "exponent": st.integers(-400, 400),
+            "digits": large_integers(12, signed=True).filter(bool),
+            "exponent": large_integers(3, signed=True),
             "offset": st.sampled_from([0, 1, -1, 3, -3]),
             "radius": st.sampled_from([0, 2]),
         }

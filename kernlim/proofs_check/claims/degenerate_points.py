@@ -11,7 +11,7 @@ from kernlim.core.errors import KernlimError
 from kernlim.numerics.limits.flat import flat_limit
 from kernlim.proofs_check.assumptions import assume_valid
 from kernlim.proofs_check.limit_cases import VALID_KERNELS, any_points
-from kernlim.proofs_check.limit_problems import vandermonde
+from kernlim.proofs_check.limit_problems import number, vandermonde
 from kernlim.proofs_check.registry import claim, require
 from kernlim.theory.monomials import monomials
 
@@ -102,7 +102,8 @@ def eigenvalue_orders(kernel: str, layout: str, points: Any) -> Iterator[str]:
 def limit_jumps(points: Any, about: float) -> Iterator[str]:
     y = [1, 0, 0, 0, 0]
     (found,) = flat_limit(points, y, reading="exact").predict([[0, 1]], terms=1)
-    require(abs(float(found) - about) <= abs(about) / 30, f"The limit is {found}.")
+    stated = sympy.Rational(about)
+    require(abs(number(found.limit) - stated) <= abs(stated) / 30, f"The limit is {found}.")
     try:
         flat_limit(points, y)
     except KernlimError:

@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 
 from kernlim.proofs_check import sample
 from kernlim.proofs_check.assumptions import LIPPERT
-from kernlim.proofs_check.registry import claim, require
+from kernlim.proofs_check.limit_cases import large_integers
+from kernlim.proofs_check.registry import RefutedError, claim, require
 
 _GRID = np.linspace(0, 1, 11)
 # Five points of the curve for k = 5 and σ = 1e5, read from the paper's Figure 4.
@@ -25,7 +26,7 @@ _PUBLISHED = {0.004: 0.592, 0.244: 0.405, 0.484: 0.661, 0.724: 0.257, 0.964: 0.1
     hypotheses="k is 0, 1, 4 or 5, as in Figure 4. Checked at σ = 1e11 and 1e12, on new samples.",
     source=f"{LIPPERT}, section 8",
     evidence="sampled",
-    cases=st.fixed_dictionaries({"seed": st.integers(0, 2**32)}),
+    cases=st.fixed_dictionaries({"seed": large_integers(9)}),
     note="experiment",
     examples=3,
 )
@@ -58,11 +59,12 @@ def needs_precision(k: int) -> Iterator[str]:
     gram, cross = (np.exp(-(np.subtract.outer(at, x) ** 2) / (2 * sigma**2)) for at in (x, _GRID))
     matrix = gram + len(x) * float(sigma) ** (-2 * k - 1) * np.eye(len(x))
     require(np.array_equal(matrix, gram), "nλ survives rounding.")
-    error = np.inf
     with contextlib.suppress(np.linalg.LinAlgError):
-        true = sample.curve(x, y, k, sigma, _GRID, sample.AS_WRITTEN)
-        error = np.abs(cross @ np.linalg.solve(matrix, y) - true).max()
-    require(not error <= sample.NOISE, f"float64 is off by only {error}.")
+        rounded = cross @ np.linalg.solve(matrix, y)
+        lost = not np.isfinite(rounded).all() or sample.exceeds_noise(
+            x, y, k, sigma, _GRID, sample.AS_WRITTEN, rounded
+        )
+        require(lost, "float64 is within the noise.")
     yield f"k={k}"
 
 
@@ -81,15 +83,17 @@ def figure_3() -> None:
     gap = 7 * sympy.integrate(
         sympy.expand(sample.quintic(x) * sympy.legendre(3, 2 * x - 1)), (x, 0, 1)
     )
-    require(abs(gap) < sample.NOISE, f"They differ by up to {abs(gap)}.")
+    require(abs(gap) < sympy.Rational(str(sample.NOISE)), f"They differ by up to {abs(gap)}.")
 
 
 def require_figure_4(model: dict[str, Any]) -> None:
     """The paper's sample is not published as numbers, so the quintic's own values stand in."""
     x = (np.arange(sample.SIZE) + 0.5) / sample.SIZE
-    found = sample.curve(x, sample.quintic(x), 5, 10**5, list(_PUBLISHED), model)
-    gap = np.abs(found - list(_PUBLISHED.values())).max()
-    require(gap < sample.NOISE, f"For k = 5 and σ = 1e5 the curve is {gap:.2f} from the figure's.")
+    at, published = list(_PUBLISHED), list(_PUBLISHED.values())
+    fit = (x, sample.quintic(x), 5, 10**5, at, model)
+    if sample.exceeds_noise(*fit, published):
+        gap = np.abs(sample.curve(*fit) - published).max()
+        raise RefutedError(f"For k = 5 and σ = 1e5 the curve is {gap:.2f} from the figure's.")
 
 
 @claim(

@@ -9,6 +9,8 @@ import sympy
 from hypothesis import strategies as st
 
 from kernlim.numerics.certified.ranges import Range
+from kernlim.proofs_check.epi.constants import constant_sign
+from kernlim.proofs_check.limit_cases import large_integers
 from kernlim.proofs_check.registry import UndecidedError, claim, require, skip
 from kernlim.proofs_check.sparse_cases import (
     PAPER,
@@ -161,7 +163,8 @@ def kink_at_a_minimum(heading: int) -> None:
     ]
     for value, formula in pairs:
         low, high = map(sympy.Rational, value.enclosure)
-        require(low <= formula.evalf(400) <= high, f"{value} is not {formula}.")
+        inside = constant_sign(formula - low) >= 0 >= constant_sign(formula - high)
+        require(inside, f"{value} is not {formula}.")
 
 
 _ESTIMATORS = ["large margin", "Fisher", "one class", "ridge", "PCA", "reduced set"]
@@ -193,7 +196,7 @@ def _estimator(name: str, **common: Any) -> Any:
             "kernel": st.sampled_from([*SMOOTH_KERNELS, "matern32", "matern52"]),
             "dim": st.integers(2, 4),
             "classes": st.integers(2, 3),
-            "seed": st.integers(0, 2**32 - 1),
+            "seed": large_integers(9),
         }
     ),
     note="marginal-gradient",
