@@ -36,6 +36,9 @@ def only(value, where):
         ("refuted", x + s, x + sympy.sin(x) / 10**80, x, {}),
         ("refuted", abs(x / s - 1), only(0, Eq(x, 0)), x, {"recovery": x + s * (2 + x)}),
         ("holds", only(x, x >= s), only(x, x >= 0), x, {}),
+        ("holds", (sympy.exp(s * x) - 1) / s, x, x, {}),
+        ("refuted", Piecewise((0, (x > 7 * s) & (x < 8 * s)), (1, True)), 1, x, {}),
+        ("undecided", (x / s - 1) ** 10**6, only(0, Eq(x, 0)), x, {}),
         # What the method cannot see: oscillation, a family that is not real, a limit with a gap.
         ("undecided", sympy.sin(x / s), -1, x, {}),
         ("undecided", sympy.floor(x / s) * s, x, x, {}),

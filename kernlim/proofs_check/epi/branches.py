@@ -25,6 +25,7 @@ class BySign(sympy.Function):  # type: ignore[misc]
     """BySign(t, a, b, c) is a, b or c as t is negative, zero or positive."""
 
 
+_MAX_POWER = 40
 _SIGNS = {"==": [0], "!=": [-1, 1], "<": [-1], "<=": [-1, 0], ">": [1], ">=": [0, 1]}
 _REWRITES: dict[type, Callable[..., Expr]] = {
     sympy.Abs: lambda a: Larger(a, -a),
@@ -52,6 +53,8 @@ def inert(expression: Expr, symbols: Mapping[sympy.Symbol, Expr]) -> Expr:
     if not (expression.is_Add or expression.is_Mul or expression.is_Pow or expression.is_Function):
         raise UndecidedError(f"The method does not cover {shorten(expression)}.")
     arguments = [inert(each, symbols) for each in expression.args]
+    if expression.is_Pow and expression.base.is_Add and expression.exp.is_Rational:
+        _check_power(expression.exp)
     if expression.func is sympy.log:
         return _logarithm(arguments[0])
     if expression.is_Pow and not arguments[1].is_number:
@@ -59,6 +62,11 @@ def inert(expression: Expr, symbols: Mapping[sympy.Symbol, Expr]) -> Expr:
         if base == s or (base.is_Rational and base > 0):
             return sympy.exp(sympy.expand_mul(power * _logarithm(base)))
     return _REWRITES.get(expression.func, expression.func)(*arguments)
+
+
+def _check_power(power: Expr) -> None:
+    if abs(power) > _MAX_POWER:
+        raise UndecidedError(f"A sum has the power {power}, past the limit of {_MAX_POWER}.")
 
 
 def _logarithm(argument: Expr) -> Expr:

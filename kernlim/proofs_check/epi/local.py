@@ -7,7 +7,7 @@ from contextlib import suppress
 import sympy
 from sympy import Expr, S, Symbol, oo
 
-from kernlim.proofs_check.epi.branches import BySign, Larger, parts, switch
+from kernlim.proofs_check.epi.branches import BySign, Larger, inert, parts, switch
 from kernlim.proofs_check.epi.cells import Cell
 from kernlim.proofs_check.epi.intervals import EVERYTHING, Span, total
 from kernlim.proofs_check.epi.rescaling import nearby_points, rescaled_bounds
@@ -100,7 +100,7 @@ class _Analysis:
     def _along(self, f: Expr, path: Mapping[Symbol, Expr], enough: Expr) -> Span:
         """Fewer paths can only raise the least limit, so they give a bound from above."""
         with suppress(UndecidedError):
-            return Span(-oo, self.bounds(f.xreplace(path), enough).high)
+            return Span(-oo, self.bounds(inert(f.xreplace(path), {}), enough).high)
         return EVERYTHING
 
     def _independent_sums(self, f: Expr) -> list[Expr]:
@@ -118,6 +118,9 @@ class _Analysis:
         equations = [*parts(f, sympy.Add), *map(switch, parts(f, Larger, BySign))]
         for wave in parts(f, sympy.sin, sympy.cos):
             equations += [wave.args[0] - k * sympy.pi / 2 for k in (-1, 1, 2)]
+        # A branch may be taken only between two switches.
+        switches = list(map(switch, parts(f, BySign)))
+        equations += [a + k * b for a, b in itertools.combinations(switches, 2) for k in (1, -1)]
         if not f.has(Larger, BySign):
             equations += [f.diff(v) for v in self._variables(f)]
         for factor in dict.fromkeys(each for equation in equations for each in factors(equation)):

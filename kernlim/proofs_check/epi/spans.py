@@ -13,7 +13,7 @@ from kernlim.core.errors import shorten
 from kernlim.proofs_check.epi.branches import BySign, Larger, branch, is_magnitude, switch
 from kernlim.proofs_check.epi.cells import Cell
 from kernlim.proofs_check.epi.constants import constant_sign
-from kernlim.proofs_check.epi.intervals import EVERYTHING, Intervals, Span, total
+from kernlim.proofs_check.epi.intervals import EVERYTHING, Intervals, Span, Unknown, total
 from kernlim.proofs_check.epi.roots import factored
 from kernlim.proofs_check.epi.scales import (
     SCALE_SYMBOLS,
@@ -260,12 +260,11 @@ class Approach:
         return node.func(*arguments)
 
     def _taylor(self, function: Callable[[Expr], Expr], argument: Expr) -> Expr:
-        """Taylor's formula on a given path. The last coefficient is a symbol with a known limit."""
+        """Taylor's formula. The last coefficient is a symbol with a known limit."""
         found, t = self.span(argument), sympy.Dummy()
         term = function(t)
-        if not found.is_finite_point or any(
-            not isinstance(v, Remainder) for v in argument.free_symbols & self.targets.keys()
-        ):
+        has_scale = argument.free_symbols & SCALE_SYMBOLS
+        if not (has_scale and found.is_finite_point) or found.low.has(Unknown):
             return function(argument)
         if (term.is_Pow or term.func is sympy.log) and self.cell.sign(found.low) <= 0:
             return function(argument)
@@ -273,13 +272,9 @@ class Approach:
         for k in range(_TAYLOR_ORDER):
             polynomial += term.xreplace({t: found.low}) * (argument - found.low) ** k
             term = term.diff(t) / (k + 1)
-        last = Remainder()
+        last = sympy.Dummy()
         self.targets[last] = term.xreplace({t: found.low})
         return polynomial + last * (argument - found.low) ** _TAYLOR_ORDER
-
-
-class Remainder(sympy.Dummy):  # type: ignore[misc]
-    """The coefficient of the last term in Taylor's formula."""
 
 
 def _products(sets: Iterable[set[int]]) -> set[int]:
