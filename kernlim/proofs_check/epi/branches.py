@@ -5,7 +5,8 @@ constants. These two functions replace them, and never evaluate.
 """
 
 import functools
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from typing import Any
 
 import sympy
 from sympy import Expr, S
@@ -27,7 +28,7 @@ class BySign(sympy.Function):  # type: ignore[misc]
 
 _MAX_POWER = 40
 _SIGNS = {"==": [0], "!=": [-1, 1], "<": [-1], "<=": [-1, 0], ">": [1], ">=": [0, 1]}
-_REWRITES: dict[type, Callable[..., Expr]] = {
+_REWRITES: dict[type, Any] = {
     sympy.Abs: lambda a: Larger(a, -a),
     sympy.Max: lambda *values: functools.reduce(Larger, values),
     sympy.Min: lambda *values: -functools.reduce(Larger, [-a for a in values]),

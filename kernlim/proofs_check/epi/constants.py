@@ -1,6 +1,7 @@
 """The sign of a constant: nonzero by balls, and zero by algebra."""
 
 import functools
+from typing import Any
 
 import sympy
 from flint import arb, fmpz_poly
@@ -36,7 +37,8 @@ def _sign_with_roots(number: Expr) -> int | None:
 def _enclose(root: CRootOf) -> arb:
     """FLINT and SymPy both list the real roots first, in ascending order."""
     polynomial = fmpz_poly([int(c) for c in reversed(root.poly.all_coeffs())])
-    return polynomial.complex_roots()[int(root.index)][0].real
+    pairs: Any = polynomial.complex_roots()  # The stubs leave out the multiplicities.
+    return arb(pairs[root.index][0].real)
 
 
 def _is_zero(number: Expr) -> bool:
