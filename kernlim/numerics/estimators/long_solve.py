@@ -22,6 +22,7 @@ from kernlim.numerics.estimators.quadratic import Fisher, LeastSquares, graded_s
 
 # Features are turned until, with columns of equal length, their condition is below this.
 _CONDITION = 1e4
+_LEFT_OVER = 1e-10
 _TURNS = 20
 
 
@@ -93,7 +94,9 @@ def _graded(features: LongFeatures, noise: Floats, centred: bool, rank: int) -> 
         kept = ~faint & (lengths > 0) & (np.arange(size) < (rank if turns else size))
         if not kept.any():
             break
-        if kept.sum() <= rank:
+        # The columns past the rank may be cut only once nothing real is left in them.
+        left_over = lengths[~faint & ~kept].max(initial=0)
+        if kept.sum() <= rank and left_over <= _LEFT_OVER * lengths[kept].min():
             spectrum = svdvals(varying[:, kept] / lengths[kept])
             if spectrum[0] <= _CONDITION * spectrum[-1]:
                 break

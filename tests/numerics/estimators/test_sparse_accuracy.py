@@ -114,7 +114,7 @@ def test_a_full_svm_that_float64_cannot_hold_is_refused():
         kl.ReducedSetClassifier(3, gamma=1e-20, C=1e20).fit(LINE, [0, 0, 0, 1, 1, 1])
 
 
-@pytest.mark.parametrize("seed", [*range(27), 628])
+@pytest.mark.parametrize("seed", [*range(27), 628, 1054])
 def test_random_fits_against_mpfr(seed):
     way, found = sparse_hunt.outcome(seed)
     assert way != "refused"
