@@ -52,6 +52,7 @@ def fit(n=30, **model):
     ("name", "work"),
     [
         ("Factoring the matrix", lambda: Factor(identity(70) + arb(1), arb(0), 64)),
+        ("Evaluating the kernel", lambda: fit(70, sigma=1, alpha=1).norm()),
         ("Reducing the matrix", lambda: fit(8, sigma=1).eigenvalues()),
         ("Passing over the points", lambda: fit(70, sigma="1e30", alpha=1).predict([[0, 0]])),
         ("Pivoting", lambda: fit(sigma=1, loss="hinge", C=1).objective()),

@@ -5,13 +5,14 @@ from dataclasses import replace
 import numpy as np
 from flint import arb, fmpq
 
+from kernlim.core import cost
 from kernlim.core.bounds import Work
 from kernlim.core.context import working_precision
 from kernlim.core.conventions import Ridge
 from kernlim.core.data import Points, group_equal
 from kernlim.core.errors import CertificationError, InputError
 from kernlim.core.problem import Problem
-from kernlim.numerics.certified import cost, factor
+from kernlim.numerics.certified import factor
 from kernlim.numerics.certified.arrays import Entries
 from kernlim.numerics.certified.precision import (
     CHASE_FACTOR,

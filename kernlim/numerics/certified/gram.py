@@ -16,6 +16,7 @@ from kernlim.core.conventions import Ridge
 from kernlim.core.data import Point
 from kernlim.core.errors import InputError, shorten
 from kernlim.core.exact import to_float, to_fraction, write_number
+from kernlim.core.progress import counted
 from kernlim.numerics.certified.arrays import Entries, each, entries, rational_matrix
 from kernlim.numerics.certified.precision import NeedsPrecisionError
 from kernlim.theory.algebra import BALLS, RATIONALS, Algebra, NotRationalError, evaluate, to_sympy
@@ -23,6 +24,8 @@ from kernlim.theory.constants import PRECISIONS, InfiniteError, UndefinedError, 
 from kernlim.theory.formula import dot, r
 from kernlim.theory.kernels import Kernel, r2
 from kernlim.theory.singularities import value_at
+
+_CHUNK = 2000
 
 
 def squared_distances(rows: Sequence[Point], columns: Sequence[Point]) -> fmpq_mat:
@@ -93,7 +96,7 @@ class Gram:
         """left·rightᵀ for each pair, a band of rows at a time."""
         kind = fmpq_mat if self._coordinates[2] is None else fmpz_mat
         height, bands = max(32, len(left) // 12) if self._mirrored else len(left), []
-        for start in range(0, len(left), height):
+        for start in counted("Pairing the points", range(0, len(left), height)):
             stop = start + height if self._mirrored else None
             band = entries(kind(left[start:stop].tolist()) * kind(right[:stop].T.tolist()))
             bands.append(
@@ -120,9 +123,11 @@ class Gram:
         """σ² in those units."""
         return self.width_squared * (self._coordinates[2] or 1) ** 2
 
-    def _variables(self, algebra: Algebra, width: Any) -> dict[sympy.Symbol, Entries]:
+    def _variables(
+        self, algebra: Algebra, width: Any, part: slice = slice(None)
+    ) -> dict[sympy.Symbol, Entries]:
         return {
-            symbol: exact * algebra.power(width, fmpq(-1, 1 if symbol in (r2, dot) else 2))
+            symbol: exact[part] * algebra.power(width, fmpq(-1, 1 if symbol in (r2, dot) else 2))
             for symbol, exact in self._arguments.items()
         }
 
@@ -136,7 +141,10 @@ class Gram:
     def balls(self) -> Entries:
         """Finite enclosures at the working precision."""
         values = np.empty(len(self._pairs[0]), object)
-        values[:] = evaluate(self.kernel.in_r2, self._variables(BALLS, arb(self._width)), BALLS)
+        for start in counted("Evaluating the kernel", range(0, len(values), _CHUNK)):
+            part = slice(start, start + _CHUNK)
+            variables = self._variables(BALLS, arb(self._width), part)
+            values[part] = evaluate(self.kernel.in_r2, variables, BALLS)
         for index in np.flatnonzero(~np.fromiter(map(arb.is_finite, values.tolist()), bool)):
             entry = self.exact_entry(*(int(side[index]) for side in self._pairs))
             values[index] = evaluate(entry, {}, BALLS)

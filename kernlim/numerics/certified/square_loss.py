@@ -9,13 +9,13 @@ from dataclasses import replace
 import sympy
 from flint import arb, fmpq
 
+from kernlim.core import cost
 from kernlim.core.bounds import Work
 from kernlim.core.context import working_precision
 from kernlim.core.data import Point, group_equal, name_rows, point_key
 from kernlim.core.errors import CertificationError, InputError, SingularError
 from kernlim.core.problem import Problem
 from kernlim.core.quantities import Quantity
-from kernlim.numerics.certified import cost
 from kernlim.numerics.certified.arb_engine import ArbEngine
 from kernlim.numerics.certified.definiteness import bare_problem, indefinite, least_eigenvalue
 from kernlim.numerics.certified.equal_rows import are_equal, equal_rows

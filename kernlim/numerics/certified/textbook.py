@@ -14,11 +14,11 @@ import numpy as np
 import sympy
 from flint import arb, fmpq
 
+from kernlim.core import cost
 from kernlim.core.bounds import Work
 from kernlim.core.data import Point
 from kernlim.core.errors import CheckFailedError
 from kernlim.core.problem import Problem, in_axis_units
-from kernlim.numerics.certified import cost
 from kernlim.numerics.certified.precision import EXTRA_BITS, NeedsPrecisionError, certify
 from kernlim.numerics.certified.ranges import Range
 from kernlim.numerics.certified.routes.planner import Answer

@@ -11,7 +11,7 @@ from kernlim.core.bounds import DEFAULT_DIGITS
 from kernlim.core.errors import CertificationError, LimitError
 from kernlim.numerics.certified.precision import NeedsPrecisionError, certify
 from kernlim.numerics.certified.values import Number, Value, bits_for
-from kernlim.numerics.limits.depths import Depths, Quantity, TooSlowError
+from kernlim.numerics.limits.depths import Depths, Quantity, TooSlowError, starting_bits
 from kernlim.numerics.limits.fields import InBalls
 from kernlim.numerics.limits.laurent import Order
 from kernlim.numerics.limits.matrices import to_ball
@@ -99,7 +99,7 @@ class Decider:
             if not self.digits:
                 raise
         except LimitError as error:
-            raise LimitError(f"{error} Or give digits, for certified values.") from None
+            raise (error if self.digits else self.depths.advise_digits(error, depth)) from None
         try:
             return self._in_balls(quantity, labels, depth, count)
         except _NeedsExactError:
@@ -143,7 +143,7 @@ class Decider:
     ) -> tuple[Limits, Exponent]:
         digits = self.digits or DEFAULT_DIGITS
         kernel, degree = self.depths.problem.kernel, self.depths.basis(depth).degrees[-1]
-        start = max(self._bits, bits_for(digits) + 64 + 24 * degree)
+        start = max(self._bits, starting_bits(digits, degree))
         # Each row's terms up to its first doubtful one, and for that one, its exponent and ball.
         plan: Rows = {}
         doubts: dict[Hashable, tuple[Exponent, arb]] = {}

@@ -13,15 +13,16 @@ from kernlim.core import cost
 from kernlim.core.bounds import Work
 from kernlim.numerics.certified.arrays import Entries
 from kernlim.numerics.limits.matrices import MAX_ROOTS, to_ball, to_balls
-from kernlim.numerics.limits.surds import from_constant, parts_of, square_root
+from kernlim.numerics.limits.surds import Surd, from_constant, parts_of, square_root
 from kernlim.theory.algebra import BALLS, RATIONALS, NotRationalError, evaluate, from_sympy
+from kernlim.theory.constants import sign
 from kernlim.theory.series import KernelSeries
-from kernlim.theory.taylor import Exponent, sign
+from kernlim.theory.taylor import Exponent
 
 
 @dataclass(frozen=True)
 class Multiple:
-    """An exact number times a constant that is not rational."""
+    """An exact number times a constant that it cannot be multiplied by exactly."""
 
     number: Any
     factor: sympy.Expr
@@ -69,7 +70,8 @@ class Exact:
         if self == _PLAIN or number == 0:
             return number
         factor = self.rate ** sympy.Rational(e) * self.height**heights
-        return number * from_sympy(factor) if factor.is_Rational else Multiple(number, factor)
+        is_exact = factor.is_Rational and isinstance(number, fmpq | Surd)
+        return number * from_sympy(factor) if is_exact else Multiple(number, factor)
 
     def distances(self, squares: Entries, power: Exponent) -> Entries:
         """r^power, from r², for a power that is not even."""

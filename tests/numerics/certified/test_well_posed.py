@@ -304,3 +304,15 @@ def test_a_known_value_needs_the_kernel_to_be_defined():
 def test_a_polynomial_kernel_of_low_rank_has_its_limit_under_another_loss():
     data = [0, 1, 2, 3, 4], [1, -1, 1, 1, -1]
     assert kl.flat_limit(*data, "1 + x1 + z1 + 2*dot", p=1, loss="hinge").predict([3])[0].limit == 1
+
+
+@pytest.mark.parametrize("kernel", ["acos(dot)", "asinh(r) + erf(dot)"])
+def test_the_spectrum_of_a_kernel_with_pi_in_its_series(kernel):
+    X, sigma = [[0, 1], [1, 0], [2, 3]], 10**20
+    limit, fit = kl.flat_limit(X, None, kernel), kl.Tikhonov(X, None, kernel, sigma=sigma)
+    pairs = zip([limit.det(), *limit.eigenvalues()], [fit.det(), *fit.eigenvalues()], strict=True)
+    for found, value in pairs:
+        (term,) = found.terms
+        assert float(term.coefficient) * sigma ** float(term.power) == pytest.approx(
+            float(value), rel=1e-12, abs=0
+        )

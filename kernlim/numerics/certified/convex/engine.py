@@ -49,18 +49,15 @@ class ConvexEngine:
 
     def _plan(self, bits: int, attempts: int = 0) -> Estimate | None:
         """The expansion, unless the dense matrix is cheaper or due its turn after `attempts`."""
-        plan, dense = expansion.estimate(self.machine, bits), self._dense_work(bits)
+        plan, dense = expansion.estimate(self.machine, bits), self.machine.work(bits)
         premium = DENSE_PREMIUM if attempts >= FAST_ATTEMPTS else 1
         if plan is None or (dense.allowed and dense.seconds <= premium * plan.work.seconds):
             return None
         return plan
 
-    def _dense_work(self, bits: int) -> Work:
-        return cost.dual_by_matrix(len(self.machine.rows.pooled), bits)
-
     def _cheapest_work(self, bits: int, attempts: int = 0) -> Work:
         plan = self._plan(bits, attempts)
-        return plan.work if plan else self._dense_work(bits)
+        return plan.work if plan else self.machine.work(bits)
 
     def fit_with(self, bits: int, attempts: int = 0) -> Fit:
         plan, machine, last = self._plan(bits, attempts), self.machine, self.fit
@@ -128,7 +125,7 @@ class ConvexEngine:
             bits = self.precision(bits)
             if plan := self._plan(bits, attempts):
                 return plan.work + expansion.prediction_work(machine, plan, at)
-            return self._dense_work(bits) + cost.kernel_work(len(at) * machine.size, bits)
+            return self.machine.work(bits) + cost.kernel_work(len(at) * machine.size, bits)
 
         first = bits_for(digits)
         if not (machine.loss.piecewise or self._plan(self.precision(first))):

@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 from flint import arb, fmpq, fmpz
 
+from kernlim.core import cost
 from kernlim.core.bounds import Work
 from kernlim.core.context import working_precision
 from kernlim.core.conventions import Ridge
@@ -16,7 +17,6 @@ from kernlim.core.data import Point, point_key
 from kernlim.core.errors import CertificationError
 from kernlim.core.exact import log2
 from kernlim.core.problem import Problem
-from kernlim.numerics.certified import cost
 from kernlim.numerics.certified.arrays import Entries
 from kernlim.numerics.certified.conditioning import ball_log2
 from kernlim.numerics.certified.convex.dual import Rows
@@ -113,7 +113,4 @@ class Machine:
         return math.ceil(max(0, rate - min(0, targets)) + math.log2(problem.n))
 
     def work(self, bits: int) -> Work:
-        """Empirical: the search takes a few pivots for each row, on up to about 100 free rows."""
-        n = len(self.rows.pooled)
-        search = cost.scalar_work(n * n * (10 + min(n, 100)), bits)
-        return search + cost.kernel_work(n * n, bits) + cost.storage(4 * n * n, bits)
+        return cost.dual_by_matrix(len(self.rows.pooled), bits)

@@ -14,10 +14,10 @@ from typing import Any
 import sympy
 from flint import arb, fmpq
 
+from kernlim.core import cost
 from kernlim.core.context import working_precision
 from kernlim.core.data import Point
 from kernlim.core.errors import CertificationError, CheckFailedError
-from kernlim.numerics.certified import cost
 from kernlim.numerics.certified.conditioning import ball_log2
 from kernlim.numerics.certified.convex.engine import ConvexEngine
 from kernlim.numerics.certified.convex.fit import Fit

@@ -206,9 +206,7 @@ class LargeMarginAt:
     @functools.cached_property
     def _responses(self) -> Entries:
         """How the gradient formula changes with the multiplier of each loose row."""
-        gradient, one = self.dual.setting.gradient, objects([1])
-        rows = self.dual.distinct[self._loose]
-        return np.array([gradient([row], one, self._coefficients, fmpq(0)).ravel() for row in rows])
+        return self.dual.setting.responses(self.dual.distinct[self._loose], self._coefficients)
 
     def derivative(self, direction: Entries) -> Number:
         slope: Number = (self._gradient * direction).sum()

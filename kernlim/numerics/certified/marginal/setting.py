@@ -92,6 +92,20 @@ class Setting:
             penalty,
         )
 
+    def responses(self, rows: Any, coefficients: Entries) -> Entries:
+        """How that gradient changes with the multiplier of each of these rows, a row each."""
+        points, vectors = np.array(self.points, object)[rows], np.array(self.vectors, object)
+        slopes, count = self._slopes(np.concatenate([vectors, points]), vectors), len(vectors)
+
+        def response(i: int) -> Entries:
+            own = {symbol: matrix[[*range(count), count + i]] for symbol, matrix in slopes.items()}
+            one, zero = np.array([[fmpq(1)]]), fmpq(0)
+            return marginal_gradient(
+                lambda *_: own, points[[i]], vectors, one, coefficients[:, None], zero
+            ).ravel()
+
+        return np.array([response(i) for i in range(len(points))])
+
     def _slopes(self, sources: Entries, vectors: Entries) -> dict[sympy.Symbol, Entries]:
         """The first sources are the vectors. A vector's distance from itself never changes."""
         slopes = {}

@@ -7,12 +7,12 @@ from abc import ABC, abstractmethod
 import numpy as np
 from flint import arb, ctx, fmpq
 
+from kernlim.core import cost
 from kernlim.core.bounds import Work
 from kernlim.core.context import working_precision
 from kernlim.core.data import group_equal
 from kernlim.core.errors import CertificationError
 from kernlim.core.exact import log2
-from kernlim.numerics.certified import cost
 from kernlim.numerics.certified.arrays import (
     Entries,
     each,

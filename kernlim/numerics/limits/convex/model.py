@@ -9,7 +9,7 @@ import numpy as np
 import sympy
 from flint import arb, fmpq
 
-from kernlim.core.bounds import Work
+from kernlim.core import cost
 from kernlim.core.conventions import Ridge
 from kernlim.core.data import Points, group_equal
 from kernlim.core.errors import CertificationError, OutsideMethodError, shorten
@@ -60,7 +60,7 @@ class Model:
         self.rows = Rows(problem.points, problem.targets)
         n, k = len(self.rows.pooled), len(self.monomials)
         size = 1 + height(as_array(self.rows.points)) * form.degree * min(n, k) / 1000
-        Work(2e-8 * n * n * k + 1e-6 * n * k * k * size, 400.0 * n * k * size).require(unlimited)
+        cost.limiting_dual(n, k, size).require(unlimited)
 
     def functionals(self, at: Points) -> Entries:
         return objects(vandermonde(as_array(at), self.monomials))
