@@ -14,7 +14,7 @@ from measure import best_time, print_header, print_machine, print_row, seconds, 
 from sklearn.kernel_ridge import KernelRidge
 
 import kernlim as kl
-from kernlim.workflows.auditing.trial import correct_digits
+from kernlim.workflows.auditing.accuracy import correct_digits
 
 SIGMAS = [0.1, 0.5, 2, 5, 10, 30, 1e3, 1e6, 1e12]
 POWERS = [0, 0.5, 1, 1.5, 2, 2.5, 3, 3.5]

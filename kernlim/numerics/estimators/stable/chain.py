@@ -14,6 +14,7 @@ from kernlim.core.errors import CertificationError, LimitError, SingularError
 from kernlim.core.exact import log2, to_float
 from kernlim.numerics.certified.gram import ridge_ball
 from kernlim.numerics.estimators.float_kernel import Floats
+from kernlim.numerics.estimators.stable.advice import too_large
 from kernlim.numerics.estimators.stable.base import DeclinedError, Estimate, RidgeSystem, Route
 from kernlim.numerics.estimators.stable.certified import Certified
 from kernlim.numerics.estimators.stable.planner import Plan, plan_routes
@@ -115,14 +116,21 @@ class Chain:
     ) -> Floats:
         problem = f"Float64 cannot give {count(self._digits, 'digit')} of {subject}"
         remedy = "Ask for fewer digits, or give a larger ridge"
+        is_too_large = self._in_range and not self._plans
         if not self._fallback:
+            if is_too_large:
+                raise too_large(self._system)
             raise CertificationError(f"{problem}. {remedy}, or allow the certified fallback.")
         if self._certified is None:
             self._certified = Certified(*self._data, self._settings)
         try:
             values = compute(self._certified, at)
         except LimitError as error:
-            raise LimitError(f"{problem}, so it must be certified. {error} {remedy}.") from None
+            if is_too_large:
+                raise too_large(self._system) from None
+            # Fewer digits help only if a float64 route is within the limit.
+            advice = f" {remedy}." if self._plans else ""
+            raise LimitError(f"{problem}, so it must be certified. {error}{advice}") from None
         self.route = Certified.name
         return values
 
