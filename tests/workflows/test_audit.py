@@ -256,3 +256,32 @@ def test_the_command_runs_every_adapter_that_fits(cli):
     only = cli("audit", "--sigma", "0.1", "--kernel", "matern32").out
     assert only.count(" on ") == 1
     assert cli("audit", "--plot", "digits.gif").status == 2
+
+
+def test_a_small_variance_far_from_the_origin_is_not_taken_for_zero():
+    def doubled(X, y, at, sigma):
+        return 2 * kl.Tikhonov(X, sigma=sigma).variance(at).to_numpy()
+
+    times = 1.7e9 + np.arange(3)
+    audit = kl.audit(
+        doubled, times, [1, 2, 1], at=[times[1] + 1e-4], sigma=[100, 1e5], quantity="variance"
+    )
+    assert [trial.status for trial in audit.trials] == ["silent", "silent"]
+
+
+def test_what_rounding_leaves_of_a_zero_far_from_the_origin_is_zero():
+    def zero(X, y, at, sigma):
+        return [0.0]
+
+    X, at = 4096.1 + np.array([-0.7, -0.3, 0.3, 0.7]), [np.nextafter(4096.1, 0)]
+    assert kl.Tikhonov(X, [-9, -1, 1, 9], sigma=0.2).predict(at)[0] != 0
+    audit = kl.audit(zero, X, [-9, -1, 1, 9], at=at, sigma=[0.2])
+    assert audit.trials[0].status == "accurate"
+
+
+def test_left_out_predictions_that_underflow_are_no_failure():
+    def nearest(X, y, at, sigma):
+        return kl.Tikhonov(X, y, sigma=sigma).leave_one_out().to_numpy()
+
+    audit = kl.audit(nearest, [0, 1, 2], [1, 2, 3], sigma=[0.01, 1], quantity="leave_one_out")
+    assert [trial.status for trial in audit.trials] == ["unjudged", "accurate"]

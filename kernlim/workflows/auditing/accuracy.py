@@ -96,7 +96,8 @@ def with_size_of_zero(truth: Truth, call: Call, certify: Callable[[Call], Truth]
     usual = _usual_size(call)
     if not largest <= _NEGLIGIBLE * usual < math.inf or not usual:
         return truth
-    moved = certify(replace(call, X=_nudged(call.X, 1), at=_nudged(call.at, -1)))
+    spread = np.ptp(np.vstack([call.X, call.at]), axis=0)
+    moved = certify(replace(call, X=_nudged(call.X, spread, 1), at=_nudged(call.at, spread, -1)))
     change = float(np.abs(moved.floats - truth.floats).max())
     is_zero = largest == 0 and not truth.out_of_range
     if not (is_zero or change > largest):
@@ -117,8 +118,11 @@ def _usual_size(call: Call) -> float:
         return float(np.abs(call.y).max() ** _POWERS[call.quantity])
 
 
-def _nudged(points: Floats, direction: int) -> Floats:
+def _nudged(points: Floats, spread: Floats, direction: int) -> Floats:
     """Equal numbers stay equal, and no symmetry survives."""
     largest = np.abs(points).max() or 1.0
     shares: Floats = _NEGLIGIBLE * (2 + np.sin(1 + 2 * (points / largest)))
-    return points * (1 + direction * shares)
+    # Points far from the origin move by a share of their spread, or else by a few last bits.
+    sizes = np.clip(spread, np.abs(points) / 2**11, np.abs(points))
+    moved: Floats = points + direction * shares * np.copysign(sizes, points)
+    return moved

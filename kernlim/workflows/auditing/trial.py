@@ -20,7 +20,6 @@ from kernlim.core.errors import (
     shorten,
 )
 from kernlim.core.exact import read_number, to_float
-from kernlim.core.quantities import QUANTITIES
 from kernlim.numerics.certified.gram import ridge_ball
 from kernlim.numerics.certified.tikhonov import Tikhonov
 from kernlim.numerics.certified.values import Values
@@ -145,7 +144,7 @@ def _is_excused(call: Call, truth: Truth, found: list[arb]) -> bool:
     Any other 0 misleads: as a determinant, it says that the matrix is singular.
     """
     overflows = np.isinf(truth.floats).any()
-    is_tail = QUANTITIES[call.quantity].shape == "at"
+    is_tail = call.quantity in ("predict", "variance", "leave_one_out")
     return truth.out_of_range and bool(overflows or is_tail) and truth.is_nearest_float(found)
 
 
