@@ -171,8 +171,9 @@ class Enclosed:
         if self.lower == self.upper and not self.scale:
             with working_precision(bits + self.lower.height_bits() + 64):
                 return midpoint_mpf(arb(self.lower), bits)
-        if bits < dps_to_prec(max(self.digits, FLOAT_DIGITS)):
-            return midpoint_mpf(self.ball(), bits)
+        ball = self.ball()
+        if bits < min(dps_to_prec(max(self.digits, FLOAT_DIGITS)), ball.rel_accuracy_bits()):
+            return midpoint_mpf(ball, bits)
         return nearest_mpf(text, bits)
 
     def _sympy_(self) -> Any:

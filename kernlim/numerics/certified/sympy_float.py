@@ -33,5 +33,9 @@ class ProvedFloat(sympy.Float):  # type: ignore[misc]
 
     n = evalf
 
+    def _sympyrepr(self, printer: Any) -> str:
+        """`srepr` writes an ordinary `Float`, which SymPy can read again."""
+        return str(printer.doprint(self + 0))
+
     def __reduce__(self) -> tuple[Any, ...]:
         return sympy.N, (self.value, self.digits)

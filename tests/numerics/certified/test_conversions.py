@@ -181,3 +181,12 @@ def test_a_limit_that_is_exact_or_infinite():
     node, away = line.predict([(0, 0), (0, 1)])
     assert (node == 1, away == math.inf, f"{away:.3f}") == (True, True, "inf")
     assert (sympy.sympify(away), mpmath.mpf(away)) == (sympy.oo, mpmath.inf)
+
+
+def test_mpmath_gets_no_digits_from_the_middle_of_a_wide_enclosure():
+    assert mpmath.mpf(Value.of(arb("1.2345678 +/- 1e-5"), 3)) == 1.23
+
+
+def test_srepr_writes_what_sympy_reads():
+    number = sympy.sympify(FIT.det(40))
+    assert sympy.sympify(sympy.srepr(number)) == number
