@@ -46,6 +46,21 @@ def _uneven_grid(draw):
     return np.array([(a, b) for a in levels[0] for b in levels[1]])
 
 
+def _body_masses(draw):
+    height, weight = draw.normal([1.7, 70], [0.1, 10], (draw.integers(8, 25), 2)).T
+    return np.column_stack([height, weight, weight / height**2])
+
+
+def _growth(draw):
+    days = draw.uniform(0, 200, draw.integers(6, 16))
+    return np.column_stack([days, np.exp(days / 50) + draw.normal(0, 1e-4, len(days))])
+
+
+def _part_of_grid(draw):
+    steps = draw.permutation(list(np.ndindex(9, 9)))[: draw.integers(5, 30)]
+    return draw.integers(200) + steps * draw.choice([0.125, 0.333, 1 / 3, 1 / 64])
+
+
 def _standardised(X):
     return (X - X.mean(axis=0)) / X.std(axis=0)
 
@@ -68,6 +83,7 @@ SCATTERED = {
     "uneven grid": _uneven_grid,
     "noisy line": lambda draw: (X := _line(draw)) + draw.normal(0, 0.03, X.shape),
 }
+MEASURED = {"body masses": _body_masses, "growth": _growth, "part of a grid": _part_of_grid}
 EXACT = {
     "integer grid": lambda draw: _grid(draw) * draw.integers(1, 1000, 2),
     "integers": lambda draw: draw.integers(-(10**6), 10**6, _size(draw)),
@@ -84,11 +100,15 @@ ROUNDINGS = {
     "+ 1e9 − 1e9": lambda X: (X + 1e9) - 1e9,
     "+ 1e3, standardised": lambda X: _standardised(X + 1e3),
     "float32, standardised": lambda X: _standardised(X.astype("float32").astype(float)),
-    "10 digits": _printed(".10g"),
-    "6 digits": _printed(".6g"),
-    "6 decimals": lambda X: X.round(6),
-    "4 decimals": _printed(".4f"),
-    "3 decimals": lambda X: X.round(3),
+    "floats of 10 decimals": lambda X: X.round(10),
+}
+# These mean the numbers written.
+DECIMALS = {
+    "text of 3 decimals": _printed(".3f"),
+    "text of 6 decimals": _printed(".6f"),
+    "text of 10 digits": _printed(".10g"),
+    "floats of 3 decimals": lambda X: X.round(3),
+    "floats of 6 decimals": lambda X: X.round(6),
 }
 
 
@@ -114,6 +134,8 @@ def main(draws=100):
     for name, rounding in ROUNDINGS.items():
         counts = [str(refusals(layout, rounding, draws)) for layout in DEGENERATE.values()]
         print(f"| {name} |", " | ".join(counts), f"| {share(SCATTERED.values(), rounding)} |")
+    for name, rounding in DECIMALS.items():
+        print(f"Ordinary, as {name}:", share((SCATTERED | MEASURED).values(), rounding))
     print("Integers and dyadic numbers:", share(EXACT.values(), np.asarray))
 
 

@@ -1,4 +1,4 @@
-"""Refuse points that lie within rounding of a more degenerate layout.
+"""Refuse points that lie within float rounding of a more degenerate layout.
 
 The limit is not continuous in the points: it jumps where monomials become dependent on them.
 So near such a layout, the last bit of a coordinate decides the answer.
@@ -39,7 +39,7 @@ _ORDINARY = 8
 
 _CHOICE = (
     "The limit jumps there, so rounding would decide it. Choose a reading: write the points "
-    'exactly, as fractions if need be; or give reading="simplest" (--reading simplest) for the '
+    'exactly, as decimals or fractions; or give reading="simplest" (--reading simplest) for the '
     'simplest fractions within rounding; or reading="exact" (--reading exact) for these very '
     "numbers."
 )
@@ -100,7 +100,7 @@ class Rounding:
             else f"a curve or surface of degree {degree}, as points on a circle or a grid do"
         )
         raise OutsideMethodError(
-            f"The points are ambiguous: to within rounding, but not exactly, they lie on "
+            f"The points are ambiguous: to within float rounding, but not exactly, they lie on "
             f"{shape}. {_CHOICE}"
         )
 
@@ -195,7 +195,7 @@ class Rounding:
                 if not 0 < ratio < 3:
                     raise OutsideMethodError(
                         f"Test point {row + 1} is ambiguous: f diverges there, but it is within "
-                        f"rounding of points where that term is 0. {_CHOICE}"
+                        f"float rounding of points where that term is 0. {_CHOICE}"
                     )
 
     def _clusters(self) -> list[list[int]]:
@@ -219,7 +219,7 @@ class Rounding:
             if len(group_equal([self.points[row] for row in group])) > 1:
                 raise OutsideMethodError(
                     f"The points are ambiguous: rows {name_rows(group)} are one point to within "
-                    f"rounding, but not exactly. {_CHOICE}"
+                    f"float rounding, but not exactly. {_CHOICE}"
                 )
 
 

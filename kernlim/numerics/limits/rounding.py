@@ -27,8 +27,10 @@ _PRINTED_DIGITS = range(15, 22)
 _UNITS = 32
 # Numbers with fewer steps than this up to their size were rounded once, and not computed with.
 _FINE_STEPS = 2**21
-# Numbers with fewer steps than this, as 0.25 and 1.2 have, are taken to be meant.
-_LEAST_STEPS = 128
+# Numbers with fewer steps than this, or with at most so many decimals, are taken to be meant.
+_LEAST_STEPS, _MEANT_DECIMALS = 128, 6
+# Most float32s are printed with this many digits, and none needs more.
+_FLOAT32_DIGITS = (8, 9)
 # Arithmetic in float64 hides earlier errors: from a cancellation, or from a stage in float32.
 CANCELLED, _ONCE_FLOAT32 = fmpq(1, 2**36), fmpq(1, 2**22)
 # An axis's digits are judged from this many of its numbers, and those of at most this many bits.
@@ -68,86 +70,100 @@ def _is_dyadic(number: fmpq) -> bool:
     return bool(number.q & (number.q - 1) == 0)
 
 
-@dataclass(frozen=True)
-class Digits:
-    """A number's size: `significand`·`base`^`place`, where the significand has `count` digits."""
-
-    base: int
-    significand: int
-    count: int
-    place: int
-
-    @property
-    def look_rounded(self) -> bool:
-        """Whether the last digits are busy, as in 0.333333. Those of 1.000001 look chosen."""
-        half = self.base ** (self.count // 2)
-        rest = min(self.significand % half, -self.significand % half)
-        return bool(self.significand >= _LEAST_STEPS and rest**3 > half)
-
-
-def _binary(number: fmpq) -> Digits | None:
-    if not _is_dyadic(number):
-        return None
+def _odd_part(number: fmpq) -> tuple[int, int]:
+    """The odd m and the e for which a dyadic number other than 0 is ±m·2^e."""
     top = abs(int(number.p))
     zeros = (top & -top).bit_length() - 1
-    return Digits(2, top >> zeros, top.bit_length() - zeros, zeros + 1 - number.q.bit_length())
+    return top >> zeros, zeros + 1 - number.q.bit_length()
 
 
-def _decimal(number: fmpq) -> Digits | None:
-    """The digits as they are printed, which for a float are the fewest that identify it."""
-    nearest = to_float(number)
-    is_float = math.isfinite(nearest) and read_number(nearest) == number
-    text = repr(nearest) if is_float else write_number(number)
-    if "/" in text:
+def _looks_rounded(significand: int) -> bool:
+    """Whether the last bits are busy. Those of 1 + 2⁻²⁰ look chosen."""
+    half = 2 ** (significand.bit_length() // 2)
+    rest = min(significand % half, -significand % half)
+    return significand >= _LEAST_STEPS and rest**3 > half
+
+
+def _printed(number: fmpq) -> Decimal | None:
+    """The number as it is printed, which for a float is in the fewest digits that identify it."""
+    if number.height_bits() >= _MAX_BITS:
         return None
-    _, figures, place = Decimal(text).as_tuple()
-    kept = "".join(map(str, figures)).rstrip("0")
-    return Digits(10, int(kept), len(kept), int(place) + len(figures) - len(kept))
+    nearest = to_float(number)
+    text = repr(nearest) if read_number(nearest) == number else write_number(number)
+    return None if "/" in text else Decimal(text)
+
+
+def _has_many_decimals(number: fmpq) -> bool:
+    """More than a measurement has."""
+    printed = _printed(number)
+    return printed is None or int(printed.as_tuple().exponent) < -_MEANT_DECIMALS
+
+
+def _count_digits(printed: Decimal | None) -> int:
+    return 0 if printed is None else len("".join(map(str, printed.as_tuple().digits)).rstrip("0"))
+
+
+def _look_typed(numbers: Sequence[fmpq]) -> bool:
+    """Whether these are measurements, but for at most one number such as 2.00000001."""
+    long = [_count_digits(_printed(x)) for x in numbers if _has_many_decimals(x)]
+    return not long or (len(long) == 1 and 0 < long[0] < _PRINTED_DIGITS.start)
+
+
+def _printed_float32s(numbers: Sequence[fmpq]) -> list[fmpq] | None:
+    """The float32s that all these numbers are prints of. One long number proves too little."""
+    floats, long = [], 0
+    for number in numbers:
+        count = _count_digits(printed := _printed(number))
+        if printed is None or count > _FLOAT32_DIGITS[-1] or abs(log2(number)) > 120:
+            return None
+        nearest = float(np.float32(printed))
+        if Decimal(f"{nearest:.{count - 1}e}") != printed:
+            return None
+        floats.append(read_number(nearest))
+        long += count in _FLOAT32_DIGITS and _has_many_decimals(number)
+    return floats if long > 1 else None
 
 
 @dataclass(frozen=True)
 class Grain:
-    """The coarsest format that holds an axis: `count` digits, and none below `place`."""
+    """The coarsest binary format that holds an axis: `bits` of mantissa, none below 2^`place`."""
 
-    base: int
-    count: int
+    bits: int
     place: int
 
     @classmethod
-    def of(cls, numbers: Sequence[Digits | None]) -> "Grain | None":
-        known = [each for each in numbers if each is not None]
-        if not known or len(known) < len(numbers):
+    def of(cls, numbers: Sequence[fmpq]) -> "Grain | None":
+        """None unless the numbers, which are not 0, look rounded to such a format."""
+        if not numbers or not all(map(_is_dyadic, numbers)):
             return None
-        count, place = max(each.count for each in known), min(each.place for each in known)
-        return cls(known[0].base, count, place) if place < 0 else None  # Integers are meant.
+        significands, places = zip(*map(_odd_part, numbers), strict=True)
+        grain = cls(max(significands).bit_length(), min(places))
+        if grain.is_float32:
+            return grain if grain.place < 0 else None  # Integers are meant.
+        is_fine = grain.place < -_MEANT_DECIMALS
+        return grain if is_fine and any(map(_looks_rounded, significands)) else None
+
+    @property
+    def is_float32(self) -> bool:
+        return self.bits in (FLOAT32 - 1, FLOAT32)
 
     def slack(self, number: fmpq) -> fmpq:
         place = self.place
         if number != 0:
-            lead = math.floor(log2(number) / math.log2(self.base)) + 1
-            place = max(place, lead - self.count)
-        return _units(self.base, self.count) * fmpq(self.base) ** place
+            place = max(place, math.floor(log2(number)) + 1 - self.bits)
+        return _units(self.bits) * fmpq(2) ** place
 
 
-def _units(base: int, count: int) -> int:
-    """How many units in the last place a number of so many digits may be off."""
-    if base ** (count - 1) > _FINE_STEPS:
-        return _UNITS
-    return 2 if base == 2 else 1
-
-
-def _prints_a_float32(number: fmpq, digits: Digits | None) -> bool:
-    if digits is None or digits.count < 8 or abs(log2(number)) > 120:
-        return False
-    nearest = read_number(float(np.float32(to_float(number))))
-    return bool(2 * abs(nearest - number) <= fmpq(10) ** digits.place)
+def _units(bits: int) -> int:
+    """How many units in the last place a number of so many bits may be off."""
+    return _UNITS if 2 ** (bits - 1) > _FINE_STEPS else 2
 
 
 class Slack(NamedTuple):
     """How far a number may be off. Each distance assumes more, and is at least the one before.
 
     `evident` is for a number that is plainly a rounded float. `possible` holds if its axis was
-    rounded to the digits that it has, as widened and printed floats were. The last two leave no
+    rounded to the bits that it has, as widened and printed float32s were. The last two leave no
     trace in float64s: they were `cancelled` against larger numbers, or at the `widest` were
     computed from float32s, as in standardising them.
     """
@@ -174,37 +190,24 @@ class Axis:
         self.size = max(abs(sample[0]), abs(sample[-1]))
         # Outliers must not make the other numbers seem crowded.
         self.spread = min(self.range, 2 * (sample[3 * len(sample) // 4] - sample[len(sample) // 4]))
-        self._computed = any(rounding_unit(x, FLOAT64, simplest) for x in sample)
-        self._mantissa = mantissa
-        self._grains = self._find_grains([x for x in sample if x and x.height_bits() < _MAX_BITS])
-        self._residues = self._find_residues(numbers, largest)
+        self._computed = any(self._unit(x, FLOAT64) for x in sample) and not _look_typed(sample)
+        self._grain = self._find_grain([x for x in sample if x and x.height_bits() < _MAX_BITS])
+        widened = self._grain is not None and self._grain.is_float32
+        bits = min(mantissa, FLOAT32) if widened else mantissa
+        self._residues = self._find_residues(numbers, bits, largest)
 
-    def _find_grains(self, sample: list[fmpq]) -> list[Grain]:
+    def _find_grain(self, sample: list[fmpq]) -> Grain | None:
         # A float that was printed in full, or made a fraction, is judged as the float again.
         floats = [
             x if _is_dyadic(x) or not self._unit(x, FLOAT64) else read_number(to_float(x))
             for x in sample
         ]
-        grains = []
-        binary, decimal = list(map(_binary, floats)), list(map(_decimal, floats))
-        if grain := Grain.of(binary):
-            widened = grain.count in (FLOAT32 - 1, FLOAT32)
-            if widened:
-                self._mantissa = min(self._mantissa, FLOAT32)
-            if widened or any(each and each.look_rounded for each in binary):
-                grains.append(grain)
-            if grain.count <= FLOAT64 - _SPARE_BITS:  # 0.375 is 3/8, and no rounded decimal.
-                return grains
-        if (grain := Grain.of(decimal)) and (
-            any(each and each.look_rounded for each in decimal)
-            or (grain.count <= 9 and any(map(_prints_a_float32, floats, decimal)))
-        ):
-            grains.append(grain)
-        return grains
+        return Grain.of(_printed_float32s(floats) or floats)
 
-    def _find_residues(self, numbers: Sequence[fmpq], largest: float) -> dict[fmpq, fmpq]:
+    def _find_residues(
+        self, numbers: Sequence[fmpq], bits: int, largest: float
+    ) -> dict[fmpq, fmpq]:
         """Numbers such as cos(π/2) that stand for 0, each with its slack."""
-        bits = self._mantissa
         sizes = np.array(list(map(log2, numbers)))
         top, nonzero = sizes.max(), np.isfinite(sizes)
         if not nonzero.any():
@@ -232,8 +235,8 @@ class Axis:
         evident = max(narrow, _UNITS * self._unit(number, FLOAT64))
         if self._residues:
             evident = self._residues.get(number, evident)
-        traced = [grain.slack(number) for grain in self._grains]
-        possible = max(evident, _units(2, self._declared) * narrow, *traced)
+        traced = _ZERO if self._grain is None else self._grain.slack(number)
+        possible = max(evident, _units(self._declared) * narrow, traced)
         size = min(abs(number), self.range) if self._computed else _ZERO
         return Slack(
             evident, possible, max(possible, size * CANCELLED), max(possible, size * _ONCE_FLOAT32)
@@ -248,8 +251,7 @@ class Axis:
 
 def _has_many_digits(number: fmpq) -> bool:
     """More than a tiny number that was meant has, as 1e-20 and 2.5e-30 do."""
-    digits = _decimal(number) if number.height_bits() < _MAX_BITS else None
-    return digits is not None and digits.count > 3
+    return _count_digits(_printed(number)) > 3
 
 
 def sampled(items: Sequence[T], count: int) -> Sequence[T]:

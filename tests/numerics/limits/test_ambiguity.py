@@ -4,7 +4,15 @@ import pandas as pd
 import pytest
 
 import kernlim as kl
-from tests.rounded_layouts import DEGENERATE, EXACT, ROUNDINGS, SCATTERED, refusals
+from tests.rounded_layouts import (
+    DECIMALS,
+    DEGENERATE,
+    EXACT,
+    MEASURED,
+    ROUNDINGS,
+    SCATTERED,
+    refusals,
+)
 
 ANGLES = 2 * np.pi * np.arange(9) / 9
 CIRCLE = np.c_[np.cos(ANGLES), np.sin(ANGLES)]
@@ -50,8 +58,8 @@ TURN = np.array([[np.cos(1), np.sin(1)], [-np.sin(1), np.cos(1)]])
         ([(i, f"{np.sin(np.pi * i):g}") for i in STEPS], {}, "one line"),
         (np.c_[STEPS, 1 + np.sin(np.float32(np.pi * STEPS))], {}, "one line"),
         (np.c_[STEPS, (STEPS / 10 + 1000) - 1000 - STEPS / 10], {}, "one line"),
-        (np.c_[STEPS, STEPS / 3].round(6), {}, "one line"),
-        (np.outer(np.linspace(0, 1, 500), [1, 0.3]).round(5), {"p": 2}, "one line"),
+        (np.c_[STEPS, STEPS / 3].round(9), {}, "one line"),
+        (np.outer(np.linspace(0, 1, 500), [1, 0.3]).round(8), {"p": 2}, "one line"),
         (LONG_CIRCLE, {}, "degree 2"),
         (
             [0, float(np.float32(0.3)), 0.30000004172325134, 1],
@@ -95,6 +103,11 @@ def test_the_simplest_reading_recovers_the_line():
         ([0, 0.3, 0.1 + 0.2, 1], {"p": 1.5}),
         (["0", "7e-125", "1e-299"], {}),
         ([(0, 0), (1, "1.000001"), (2, 2)], {}),
+        ([(0, 0), (1, 1), (2, 2.000001), (3, 3)], {}),
+        ([(0, 0), (1, 1), (2, 2 + 1e-9), (3, 3)], {}),
+        (["0", "1", "1.0000001", "2"], {}),
+        ([[f"{x:.6g}" for x in row] for row in CIRCLE], {}),
+        (np.c_[STEPS, STEPS / 3].round(6), {}),
         ([(0, 0), (1, 1e-16), (2, 0)], {}),
         ([(0, 0), (1, 1 + 2**-30), (2, 2), (3, 3)], {}),
         ([(0, 0), (1, 1.1), (2, 1.9), (3, 3.1), (4, 4)], {}),
@@ -144,7 +157,6 @@ def test_float32_is_seen_in_a_list_of_rows():
     [
         (3, WIDENED[1]),
         (3, (np.array(LINE[1]) + 1000) - 1000),
-        (3, ("0.333333", 1)),
         (0, (1, np.sin(np.pi))),
         (0, (0, np.sin(np.pi))),
     ],
@@ -154,6 +166,7 @@ def test_a_test_point_that_other_roundings_moved_off_the_line(slope, point):
     with pytest.raises(kl.OutsideMethodError, match="Test point 1 is ambiguous"):
         limit.predict([point])
     assert all(each.diverges for each in limit.predict([(0.123, 0.37), (1, "1e-20")]))
+    assert limit.predict([("0.333333", 1)])[0].diverges
 
 
 @pytest.mark.parametrize("rounding", list(ROUNDINGS)[1:])
@@ -163,9 +176,15 @@ def test_each_rounding_is_seen_on_degenerate_layouts_alone(rounding):
     assert not any(refusals(each, ROUNDINGS[rounding], 2) for each in SCATTERED.values())
 
 
-@pytest.mark.parametrize("rounding", ["float32, widened", "float32, standardised", "6 digits"])
+@pytest.mark.parametrize("rounding", ["float32, widened", "float32, standardised"])
 def test_a_turned_grid_is_seen(rounding):
     assert refusals(DEGENERATE["turned grid"], ROUNDINGS[rounding], 5) == 5
+
+
+@pytest.mark.parametrize("rounding", DECIMALS)
+def test_short_decimals_mean_the_numbers_written(rounding):
+    for layout in (*MEASURED.values(), DEGENERATE["circle"]):
+        assert refusals(layout, DECIMALS[rounding], 5) == 0
 
 
 @pytest.mark.parametrize("layout", EXACT)
