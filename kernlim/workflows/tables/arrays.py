@@ -17,13 +17,16 @@ def read_array(file: str, data: bytes, options: TableOptions) -> Table:
 
     import numpy as np
 
+    stream = io.BytesIO(data)
     try:
-        array = np.load(io.BytesIO(data), allow_pickle=False)
+        array = np.load(stream, allow_pickle=False)
     except (ValueError, EOFError, MemoryError, OverflowError, SyntaxError, TokenError) as error:
         cause = "it holds pickled objects" if "pickle" in str(error) else shorten(error, 100)
         raise InputError(
             f"{file} cannot be read as an array: {cause}. Save an array of numbers with np.save."
         ) from None
+    if stream.tell() < len(data):
+        raise InputError(f"{file} goes on after its first array. Join its arrays, and save one.")
     names = array.dtype.names or ()
     parts = [array[name] for name in names] or [array]
     if array.size == 0 or any(part.ndim not in ((1,) if names else (1, 2)) for part in parts):

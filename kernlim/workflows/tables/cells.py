@@ -16,8 +16,8 @@ _MISSING = re.compile(
 )
 _STARTS_AS_NUMBER = re.compile(r"[-+−.,<>=~≈≤≥($€£\s]*\d")
 _LETTER = re.compile(r"[^\W\d_]")
-# Two elements, such as 1/T and 2theta, and what R's readr calls a column without a name.
-_ODD_NAME = re.compile(r"Na|Nd|\.\.\.[0-9]+|1/[^\W\d].*|[0-9][- ]?(?i:theta|θ).*")
+# Two elements, such as 1/T and 2theta, and what R calls a column without a name.
+_ODD_NAME = re.compile(r"Na|Nd|\.\.\.[0-9]+|\[,[0-9]+\]|1/[^\W\d].*|[0-9][- ]?(?i:theta|θ).*")
 
 
 class StoredNumber(str):

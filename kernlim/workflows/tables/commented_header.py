@@ -12,7 +12,7 @@ def commented_names(top: Top, line: int) -> tuple[Record, list[str]] | None:
     """The remark just above this line that has a name for each column, and those names."""
     titles = [each.line for each in top.above if each.line < line and not top.holds_units(each)]
     remarks = [each for each in top.remarks if max(titles, default=0) < each.line < line]
-    worded = [(record, names) for record in remarks if (names := _names(top, record))]
+    worded = [(record, names) for record in remarks if (names := remark_names(top, record))]
     found = None
     for record, names in reversed(worded):
         has_numbers = any(kind_of(name) in (Kind.NUMBER, Kind.DAMAGED) for name in names)
@@ -28,11 +28,11 @@ def commented_names(top: Top, line: int) -> tuple[Record, list[str]] | None:
     return found
 
 
-def _names(top: Top, record: Record) -> list[str]:
-    """The remark's cells, if any is a word."""
+def remark_names(top: Top, record: Record) -> list[str]:
+    """The remark's cells, if any is a word, and they are no phrase."""
     cells = [unmarked(cell) if cell == record.lead else cell for cell in record.cells]
     names = top.names_in(list(filter(None, cells)) if top.is_spaced else cells)
-    return names if Kind.NAME in map(kind_of, names) else []
+    return names if Kind.NAME in map(kind_of, names) and not top.is_phrase(record) else []
 
 
 def _check_index(top: Top, record: Record, names: list[str]) -> None:

@@ -26,8 +26,11 @@ class Header:
 
 def find_header(top: Top) -> Header:
     candidates = [record for record in top.above if top.may_name_columns(record)]
-    if top.is_spaced and any(map(is_prose, candidates)) and commented_names(top, top.body[0].line):
-        candidates = [record for record in candidates if not is_prose(record)]
+    if top.is_spaced and any(map(is_prose, candidates)):
+        plain = [record for record in candidates if not is_prose(record)]
+        has_other_names = any(not _is_surely_units(top, record) for record in plain)
+        if has_other_names or commented_names(top, top.body[0].line):
+            candidates = plain
     header = _among(top, candidates) if candidates else None
     if header is None:
         return _without_plain_names(top)
@@ -47,7 +50,7 @@ def _among(top: Top, candidates: list[Record]) -> Header | None:
         record = max(reversed(holders), key=lambda each: top.shape.kinds(each).count(Kind.NAME))
     elif len(candidates) > 1 and (top.holds_units(record) or _is_like_failed_row(top, record)):
         record = candidates[-2]
-    elif top.holds_units(record) and (commented := commented_names(top, record.line)):
+    elif _is_surely_units(top, record) and (commented := commented_names(top, record.line)):
         return _with_lines_below(top, *commented)
     names = _names(top, record)
     if names is None:
@@ -65,6 +68,12 @@ def _among(top: Top, candidates: list[Record]) -> Header | None:
             _check_title(top, title, first)
     header = _with_lines_below(top, record, names, is_stacked=upper is not None)
     return replace(header, lines=[*range(first.line, record.line), *header.lines])
+
+
+def _is_surely_units(top: Top, record: Record) -> bool:
+    """Different single letters, such as t, h and m, may as well be names."""
+    letters = {cell for cell in record.cells if len(cell) == 1 and cell.isalpha()}
+    return top.holds_units(record) and len(letters) < len(record.cells)
 
 
 def _is_like_failed_row(top: Top, record: Record) -> bool:

@@ -1,28 +1,34 @@
 """Make a table of records. Each below the header is a row, a remark, or a fault with its place."""
 
+import itertools
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
 from kernlim.core.data import count
 from kernlim.core.errors import InputError, shorten
 from kernlim.workflows.tables.cells import NUMERIC, quoted
+from kernlim.workflows.tables.commented_header import remark_names
 from kernlim.workflows.tables.header import Header, find_header
 from kernlim.workflows.tables.records import COMMENT_MARKS, Grid, Record, sample_of
 from kernlim.workflows.tables.shape import Shape, find_shape
 from kernlim.workflows.tables.suspects import TOTAL
 from kernlim.workflows.tables.table import Column, Row, Table, TableOptions
 from kernlim.workflows.tables.top import Top
+from kernlim.workflows.tables.units import bare_unit
 
 # What pandas and R's readr call the index when they read it back as a column.
 _INDEX_NAME = re.compile(r"|unnamed: 0|#", re.I)
+_MOST_NAMINGS = 8
 
 
 def lay_out(grid: Grid, options: TableOptions, expected: Sequence[str]) -> Table:
     """The table in `grid`, whose header is likely to hold the `expected` names."""
     sample = sample_of(grid.records())
     shape = find_shape(grid, sample)
-    header = find_header(Top(shape, sample, options, expected))
+    top = Top(shape, sample, options, expected)
+    header = find_header(top)
     width = max(shape.width, len(header.names))
     names, units = (each + [""] * (width - len(each)) for each in (header.names, header.units))
     positions = [j for j in range(width) if names[j] or j in shape.used]
@@ -45,7 +51,27 @@ def lay_out(grid: Grid, options: TableOptions, expected: Sequence[str]) -> Table
         header_lines=header.lines,
         preamble="\n".join(" ".join(record.cells) for record in above),
         sheet=grid.sheet,
+        namings=_namings(top, above, columns, width),
     )
+
+
+def _namings(
+    top: Top, above: list[Record], columns: list[Column], width: int
+) -> list[list[Column]]:
+    """The columns as each full line above the data names them, with the next line for units."""
+    lines = []
+    for record in above[-_MOST_NAMINGS:]:
+        is_remark = top.shape.is_remark(record)
+        names = remark_names(top, record) if is_remark else top.names_in(record.cells)
+        if len(names) == width and not top.is_phrase(record):
+            lines.append(names)
+    return [
+        [
+            replace(column, name=names[column.position], unit=bare_unit(below[column.position]))
+            for column in columns
+        ]
+        for names, below in itertools.pairwise([*lines, [""] * width])
+    ]
 
 
 def _index_positions(positions: list[int], names: list[str]) -> list[int]:

@@ -22,7 +22,7 @@ _PAIR = re.compile(r"([0-9]{1,18}):([^\s:,;]*)")
 _FIRST_PAIR = re.compile(
     r"\s*(?:[^\s:;|\"]+\s+)?(?:qid:\S+\s+)?[0-9]+:[^\s:,;]+(?:\s+[0-9]+:|\s*$)"
 )
-_ENDS_IN_TIME = re.compile(r"\s*\S+\s+(?:[01][0-9]|2[0-3]|[3-9]):[0-5][0-9]\s*")
+_ENDS_IN_TIME = re.compile(r"\S+\s+([0-9]{1,2}):[0-5][0-9]")
 _INDEX = re.compile(r" ([0-9]{1,18}):")
 _COMMENT = re.compile("#.*")
 # Whole lines, in pieces that take little memory.
@@ -51,7 +51,13 @@ def is_libsvm(text: str) -> bool:
     head = [line for _, line in itertools.islice(_content(text), _LINES_THAT_SHOW_THE_FORMAT)]
     with_pairs = [line for line in head if _FIRST_PAIR.match(line)]
     others = [line for line in head if re.search(r"[\s,;|]", line) and not _FIRST_PAIR.match(line)]
-    return len(with_pairs) > len(others) and not all(map(_ENDS_IN_TIME.fullmatch, with_pairs))
+    return len(with_pairs) > len(others) and not _are_times(with_pairs)
+
+
+def _are_times(lines: list[str]) -> bool:
+    """Whether each line ends in a time such as 1:30, and those are not just one first feature."""
+    times = list(filter(None, map(_ENDS_IN_TIME.fullmatch, lines)))
+    return len(times) == len(lines) and {time[1] for time in times} not in ({"0"}, {"1"})
 
 
 def read_libsvm(file: str, text: str, options: TableOptions) -> Table:

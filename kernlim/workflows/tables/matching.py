@@ -1,8 +1,10 @@
 """Find a dataset's coordinates in a second file: by name wherever both files have names."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from kernlim.core.data import Points, count
 from kernlim.core.errors import InputError, printable, shorten
@@ -12,7 +14,7 @@ from kernlim.workflows.tables.libsvm import feature
 from kernlim.workflows.tables.numbers import Body
 from kernlim.workflows.tables.opening import open_table
 from kernlim.workflows.tables.table import Column, Table, TableOptions, folded
-from kernlim.workflows.tables.units import split_unit
+from kernlim.workflows.tables.units import is_unit, split_unit
 
 
 @dataclass(frozen=True)
@@ -76,6 +78,11 @@ def _features(table: Table, data: Dataset) -> list[Column]:
         known = {column.position - 1 for column in data.table.columns}
     else:
         first = min([1, *present])
+        if first == 1 and max(present) < len(data.columns):
+            raise InputError(
+                f"{table.file} does not show whether its features count from 0 or from 1. Give a "
+                f"row its first or last one, as 0:0 or {len(data.columns)}:0."
+            )
         wanted = list(range(first, first + len(data.columns)))
         known = set(wanted)
     if beyond := [index for index in present if index not in known]:
@@ -87,23 +94,70 @@ def _features(table: Table, data: Dataset) -> list[Column]:
     return list(map(feature, wanted))
 
 
+class _Match(NamedTuple):
+    """The data's coordinates and their namesakes. `is_echo` says that both files have one line."""
+
+    wanted: list[Column]
+    found: list[Column]
+    is_echo: bool
+
+
 def _by_name(table: Table, data: Dataset) -> list[Column]:
-    if [column.name for column in table.columns] == data.names:
-        found = table.columns
-    else:
-        found = [_namesake(table, column) for column in data.columns]
+    """Any line that could be the header may make the match, and all that do must agree."""
+    matches = list(_matches(table, data))
+    if not matches:
+        return _namesakes(table, data.columns)  # This says which name is missing.
+    # A line that both files have may be a title, which says nothing of their order.
+    matches = [match for match in matches if not match.is_echo] or matches
+    orders = {tuple(column.position for column in match.found) for match in matches}
+    if len(orders) > 1:
+        raise InputError(
+            f"{table.file} or {data.table.file} has several lines that could be its header, and "
+            f"they put the coordinates in different orders. {_remedy(table)}"
+        )
+    _check_units(table, matches[0])
+    columns = {column.position: column for column in table.columns}
+    return [columns[position] for position in orders.pop()]
+
+
+def _matches(table: Table, data: Dataset) -> Iterator[_Match]:
+    """Those of the two headers come first."""
+    # Units that are alike do not make two columns the same.
+    others = [line for line in table.namings if not all(map(is_unit, _names(line)))]
+    for ours in (data.table.columns, *data.table.namings):
+        by_position = {column.position: column for column in ours}
+        wanted = [by_position[column.position] for column in data.columns]
+        for theirs in (table.columns, *others):
+            try:
+                found = _namesakes(replace(table, columns=theirs), wanted)
+            except InputError:
+                continue
+            yield _Match(wanted, found, _names(ours) == _names(theirs))
+
+
+def _names(columns: list[Column]) -> list[str]:
+    return [column.name for column in columns]
+
+
+def _namesakes(table: Table, wanted: list[Column]) -> list[Column]:
+    if _names(table.columns) == _names(wanted):
+        return table.columns
+    found = [_namesake(table, column) for column in wanted]
     if len(set(found)) < len(found):
         raise InputError(
             f"{table.file} has one column for two coordinates of like name. {_remedy(table)}"
         )
-    for ours, theirs in zip(data.columns, found, strict=True):
+    return found
+
+
+def _check_units(table: Table, match: _Match) -> None:
+    for ours, theirs in zip(match.wanted, match.found, strict=True):
         if _unit(ours) and _unit(theirs) and _unit(ours) != _unit(theirs):
             raise InputError(
                 f"{table.file}, column {theirs.position + 1} ({shorten(theirs.name)}) is in "
                 f"{shorten(_unit(theirs))}, but the training points are in {shorten(_unit(ours))}. "
                 "Convert it."
             )
-    return found
 
 
 def _unit(column: Column) -> str:

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import json
 import re
 import sys
 import zlib
@@ -65,11 +66,13 @@ def decode(file: str, data: bytes) -> str:
     # Only a text that is empty makes the library log a warning.
     if not data.strip(b"\xef\xbb\xbf\xff\xfe\0"):
         return ""
-    text = UnicodeDammit(data, user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup or ""
+    # JSON's rule tells UTF-16 and UTF-32 by their zero bytes, and calls all else UTF-8.
+    encodings = [json.detect_encoding(data), "cp1252", "latin-1"]
+    text = UnicodeDammit(data, user_encodings=encodings).unicode_markup or ""
     if "\0" in text:
         raise InputError(
-            f"{file} is not a text table, a workbook or a .npy file. If it is UTF-16 without a "
-            "byte-order mark, save it as UTF-8; if it is an archive, unpack it."
+            f"{file} is not a text table, a workbook or a .npy file. If it is an archive, unpack "
+            "it; if it is text, save it as UTF-8."
         )
     text = text.rstrip("\x1a")  # The end of a file under DOS.
     if "\r" in text:

@@ -13,9 +13,9 @@ TOTAL = re.compile(r"(?:grand |sub)?totals?\b|sum(?:me)?\b|gesamt|mean\b|average
 _MIN_ROWS_FOR_TOTALS = 6
 _WORDS = re.compile(r"[A-Z]+(?![a-z])|[^\W\d_][^\W\d_A-Z]*|[#№°]")
 _ROW_NUMBER_NAME = re.compile(
-    r"index|idx|id|row|n[or]\.?|rownames|#|unnamed: 0(?:\.\d+)?(?:_level_\d+)?", re.I
+    r"index|idx|id|row|level_0|n[or]\.?|rownames|#|unnamed: 0(?:\.\d+)?(?:_level_\d+)?", re.I
 )
-_IDENTIFIER = re.compile("(?:u|f|o|object|row)?id")
+_IDENTIFIER = re.compile("(?:u|f|o|object|row|obs|sample|subject|patient|record|site|well)?id")
 _COUNTER = re.compile(
     rf"{_IDENTIFIER.pattern}|obs|observations?|index|idx|rows?|rownum|rownames?|no|nr|lfd|#|№"
 )
@@ -31,6 +31,7 @@ _MONTH, _YEAR = r"(?:0?[1-9]|1[0-2])", r"(?:19[0-9]{2}|20[0-3][0-9])"
 _DATE = re.compile(rf"{_MONTH}/{_YEAR}|{_YEAR}/(?:[0-9]{{1,2}}|{_YEAR})")
 # One search of a whole column for this spares most columns a look at each cell.
 _DATE_SIGN = re.compile(r"\n(?:0[0-9]|[0-9]+/)")
+_NEW_YEAR = re.compile(r"\n12/([0-9]{2})\n1/([0-9]{2})\n")
 _PADDED_DATE = re.compile(rf"0[0-9]/[0-9]+|[0-9]+/0[0-9]|0[1-9]\.{_YEAR}")
 
 
@@ -74,8 +75,11 @@ def first_date(cells: Sequence[str]) -> int | None:
     """
     if all(map(_DATE.fullmatch, cells)) and not all(cell.endswith("/2000") for cell in cells):
         return 0
-    if not _DATE_SIGN.search("\n".join(["", *cells])):
+    text = "\n".join(["", *cells, ""])
+    if not _DATE_SIGN.search(text):
         return None
+    if any(int(new) == int(old) + 1 for old, new in _NEW_YEAR.findall(text)):
+        return 0
     return next((i for i, cell in enumerate(cells) if _PADDED_DATE.fullmatch(cell)), None)
 
 

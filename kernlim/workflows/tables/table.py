@@ -75,7 +75,8 @@ class Row(NamedTuple):
 class Table:
     """`rows` checks each line as it goes. `size` is their number, from a count of the lines.
 
-    `preamble` is the text that was skipped above the data.
+    `preamble` is the text that was skipped above the data. `namings` has the columns as each line
+    there would name them, since a title or a description can look just like a header.
     """
 
     file: str
@@ -88,6 +89,7 @@ class Table:
     header_lines: Sequence[int] = ()
     preamble: str = ""
     sheet: str | None = None
+    namings: Sequence[list[Column]] = ()
 
     def __post_init__(self) -> None:
         check_length(self.file, self.size)

@@ -1,5 +1,6 @@
 """The top of a table, and what each record above its first complete row can be."""
 
+import itertools
 import re
 from collections.abc import Sequence
 
@@ -12,6 +13,8 @@ from kernlim.workflows.tables.table import TableOptions, folded
 from kernlim.workflows.tables.units import is_unit
 
 _PROSE = re.compile(r"[A-ZÀ-Þ][a-zß-ÿ]{2,}(?: [a-zß-ÿ]{2,})+")
+# Words that name no column. "From", "to" and "in" do.
+_LINKING_WORDS = {"and", "are", "by", "for", "is", "of", "the", "was", "were", "with"}
 _SENTENCE = re.compile(r"[A-Z][a-z]{2,}(?: \S+)* [a-z]{2,}(?: \S+)*")
 
 
@@ -64,6 +67,15 @@ class Top:
         names = set(map(folded, self.names_in(record.cells)))
         return bool(self._expected) and self._expected <= names
 
+    def is_phrase(self, record: Record) -> bool:
+        """Between spaces, a phrase may have one word for each column by chance."""
+        # bx, by and bz are a field's components.
+        is_linked = any(
+            word in _LINKING_WORDS and not word.startswith(before[:1]) and len(before) > 1
+            for before, word in itertools.pairwise(record.cells[:-1])
+        )
+        return self.is_spaced and record.opening != '"' and is_linked
+
     def is_short(self, record: Record) -> bool:
         return len(record.cells) < self.shape.width and self.shape.grid.separator is not None
 
@@ -71,6 +83,8 @@ class Top:
         """Whether the record has about a name for each column, and cannot be a damaged row."""
         if self.holds_expected(record) and not any(map(WHOLE.fullmatch, self._expected)):
             return True
+        if self.is_phrase(record):
+            return False
         shape, cells = self.shape, self.names_in(record.cells)
         named = {j for j, cell in enumerate(cells) if cell}
         unnamed = [j for j in shape.used if j > record.filled[0] and j not in named]
@@ -84,7 +98,7 @@ class Top:
             cells = [cells[j] for j in shape.numeric if j < len(cells)]
         names = {cell for cell in cells if kind_of(cell) is Kind.NAME}
         numbers = [cell for cell in cells if kind_of(cell) is Kind.NUMBER]
-        if Kind.DAMAGED in map(kind_of, cells):
+        if Kind.DAMAGED in map(kind_of, record.cells if self.is_spaced else cells):
             return False
         if numbers:  # Such as lon,lat,2019,2020, and not "Run 3 of 12".
             least_digits = 3 if self.is_spaced else 1
@@ -128,7 +142,8 @@ class Top:
 
     def is_subtitle(self, record: Record) -> bool:
         """Below the header, only one phrase that starts in a first column of numbers is a title."""
-        is_one_phrase = len(record.filled) == 1 or (self.is_spaced and self.is_short(record))
+        is_words = self.is_short(record) or self.is_phrase(record) or is_prose(record)
+        is_one_phrase = len(record.filled) == 1 or (self.is_spaced and is_words)
         is_in_place = record.filled[0] <= self.shape.used[0] and not (
             self.shape.starts_with_text and self.shape.spans(record)
         )

@@ -5,6 +5,7 @@ import re
 _PREFIXED = r"[fpnuµμmcdhkMGT]?(?:m|g|s|A|K|mol|cd|Hz|N|Pa|J|Wh?|V|eV|[lL]|bar|rad|Ω|[oO]hm|T|F|B)"
 _PLAIN = (
     r"ft|in|yd|mi|lbs?|oz|t|ha|h|hrs?|min|sec|d|yr|deg ?[CF]?|°[CFNE]?|C|pp[mbt]|psi|atm|dB|rpm|mph"
+    r"|px|pixels?|au|Å|masl|counts|cps|[nuµμm]M|k?Da"
     r"|[%‰$€£1]|USD|EUR|a\.u\.|(?i:(?:kilo|centi|milli)?(?:met(?:er|re)|gram|second|volt)s?"
     r"|feet|inches|miles|degrees|radians|minutes|hours|days|years|percent|kelvin|celsius)"
 )

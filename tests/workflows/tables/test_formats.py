@@ -41,7 +41,7 @@ def test_libsvm_agrees_with_scikit_learn(zero_based, read):
 def test_libsvm_test_points_may_have_fewer_features(read, read_at):
     assert read_at("0 2:7\n0 1:1\n", read(LIBSVM)).points == ((0, 7, 0), (1, 0, 0))
     assert read_at("1:5\n", read("1 0:1 1:2\n")).points == ((0, 5),)
-    assert read_at("0 1:7\n", read("a,b,y\n0,1,2\n")).points == ((7, 0),)
+    assert read_at("0 1:7\n0 2:8\n", read("a,b,y\n0,1,2\n")).points == ((7, 0), (0, 8))
     assert read_at("u,v,w\n4,5,6\n", read(LIBSVM)).points == ((4, 5, 6),)
     with pytest.raises(kl.InputError, match="feature 4, which the training points lack"):
         read_at("0 4:1\n", read(LIBSVM))
@@ -130,3 +130,11 @@ def test_a_packed_file_counts_as_unpacked_against_the_limit(read, monkeypatch):
 def test_refusals(content, options, message, read):
     with pytest.raises(kl.InputError, match=message):
         read(content, **options)
+
+
+def test_a_second_array_in_a_file_is_not_lost(read):
+    stream = io.BytesIO()
+    for _ in range(2):
+        np.save(stream, np.eye(2))
+    with pytest.raises(kl.InputError, match="after its first array"):
+        read(stream.getvalue())

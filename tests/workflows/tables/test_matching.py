@@ -5,6 +5,8 @@ import kernlim as kl
 
 PLAIN = "east,north,height\n0,1,2\n3,4,5\n"
 BRACKETS = "east (m),north (m),height\n0,1,2\n3,4,5\n"
+DESCRIBED = "east,north,height\nEasting,Northing,Elevation\n0,1,2\n3,4,5\n"
+TYPED = "east,north,height\nfloat,int,double\n0,1,2\n3,4,5\n"
 UNITS = "east,north,height\nm,km,ft\n0,1,2\n3,4,5\n"
 
 
@@ -26,6 +28,11 @@ UNITS = "east,north,height\nm,km,ft\n0,1,2\n3,4,5\n"
         (UNITS, "north,east\nkm,m\n8,7\n"),
         ("# east north height\n# m km ft\n0 1 2\n3 4 5\n", "north,east\n8,7\n"),
         ("# east,north,height\nm,km,ft\n0,1,2\n3,4,5\n", "north,east\n8,7\n"),
+        (DESCRIBED, "north,east\n8,7\n"),
+        (DESCRIBED, "Northing,Easting\n8,7\n"),
+        ("east,north,height\nrod,rod,chain\n0,1,2\n", "north,east\n8,7\n"),
+        ("Pendulum,run,two\nt,h,m\n0,1,2\n", "h,t\n8,7\n"),
+        (f"second,field,campaign\n{PLAIN}", "second,field,campaign\nnorth,east,height\n8,7,9\n"),
         ("5,1,2\n3,4,5\n", "north,east\n7,8\n"),
     ],
 )
@@ -37,13 +44,17 @@ def test_points_are_matched_by_name_or_else_by_position(data, at, read, read_at)
     ("data", "at", "message"),
     [
         (PLAIN, "y,x\n8,7\n", "no column 'east'.* --at-columns"),
+        (TYPED, "north,east\nfloat,int\n8,7\n", "different orders"),
+        (TYPED, "north,east,height\nfloat,int,double\n8,7,9\n", "is in 'int'"),
+        (UNITS, "u,v\nm,km\n7,8\n", "no column 'east'"),
+        (PLAIN, "0 1:7\n", "from 0 or from 1"),
         (PLAIN, "east,x\n7,8\n", "no column 'north'"),
         (PLAIN, "east,east,north\n7,7,8\n", "2 columns named 'east'"),
         (PLAIN, "7,8,9\n", "3 columns"),
         (BRACKETS, "east (km),north (m)\n7,8\n", "in 'km'"),
         (UNITS, "east,north\nm,m\n7,8\n", "in 'm'"),
         ("x,X,y\n0,1,2\n", "x,z\n7,8\n", "one column for two"),
-        ("east,north,height\nrod,rod,chain\n0,1,2\n", "north,east\n8,7\n", "no column"),
+        ("east,north,height\nrod,rod,chain\n0,1,2\n", "north,east\nm,m\n8,7\n", "'rod'"),
         ("# Columns: east, north, height\n5 1 2\n", "north,east\n8,7\n", "another order"),
         (PLAIN, "# north then east\n8,7\n", "another order"),
         ("5,1,2\n3,4,5\n", "id,x\n1,8\n", "row number"),

@@ -176,7 +176,8 @@ def test_a_table_is_read_as_itself_or_refused(form, read):
             for point, target in zip(data.points, data.targets, strict=True)
         ]
         assert (found, table.has_gap) == (table.values, False), (seed, content)
-        if table.names and data.names:
+        if data.names:
+            assert table.names, (seed, content)
             # A header may start with a comment mark.
             assert data.names[1:] == table.names[1:-1], (seed, content)
             assert table.names[0].endswith(data.names[0]), (seed, content)

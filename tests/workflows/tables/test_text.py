@@ -29,6 +29,7 @@ SPELLINGS = {
     "quoted": FRAME.to_csv(index=False, quoting=1),
     "byte-order mark": BODY.encode("utf-8-sig"),
     "utf-16": CLEAN.replace(",", "\t").encode("utf-16"),
+    **{name: CLEAN.encode(name) for name in ("utf-16-le", "utf-16-be", "utf-32-le")},
     "windows": CLEAN.replace("a", "Höhe µm").replace("\n", "\r\n").encode("cp1252"),
     "old mac": CLEAN.replace("\n", "\r"),
     "titles": "Run 3 of 12\nExported,2024\n,,\n" + CLEAN,
@@ -138,7 +139,12 @@ def test_a_table_as_people_save_it_reads_like_the_clean_one(name, read):
         ("Measured values\n1 0.5 2\n2 0.7 3\n", "line 1 could be a title"),
         ("x,y,\n0,1,2\n1,2,3\n", "column 3 has no name"),
         ("a,b,c,d\n0,1\n1,2\n", "line 2 has 2 cells"),
-        ("x,y\n0,1\n".encode("utf-16-le"), "byte-order mark"),
+        ("x,y\n0,1\n2\0\0\0,3\n", "not a text table"),
+        ("t,y\n11/21,2\n12/21,3\n1/22,5\n", "column 1 .* date"),
+        ("level_0,a,y\n0,0.5,1\n1,1.5,3\n", "column 1 .* row number"),
+        ("sampleid,a,y\n4,0.5,1\n9,1.5,3\n", "column 1 .* row number"),
+        ("Exported 2024-04-19\n1.5 yes\n2.5 no\n", "line 1, column 1"),
+        ("1 0:30\n2 1:15\n3 2:45\n", "line 1, column 2 is '0:30'"),
         ("x,y\n", "no rows"),
         ("", "no rows"),
         ("1\n2\n", "one column"),
@@ -276,3 +282,28 @@ def test_reading_reports_how_far_it_is(read):
 def test_levels_of_columns_name_them_together(read):
     assert read(LEVELS.to_csv()).names == ["p u", "p v"]
     assert read("t,p,p\n,mean,max\n0,1,2\n1,3,4\n").names == ["t", "p mean"]
+
+
+@pytest.mark.parametrize(
+    ("top", "names"),
+    [
+        ("# measured by hand", None),
+        ("Results of survey", None),
+        ("# x y z\n# measured by hand", ["x", "y"]),
+        ("x y z\nFirst field campaign", ["x", "y"]),
+        ("# pendulum run two\nt h m", ["t", "h"]),
+        ("Pendulum run two\nt h m", ["t", "h"]),
+        ("East north height\nm m m", ["East", "north"]),
+        ("x y z\npx px px", ["x", "y"]),
+        ("bx by bz", ["bx", "by"]),
+        ("from to grade", ["from", "to"]),
+    ],
+)
+def test_a_phrase_with_a_word_for_each_column_is_no_header(top, names, read):
+    data = read(f"{top}\n5 1 2\n3 4 7\n")
+    assert (data.names, data.points, data.targets) == (names, ((5, 1), (3, 4)), [2, 7])
+
+
+def test_a_matrix_as_r_prints_it(read):
+    data = read("     [,1] [,2] [,3]\n[1,]    5    1    2\n[2,]    3    4    7\n")
+    assert (data.points, data.targets) == (((5, 1), (3, 4)), [2, 7])
