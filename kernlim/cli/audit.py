@@ -22,6 +22,7 @@ _SOLVERS = (
 
 def command(
     *,
+    context: typer.Context,
     solvers: Annotated[
         list[str] | None, typer.Argument(metavar="[SOLVER]...", help=_SOLVERS)
     ] = None,
@@ -63,6 +64,7 @@ def command(
     """Count a solver's correct digits as σ grows. Exits with 1 if it is silently wrong."""
     if data is not None and problem is not None:
         raise InputError("Give either --problem or --data, not both.")
+    workers.check_jobs(context, scheduler)
     names = [read_quantity(quantity).name]
     preflight.check_quantities(names, test_points, bias)
     has_ridge = preflight.has_ridge(lam, alpha, c, p)

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from kernlim.cli import options, output, preflight, workers
+from kernlim.cli import console, options, output, preflight, workers
 from kernlim.cli.groups import At, AtFile, Model, Table
 from kernlim.cli.inputs import Inputs
 from kernlim.cli.options import option
@@ -32,6 +32,7 @@ def _check_cache(folder: Path, *files: Path | None) -> None:
 
 def command(
     *,
+    context: typer.Context,
     data: options.Data,
     sigma: Annotated[list[str], _grid("--sigma", "The widths σ.")],
     lam: Annotated[list[str] | None, _grid("--lam", "The ridges λ. 0 interpolates.")] = None,
@@ -61,6 +62,7 @@ def command(
 ) -> None:
     """Compute reference values over a grid of widths and ridges. Run it again to resume."""
     check_digits(digits)
+    workers.check_jobs(context, scheduler)
     names = [read_quantity(name).name for name in quantity or ["predict"]]
     preflight.check_quantities(names, test_points, model.bias)
     inputs = Inputs(data, table, reading, at=(test_points.at, at_file))
@@ -124,5 +126,5 @@ def command(
             found.plot(plot)
     for cell in found.failed:
         where = ", ".join(f"{name} = {label}" for name, label in cell.labels.items())
-        print(f"kernlim: {where}: {cell.error}", file=sys.stderr)
+        console.complain(f"{where}: {cell.error}")
     raise typer.Exit(3 if found.failed else 0)

@@ -8,7 +8,7 @@ import typer
 from kernlim.cli import console, output
 from kernlim.cli.options import option
 from kernlim.cli.parsing import refuse_given
-from kernlim.cli.workers import Jobs, Scheduler
+from kernlim.cli.workers import Jobs, Scheduler, check_jobs
 from kernlim.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -47,8 +47,7 @@ def command(
         refuse_given(context, unused, "with --list, which checks nothing")
     if as_json:
         refuse_given(context, "--coverage", "with --format json, which always holds the coverage")
-    if scheduler is not None:
-        refuse_given(context, "--jobs", "with --scheduler, whose cluster has its own workers")
+    check_jobs(context, scheduler)
     console.check()
 
     from kernlim.proofs_check.registry import load_claims

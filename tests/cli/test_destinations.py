@@ -59,8 +59,9 @@ def test_a_log_that_the_shell_opened_is_added_to(ending, folder, result):
     os.link("log", "hard")
     os.symlink("/proc/self/fd/7", "to_seven")
     assert shell(f"{REFERENCE} --out {ending}", folder).returncode == 0
-    # Where the log is standard error, messages may follow the result.
-    assert Path("log").read_text().startswith(f"earlier\n{result}")
+    # Where the log is standard error, it also gets the progress and the lines about the table.
+    logged = without_progress(Path("log").read_bytes())
+    assert logged.partition("# data")[0] == f"earlier\n{result}"
     assert Path("log").samefile("hard")
     assert not Path("-").exists()
 

@@ -140,3 +140,19 @@ def test_a_hopeless_table_is_refused_before_it_is_converted(line, run, monkeypat
     monkeypatch.setattr(numbers.Body, "__init__", lambda *_: pytest.fail("It was read through."))
     result = run(line)
     assert (result.status, "at least" in result.err) == (2, True)
+
+
+@pytest.mark.parametrize("name", ["sweep", "audit"])
+def test_jobs_are_refused_beside_a_scheduler(name, run):
+    refused = run(f"{COMMANDS[name]} --jobs 1 --scheduler=")
+    assert (refused.status, "--jobs has no effect" in refused.err) == (2, True)
+
+
+@pytest.mark.parametrize("role", ["data", "at"])
+@pytest.mark.parametrize(("key", "value"), [("rows", 2), ("coordinates", ["east"])])
+def test_recheck_compares_the_size_of_each_table(role, key, value, run):
+    document = json.loads(run(f"{COMMANDS['reference']} --format json").out)
+    document["provenance"]["files"][role][key] = value
+    Path("edited.json").write_text(json.dumps(document))
+    places = [difference.place for difference in kl.recheck("edited.json").differences]
+    assert places == [f"provenance.files.{role}.{key}"]

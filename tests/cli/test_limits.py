@@ -3,7 +3,6 @@
 import contextlib
 import json
 import os
-import re
 import signal
 import subprocess
 import sys
@@ -11,6 +10,8 @@ import time
 
 import psutil
 import pytest
+
+from tests.cli.processes import without_progress
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs ulimit -v and groups")
 
@@ -36,11 +37,6 @@ def folder(tmp_path_factory):
     with (folder / "vast.json").open("wb") as sparse:
         sparse.truncate(3 * 10**9)
     return folder
-
-
-def without_progress(err):
-    """On a busy machine even a short run lasts long enough to show its stage."""
-    return [line for line in err.splitlines() if not re.search(r"\([0-9]+:[0-9]{2}\)$", line)]
 
 
 @contextlib.contextmanager
@@ -86,7 +82,7 @@ def test_a_refusal_is_one_line_and_leaves_no_file(folder, line, words):
     before = set(folder.iterdir())
     with started(line, folder) as process:
         out, err = process.communicate(timeout=120)
-    assert (process.returncode, out, len(without_progress(err))) == (2, "", 1), err
+    assert (process.returncode, out, without_progress(err).count("\n")) == (2, "", 1), err
     assert words in err
     assert set(folder.iterdir()) == before
 
@@ -101,7 +97,7 @@ def test_a_refusal_is_one_line_and_leaves_no_file(folder, line, words):
 def test_numbers_at_the_limit_are_printed_and_drawn(folder, line):
     with started(line, folder) as process:
         out, err = process.communicate(timeout=120)
-    assert (process.returncode, without_progress(err)) == (0, [])
+    assert (process.returncode, without_progress(err)) == (0, "")
     assert out
 
 
@@ -117,7 +113,7 @@ def test_ctrl_c_is_quiet_and_leaves_no_worker_or_draft(folder, tmp_path, jobs, w
         os.killpg(process.pid, signal.SIGINT)
         # Every worker holds these pipes, so they close only when the last has ended.
         out, err = process.communicate(timeout=120)
-    assert (out, without_progress(err)) == ("", [])
+    assert (out, without_progress(err)) == ("", "")
     assert process.returncode == -signal.SIGINT
     assert all(json.loads(path.read_text())["cell"] for path in tmp_path.iterdir())
 

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from kernlim.core.data import count
 from kernlim.core.errors import KernlimError
 from kernlim.core.exact import READINGS, is_number_text, read_number, read_stored
 from kernlim.core.labels import read_labels
@@ -18,6 +19,7 @@ _KEYS = ("format_version", "problem", "provenance", *SECTIONS, "checksum")
 def compare_header(stored: StoredFile, fresh: dict[str, Any], findings: Findings) -> None:
     _compare_problem(stored, fresh["problem"], findings)
     _compare_provenance(stored, findings)
+    _compare_files(stored, findings)
     if "checksum" in stored.document:
         findings.compare("checksum", stored.document["checksum"], checksum(stored.document))
     elif "classes" in stored.document["problem"]:
@@ -88,6 +90,21 @@ def _was_read(reading: object, stored: StoredFile) -> bool:
         return all(read_number(x, reading=str(reading)) == x for row in rows for x in row)
     except KernlimError:
         return False
+
+
+def _compare_files(stored: StoredFile, findings: Findings) -> None:
+    """The tables are not at hand, but the problem shows what size they had."""
+    files = stored.provenance.get("files", {})
+    if not isinstance(files, dict):
+        findings.differ("provenance.files", files, "a record")
+        return
+    for role, points in (("data", stored.problem.given_points), ("at", stored.at)):
+        if role in files:
+            account = files[role] if isinstance(files[role], dict) else {}
+            place, names = f"provenance.files.{role}", account.get("coordinates", ABSENT)
+            findings.compare(f"{place}.rows", account.get("rows", ABSENT), len(points))
+            if not isinstance(names, list) or len(names) != stored.problem.dim:
+                findings.differ(f"{place}.coordinates", names, count(stored.problem.dim, "name"))
 
 
 def _compare_provenance(stored: StoredFile, findings: Findings) -> None:
