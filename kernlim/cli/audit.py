@@ -69,7 +69,8 @@ def command(
     preflight.check_quantities(names, test_points, bias)
     has_ridge = preflight.has_ridge(lam, alpha, c, p)
     inputs = Inputs(data, table, at=(test_points.at, at_file))
-    result = output.Output(format, _FORMATS, out, *inputs.paths)
+    scripts = [Path(name.rpartition(":")[0]) for name in solvers or () if ":" in name]
+    result = output.Output(format, _FORMATS, out, *inputs.paths, *scripts)
     result.check_plot(plot)
 
     from kernlim.workflows.auditing import results

@@ -272,3 +272,10 @@ def test_a_read_only_cache_is_used_but_refused_before_any_new_cell():
     assert kl.sweep([0, 1], [1, 2], sigma=1, cache="cache").reused == 1
     with pytest.raises(kl.InputError, match="read-only"):
         kl.sweep([0, 1], [1, 2], sigma=2, cache="cache", progress=lambda *_: pytest.fail("began"))
+
+
+def test_a_solvers_file_is_an_input(cli):
+    Path("mine.py").write_text(source := "def f(X, y, at, sigma): return at[:, 0]")
+    os.symlink("mine.py", "result.txt")
+    assert "is an input" in refusal(cli("audit", "mine.py:f", "--out", "result.txt"))
+    assert Path("mine.py").read_text() == source
