@@ -1,7 +1,7 @@
 """An epi-limit as a claim: both properties of Definition 6, proved at every point or left open."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
@@ -106,7 +106,11 @@ class EpiLimit:
         return "infinite" if claimed in (sympy.oo, -sympy.oo) else "finite"
 
     def _claimed(self, x: Point, cell: Cell) -> sympy.Expr:
+        names = self.family.stand_ins
+        named = Cell({**cell.solved, **dict(zip(names, x, strict=True))}, cell.facts)
         with suppress(UndecidedError):
+            # First with names for the coordinates, since putting them in may cancel a 0/0.
+            self._span(self.limit, names, named)
             found = self._span(self.limit, x, cell)
             if found.is_point:
                 return found.low
@@ -184,6 +188,10 @@ def epi_limit(
         raise InputError(f"variables must be SymPy symbols other than s, not {shorten(variables)}.")
     if len({v.name for v in given}) < len(given):
         raise InputError(f"variables must have different names, not {shorten(variables)}.")
+    for v in given:
+        _check_assumptions(v, sympy.Symbol(v.name, real=True), "all real numbers")
+    if not isinstance(at, Iterable) or isinstance(at, str):
+        raise InputTypeError(f"at must be a list of points, not {shorten(at)}.")
     if "cases" in fields:
         raise InputError("An epi-limit is checked at every point, so it takes no cases; use at.")
     size, symbols = len(given), tuple(given)
@@ -213,11 +221,26 @@ def _read(value: object, name: str, allowed: Sequence[sympy.Symbol]) -> sympy.Ex
         value = sympy.S(value)
     if not isinstance(value, sympy.Expr):
         raise InputTypeError(f"{name} must be a SymPy expression, not {shorten(value)}.")
-    expression = value.xreplace(
-        {symbol: s for symbol in value.free_symbols if symbol.name == "s"}
-        | {number: sympy.Rational(number) for number in value.atoms(sympy.Float)}
-    )
-    for symbol in sorted(expression.free_symbols - set(allowed), key=str):
-        names = ", ".join(map(str, allowed))
-        raise InputError(f"{name} holds the symbol {symbol}, but may hold only {names}.")
-    return expression
+    # It is kept as it came: to rebuild it would let SymPy choose branches by numerical signs.
+    names = [symbol.name for symbol in allowed]
+    for symbol in sorted(value.free_symbols - set(allowed), key=str):
+        if symbol.name not in names:
+            raise InputError(
+                f"{name} holds the symbol {symbol}, but may hold only {', '.join(names)}."
+            )
+        if symbol.name != s.name:
+            raise InputError(
+                f"The {symbol} in {name} is another symbol than the variable {symbol}. "
+                "Make it once, and use it in both."
+            )
+        _check_assumptions(symbol, s, "all small positive numbers")
+    return value
+
+
+def _check_assumptions(symbol: sympy.Symbol, widest: sympy.Symbol, values: str) -> None:
+    """SymPy has already simplified by them, so they must be true of every value."""
+    if not symbol.assumptions0.items() <= widest.assumptions0.items():
+        raise InputError(
+            f"{symbol} ranges over {values}, but its assumptions leave some out. "
+            "Drop them, and state a constraint with Piecewise and oo."
+        )

@@ -1,5 +1,6 @@
 """Families of functions f_s written in SymPy, and their exact limits as s → 0."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -16,10 +17,22 @@ from kernlim.proofs_check.registry import UndecidedError
 Point = Sequence[sympy.Expr]
 
 
+class _Primed(sympy.Symbol):  # type: ignore[misc]
+    """Equal to no variable of the user's, whatever its name."""
+
+
 def limit(expression: sympy.Expr) -> sympy.Expr:
     """Of an expression in s alone."""
     found = Approach(Cell(), {}).span(inert(expression, {}))
     return _only_value(found, f"limit of {shorten(expression)}")
+
+
+@functools.lru_cache(maxsize=256)
+def _bounds_at_numbers(
+    family: sympy.Expr, targets: tuple[tuple[sympy.Symbol, sympy.Expr], ...]
+) -> Span:
+    """The hardest point is met again as a cell, as a witness and as a drawn point."""
+    return epi_bounds(family, Cell(), dict(targets))
 
 
 def _only_value(found: Span, name: str) -> sympy.Expr:
@@ -38,6 +51,11 @@ class Family:
     def at(self, path: Point) -> sympy.Expr:
         return inert(self.expression, dict(zip(self.variables, map(sympy.S, path), strict=True)))
 
+    @property
+    def stand_ins(self) -> list[sympy.Symbol]:
+        """New symbols for the variables."""
+        return [_Primed(f"{v}′") for v in self.variables]
+
     def pointwise_limit(self, point: Point) -> sympy.Expr:
         return limit(self.at(point))
 
@@ -49,9 +67,11 @@ class Family:
 
     def epi_bounds(self, point: Point, cell: Cell) -> Span:
         """Proved bounds on the epi-limit, at a point that may hold the cell's symbols."""
-        moving = [sympy.Symbol(f"{v}′") for v in self.variables]
-        targets = dict(zip(moving, map(sympy.S, point), strict=True))
-        return epi_bounds(self.at(moving), cell, targets)
+        family = self.at(self.stand_ins)
+        targets = dict(zip(self.stand_ins, map(sympy.S, point), strict=True))
+        if any(value.free_symbols for value in targets.values()):
+            return epi_bounds(family, cell, targets)
+        return _bounds_at_numbers(family, tuple(targets.items()))
 
     def epi_limit(self, point: Point) -> sympy.Expr:
         return _only_value(self.epi_bounds(point, Cell()), "epi-limit")

@@ -8,6 +8,10 @@ from kernlim.proofs_check.limit_problems import require_close
 from tests.proofs_check.epi_examples import EXAMPLES, z
 
 x, y, s = sympy.symbols("x y s")
+hidden, primed = sympy.symbols("hidden0 x′")
+# This is −2.3e−7, which SymPy takes to be positive.
+MISJUDGED = sympy.besselj(0, sympy.Rational("2.404826"))
+SOFTENED = sympy.log(1 + sympy.exp(x / s)) - sympy.Max(0, x / s)
 
 
 def only(value, where):
@@ -39,6 +43,28 @@ def only(value, where):
         ("holds", (sympy.exp(s * x) - 1) / s, x, x, {}),
         ("refuted", Piecewise((0, (x > 7 * s) & (x < 8 * s)), (1, True)), 1, x, {}),
         ("undecided", (x / s - 1) ** 10**6, only(0, Eq(x, 0)), x, {}),
+        ("undecided", x**10**9 / s, oo, x, {}),
+        ("undecided", (x + y + z + 1) ** 40 / s, oo, [x, y, z], {}),
+        ("holds", sum(x * s**k for k in range(40)) ** 2, x**2, x, {}),
+        ("holds", (0.5 * x / s - 1) ** 2.0, only(0, Eq(x, 0)), x, {}),
+        # No name of a variable is special.
+        ("holds", (hidden - sympy.pi) ** 2 / s, only(0, Eq(hidden, sympy.pi)), hidden, {}),
+        ("holds", primed + x + s, primed + x, [x, primed], {}),
+        # Signs that SymPy gets wrong.
+        ("holds", sympy.Max(MISJUDGED / s, 0), 0, x, {}),
+        ("refuted", Piecewise((1, MISJUDGED * s < 0), (0, True)), 0, x, {}),
+        ("holds", sympy.sqrt((x + MISJUDGED) ** 2 + s), abs(x + MISJUDGED), x, {}),
+        ("holds", x + s + abs(x + MISJUDGED), x + sympy.sqrt((x + MISJUDGED) ** 2), x, {}),
+        ("holds", MISJUDGED * only(0, x > 0) + 1 / s, Piecewise((-oo, x <= 0), (oo, True)), x, {}),
+        # Infinite values.
+        ("holds", only(0, x >= 0) + 1 / s - x / s**2, only(-oo, x >= 0), x, {}),
+        ("refuted", sympy.sign(1 / only(1, x > 0)), 1, x, {}),
+        ("holds", only(sympy.sqrt(sympy.Max(x, 0)), x >= s), only(sympy.sqrt(x), x >= 0), x, {}),
+        # Something is undefined or complex, in a way that simplifying would hide.
+        ("undecided", sympy.re(sympy.sqrt(x), evaluate=False) ** 2 + s, x, x, {}),
+        ("undecided", Piecewise((0, sympy.sqrt(x) >= 0), (1, True)), 0, x, {}),
+        ("undecided", y**2 / s, only(y / x, Eq(y, 0)), [x, y], {}),
+        ("undecided", s * sympy.CRootOf(z**3 + z + 1, 1), 0, x, {}),
         # What the method cannot see: oscillation, a family that is not real, a limit with a gap.
         ("undecided", sympy.sin(x / s), -1, x, {}),
         ("undecided", sympy.floor(x / s) * s, x, x, {}),
@@ -60,6 +86,10 @@ def test_an_epi_limit_gets_its_verdict(verdict, family, limit, variables, option
         ((x / s, s, x), {}, "holds the symbol s"),
         ((x / s, 0, "x"), {}, "SymPy symbols"),
         ((x / s, 0, x), {"recovery": [x, x]}, "1 coordinate"),
+        ((x / s, 0, x), {"at": 3}, "list of points"),
+        ((x / s, 0, sympy.Symbol("x", real=True)), {}, "another symbol"),
+        ((1 / s, oo, sympy.Symbol("x", positive=True)), {}, "all real numbers"),
+        ((x / sympy.Symbol("s", integer=True), 0, x), {}, "small positive"),
         ((x / s, 0, [x, x]), {}, "different names"),
         ((x / s, 0, x), {"cases": [{"point": [1]}]}, "takes no cases"),
         ((x / s, 0, x), {"any_kernel": "False"}, "True or False"),
@@ -89,11 +119,16 @@ def test_a_refutation_names_a_point_of_the_thin_set_and_replays():
 
 
 def test_a_branch_is_chosen_in_balls():
-    """This constant is −2.3e−7, which SymPy takes to be positive."""
-    small = sympy.besselj(0, sympy.Rational("2.404826"))
-    family = abs(x - small) / s
-    assert outcome_of(family + abs(x), only(-small, Eq(x, small))).verdict == "holds"
-    assert outcome_of(family + abs(x), only(small, Eq(x, small))).verdict == "refuted"
+    family = abs(x - MISJUDGED) / s + abs(x)
+    assert outcome_of(family, only(-MISJUDGED, Eq(x, MISJUDGED))).verdict == "holds"
+    assert outcome_of(family, only(MISJUDGED, Eq(x, MISJUDGED))).verdict == "refuted"
+
+
+def test_a_soft_maximum_is_bounded_by_numbers():
+    """The epi-limit is 0 everywhere, and the excess over the maximum is at most log 2."""
+    outcome = outcome_of(SOFTENED, Piecewise((1, Eq(x, 0)), (0, True)))
+    assert outcome.verdict == "refuted"
+    assert "nan" not in outcome.reason
 
 
 def test_a_zero_that_algebra_cannot_show_has_no_sign():

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 import kernlim as kl
 from kernlim.proofs_check.registry import Claim, require
 from kernlim.proofs_check.runner import run_claim
+from tests.cli.processes import without_progress
 
 NUMBERS = st.fixed_dictionaries({"x": st.integers(0, 1000)})
 
@@ -219,6 +220,6 @@ def test_a_run_leaves_nothing_in_the_folder_and_repeats_itself(tmp_path):
     ids = ["limits.lemma-8", "beyond.correct-rounding"]
     command = [sys.executable, "-m", "kernlim", "verify", *ids, "--seed", "7", "--format", "json"]
     done = subprocess.run([*command, "--jobs", "2"], cwd=tmp_path, capture_output=True, check=True)
-    assert (list(tmp_path.iterdir()), done.stderr) == ([], b"")
+    assert (list(tmp_path.iterdir()), without_progress(done.stderr)) == ([], "")
     assert json.loads(done.stdout) == kl.verify(*ids, seed=7).to_json()
     assert json.loads(done.stdout)["claims"] != kl.verify(*ids, seed=8).to_json()["claims"]

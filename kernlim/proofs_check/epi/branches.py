@@ -5,6 +5,7 @@ constants. These two functions replace them, and never evaluate.
 """
 
 import functools
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -14,19 +15,23 @@ from sympy.logic.boolalg import Boolean
 
 from kernlim.core.errors import shorten
 from kernlim.numerics.limits.value_form import s
-from kernlim.proofs_check.epi.scales import LOGARITHM
+from kernlim.proofs_check.epi.scales import LOGARITHM, SCALE_SYMBOLS
 from kernlim.proofs_check.registry import UndecidedError
 
 
 class Larger(sympy.Function):  # type: ignore[misc]
     """The larger of two values."""
 
+    def _sympystr(self, printer: Any) -> str:
+        a, b = map(printer.doprint, self.args)
+        return f"Abs({a})" if is_magnitude(self) else f"Max({a}, {b})"
+
 
 class BySign(sympy.Function):  # type: ignore[misc]
     """BySign(t, a, b, c) is a, b or c as t is negative, zero or positive."""
 
 
-_MAX_POWER = 40
+_MAX_POWER, _MAX_TERMS = 40, 500
 _SIGNS = {"==": [0], "!=": [-1, 1], "<": [-1], "<=": [-1, 0], ">": [1], ">=": [0, 1]}
 _REWRITES: dict[type, Any] = {
     sympy.Abs: lambda a: Larger(a, -a),
@@ -37,13 +42,17 @@ _REWRITES: dict[type, Any] = {
     sympy.erfc: lambda a: 1 - sympy.erf(a),
     sympy.sech: lambda a: 1 / sympy.cosh(a),
     sympy.tan: lambda a: sympy.sin(a) / sympy.cos(a),
-    # SymPy writes |exp(x)| as exp(re(x)). Every argument is later shown to be real.
-    sympy.re: lambda a: a,
+    # SymPy writes |exp(x)| as exp(re(x)). This keeps the argument, to be shown real later.
+    sympy.re: lambda a: Larger(a, a),
 }
 
 
 def inert(expression: Expr, symbols: Mapping[sympy.Symbol, Expr]) -> Expr:
     """The same function, with its branches left open and its `symbols` replaced."""
+    if expression.is_Float:
+        return sympy.Rational(expression)
+    if expression.is_Symbol and expression.name == s.name:
+        return s
     if not expression.args or isinstance(expression, sympy.CRootOf):
         return symbols.get(expression, expression)
     if isinstance(expression, sympy.Piecewise):
@@ -54,20 +63,38 @@ def inert(expression: Expr, symbols: Mapping[sympy.Symbol, Expr]) -> Expr:
     if not (expression.is_Add or expression.is_Mul or expression.is_Pow or expression.is_Function):
         raise UndecidedError(f"The method does not cover {shorten(expression)}.")
     arguments = [inert(each, symbols) for each in expression.args]
-    if expression.is_Pow and expression.base.is_Add and expression.exp.is_Rational:
-        _check_power(expression.exp)
     if expression.func is sympy.log:
         return _logarithm(arguments[0])
-    if expression.is_Pow and not arguments[1].is_number:
-        base, power = arguments
-        if base == s or (base.is_Rational and base > 0):
-            return sympy.exp(sympy.expand_mul(power * _logarithm(base)))
+    if expression.is_Pow:
+        return _power(*arguments)
     return _REWRITES.get(expression.func, expression.func)(*arguments)
 
 
-def _check_power(power: Expr) -> None:
-    if abs(power) > _MAX_POWER:
-        raise UndecidedError(f"A sum has the power {power}, past the limit of {_MAX_POWER}.")
+def _power(base: Expr, power: Expr) -> Expr:
+    if not power.is_number and (base == s or (base.is_Rational and base > 0)):
+        return sympy.exp(sympy.expand_mul(power * _logarithm(base)))
+    if power.is_Rational and base not in SCALE_SYMBOLS:
+        if abs(power) > _MAX_POWER:
+            raise UndecidedError(f"The power {power} is past the limit of {_MAX_POWER}.")
+        # The count ignores like terms, which would put the square of a long sum past the limit.
+        if abs(power) > 4 and _count_terms(base**power) > _MAX_TERMS:
+            raise UndecidedError(f"{shorten(base**power)} has more than {_MAX_TERMS} terms.")
+    if power.is_Integer:
+        return base**power
+    # SymPy would take the root of a square by a numerical sign.
+    powers = [each for each in sympy.Mul.make_args(base) if each.is_Pow]
+    squares = [each for each in powers if each.exp.is_even and each.base not in SCALE_SYMBOLS]
+    roots = (Larger(each.base, -each.base) ** (each.exp * power) for each in squares)
+    return sympy.Mul(*roots) * (base / sympy.Mul(*squares)) ** power
+
+
+def _count_terms(expression: Expr) -> int:
+    """At most this many, once it is multiplied out."""
+    if expression.is_Pow and expression.exp.is_Rational:
+        power = int(abs(expression.exp))
+        return math.comb(_count_terms(expression.base) + power - 1, power)
+    counts = map(_count_terms, expression.args)
+    return sum(counts) if expression.is_Add else math.prod(counts) if expression.is_Mul else 1
 
 
 def _logarithm(argument: Expr) -> Expr:

@@ -36,6 +36,8 @@ def _sign_with_roots(number: Expr) -> int | None:
 
 def _enclose(root: CRootOf) -> arb:
     """FLINT and SymPy both list the real roots first, in ascending order."""
+    if not root.is_real:
+        raise UndecidedError(f"{shorten(root)} is not a real number.")
     polynomial = fmpz_poly([int(c) for c in reversed(root.poly.all_coeffs())])
     pairs: Any = polynomial.complex_roots()  # The stubs leave out the multiplicities.
     return arb(pairs[root.index][0].real)

@@ -100,7 +100,8 @@ class _Analysis:
     def _along(self, f: Expr, path: Mapping[Symbol, Expr], enough: Expr) -> Span:
         """Fewer paths can only raise the least limit, so they give a bound from above."""
         with suppress(UndecidedError):
-            return Span(-oo, self.bounds(inert(f.xreplace(path), {}), enough).high)
+            moved = inert(f, {v: inert(value, {}) for v, value in path.items()})
+            return Span(-oo, self.bounds(moved, enough).high)
         return EVERYTHING
 
     def _independent_sums(self, f: Expr) -> list[Expr]:

@@ -10,6 +10,10 @@ from kernlim.proofs_check.epi.branches import is_magnitude
 from kernlim.proofs_check.epi.constants import constant_sign
 
 
+class _Hidden(Symbol):  # type: ignore[misc]
+    """Equal to no variable of the user's, whatever its name."""
+
+
 def ordered_symbols(expression: Expr) -> list[Symbol]:
     return sorted(expression.free_symbols, key=str)
 
@@ -24,7 +28,7 @@ def factored(expression: Expr) -> Expr:
             return node.func(*map(hide, node.args))
         if node.is_Rational or node.is_Symbol:
             return node
-        return hidden.setdefault(node, Symbol(f"hidden{len(hidden)}"))
+        return hidden.setdefault(node, _Hidden(f"hidden{len(hidden)}"))
 
     product = sympy.factor(hide(expression))
     return product.xreplace({symbol: node for node, symbol in hidden.items()})

@@ -39,7 +39,8 @@ class Approach:
     """
 
     def __init__(self, cell: Cell, targets: Mapping[Symbol, Expr]) -> None:
-        self.cell, self.targets, self.intervals = cell, dict(targets), Intervals(cell)
+        self.cell, self.intervals = cell, Intervals(cell)
+        self.targets = {symbol: Span.at(value) for symbol, value in targets.items()}
         self._spans: dict[Expr, Span] = {}
         self._plain_forms: dict[Expr, Expr] = {}
         self._signs: dict[Expr, set[int]] = {}
@@ -65,7 +66,7 @@ class Approach:
 
     def _by_form(self, node: Expr) -> Span:
         if node in self.targets:
-            return Span.at(self.targets[node])
+            return self.targets[node]
         if node.free_symbols and (scale := Scale.of(node)) is not None:
             return Span.at(scale.limit)
         if node.is_Symbol or node.is_Rational or node in (oo, -oo):
@@ -82,6 +83,7 @@ class Approach:
             clamp = is_magnitude(node) and not found.is_point
             return self.intervals.meet(found, Span(S.Zero, oo)) if clamp else found
         if isinstance(node, BySign):
+            self.span(switch(node))  # The condition must be real too.
             taken = [branch(node, sign) for sign in sorted(self.signs(switch(node)))]
             return self.intervals.hull(end for each in taken for end in self.span(each))
         if isinstance(node, _SMOOTH):
@@ -137,6 +139,8 @@ class Approach:
     def _signs_by_form(self, node: Expr) -> set[int]:
         if not self.moves(node) and self.span(node).is_point:
             return self.intervals.signs_of_value(self.span(node).low)
+        if (node.is_Pow or isinstance(node, sympy.exp)) and node.has(oo, -oo):
+            return self.intervals.signs(self.span(node))  # 1/∞ and exp(−∞) are 0.
         if (node.is_Symbol and node.is_positive) or isinstance(node, sympy.exp | sympy.cosh):
             return {1}
         if node.is_Mul:
@@ -228,7 +232,15 @@ class Approach:
                 return self.settled(taken.pop())
         if isinstance(node, BySign):
             return node
-        return node.func(*map(self.settled, node.args))
+        arguments = [self.settled(each) for each in node.args]
+        infinite = [each for each in arguments if each.has(oo, -oo)]
+        if node.is_Add and infinite in ([oo], [-oo]):
+            return infinite[0]
+        if node.is_Mul and not {oo, -oo}.isdisjoint(infinite):
+            # SymPy would multiply ∞ by a numerical sign.
+            signs = self.signs(node)
+            return oo if signs == {1} else -oo if signs == {-1} else node
+        return node.func(*arguments)
 
     def plain(self, node: Expr) -> Expr:
         """The same function near the point, with scales brought out of the calls that hide them."""
@@ -253,7 +265,7 @@ class Approach:
         if isinstance(node, sympy.log) and (softened := _soft_maximum(node.args[0])):
             largest, excess = softened
             gap = sympy.Dummy()
-            self.targets[gap], self._spans[gap] = S.NaN, Span(S.Zero, excess)
+            self.targets[gap] = Span(S.Zero, excess)
             return self._expose(self.settled(largest)) + gap
         if isinstance(node, _SMOOTH):
             return self._taylor(node.func, arguments[0])
@@ -273,7 +285,7 @@ class Approach:
             polynomial += term.xreplace({t: found.low}) * (argument - found.low) ** k
             term = term.diff(t) / (k + 1)
         last = sympy.Dummy()
-        self.targets[last] = term.xreplace({t: found.low})
+        self.targets[last] = Span.at(term.xreplace({t: found.low}))
         return polynomial + last * (argument - found.low) ** _TAYLOR_ORDER
 
 
