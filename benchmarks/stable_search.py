@@ -24,6 +24,8 @@ from kernlim.numerics.estimators.stable.base import DeclinedError, RidgeSystem
 from kernlim.numerics.estimators.stable.planner import plan_routes
 
 BISECTIONS = 9
+# One seed in so many draws hundreds of tied rows, which take seconds to certify.
+TIED_EVERY = 64
 # The certified values are rounded to float64 before they are compared.
 ROUNDING = 2.0**-53
 
@@ -143,6 +145,24 @@ def draw_case(random):
     ]
     gamma = gammas[random.choice(3, p=[0.7, 0.27, 0.03])]
     return Case(X, at, copies, Y, gamma, alpha, int(random.choice([10, random.integers(1, 16)])))
+
+
+def draw_tied_case(random):
+    """Hundreds of distinct rows in a few groups, whose kernel values share rounding errors."""
+    n, levels = random.choice([300, 600]), random.random(random.integers(2, 7))
+    groups, numbers = random.integers(len(levels), size=n), random.random(n)
+    angles = 2 * np.pi * numbers
+    shapes = [
+        np.column_stack([levels[groups], numbers * 10 ** random.uniform(-3, -1)]),
+        levels[groups, None] * np.column_stack([np.cos(angles), np.sin(angles)]),
+    ]
+    X, width = shapes[random.choice(2, p=[0.8, 0.2])], 10 ** random.uniform(-0.2, 0.5)
+    along = np.column_stack([np.linspace(-1, 2, 8), np.full(8, X[:, 1].mean())])
+    at = np.vstack([draw_test_points(random, X, 1.0, width), along, np.zeros((1, 2))])
+    copies = int(random.choice([1, 7, 60]))
+    gamma = 1 / (2 * Fraction(width * math.sqrt(copies)) ** 2)
+    Y, alpha = random.normal(size=(len(levels), 1))[groups], power_of_ten(random.uniform(-7, -3))
+    return Case(X, at, copies, Y, gamma, alpha, int(random.integers(8, 13)))
 
 
 def is_served(case, routes, at):
@@ -284,7 +304,7 @@ def search(seeds):
     findings = Findings()
     for seed in seeds:
         random = np.random.default_rng(seed)
-        case = draw_problem(random)
+        case = draw_problem(random) if seed % TIED_EVERY else draw_tied_case(random)
         truth = certify(case)
         for digits in (case.digits, int(random.integers(1, 16))):
             parameters = spell(random, case) | {"digits": digits}

@@ -9,19 +9,23 @@ An entry e^(−t) has the error of exp, and t times that of a sum over the coord
 factorization's own rounding grows with n. One step of refinement, with pairwise sums, takes
 it out of c, so that δA is only the rounding of K. On grids and other discrete data K repeats
 its values, and with them its errors. They are not random then, so their worst case is added.
+Where only some rows repeat values, the probes are scaled up on those rows. Where only some
+coordinates are discrete, an entry of δK is like aᵢKᵢⱼbⱼ, for random functions a and b of their
+levels. That moves a prediction by at most ‖a·u‖‖b·c‖, in K's norm, which the probes take in.
 """
 
 import math
 from collections.abc import Callable
 
 import numpy as np
-from scipy.linalg import cho_solve, lapack, solve_triangular
+from scipy.linalg import blas, cho_solve, lapack, solve_triangular
 from scipy.spatial.distance import cdist
 
 from kernlim.core.bounds import Work
 from kernlim.numerics.estimators.float_kernel import Floats, blocks
 from kernlim.numerics.estimators.stable.base import DeclinedError, Estimate, RidgeSystem
 from kernlim.numerics.estimators.stable.rounding import (
+    PROBES,
     ROUNDING,
     SMALL,
     frobenius,
@@ -30,10 +34,10 @@ from kernlim.numerics.estimators.stable.rounding import (
     norms,
     pairwise_product,
     probes,
-    repeats_values,
     squared_norms,
     sum_over_coordinates,
 )
+from kernlim.numerics.estimators.stable.ties import largest_ties, level_probes, repeats_values
 
 # Empirical: the factor from the probes' spread to an error that the search never sees exceeded.
 _SAFETY = 16.0
@@ -81,7 +85,8 @@ class Cholesky:
                 twins[: rows.start] += same[:, : rows.start].sum(axis=0)
                 twins[rows] += same.sum(axis=1) - 1
         self._repeats = repeats_values(kept[0][1])
-        self._twins = np.ones(n) if self._repeats else twins + 1
+        self._twins = np.ones(n) if self._repeats else np.maximum(twins + 1, largest_ties(matrix))
+        self._levels = None if self._repeats else level_probes(system.points)
         matrix.flat[:: n + 1] = 1 + system.alpha
         self._factor, failed = lapack.dpotrf(matrix.T, overwrite_a=True, clean=False)
         if failed:
@@ -105,11 +110,20 @@ class Cholesky:
         solution: Floats = cho_solve((self._factor, False), right, check_finite=False)
         return solution
 
+    def _times_root(self, columns: Floats, transposed: bool = False) -> Floats:
+        """By about a root of K, scaled to the share of its noise that comes from the exponents."""
+        scale = math.sqrt((1 - ROUNDING / self._noise) / (1 + self._system.alpha))
+        product: Floats = blas.dtrmm(scale, self._factor, columns, trans_a=transposed)
+        return product
+
     def _solve_with_probes(self, lower: list[tuple[slice, Floats]]) -> None:
         system, twins = self._system, np.sqrt(self._twins)[:, None]
         n, outputs = system.targets.shape
         signs = probes(2, n)
-        solved = self._solve(np.hstack([system.targets, twins * signs[0]]))
+        changes = twins * signs[0]
+        if self._levels is not None:
+            changes += self._levels * self._times_root(probes(3, n)[2], transposed=True)
+        solved = self._solve(np.hstack([system.targets, changes]))
         c, self._responses = solved[:, :outputs], solved[:, outputs:]
         sizes = twins * np.abs(c)
         sums = _product(lower, np.hstack([np.ones((n, 1)), sizes, sizes**2]), np.matmul)
@@ -117,6 +131,12 @@ class Cholesky:
         self._reach = float(sums[:, 0].max())
         self._aligned = norms(sums[:, 1 : outputs + 1].T)
         spread = np.sqrt(sums[:, outputs + 1 :].max(axis=0))
+        # Probes for b·c, for each column of the targets.
+        self._by_level: list[Floats] = []
+        if self._levels is not None:
+            self._by_level = [self._levels * each[:, None] / math.sqrt(PROBES) for each in c.T]
+            lengths = [frobenius(self._times_root(each)) for each in self._by_level]
+            spread = np.hypot(spread, lengths)
         # ‖A⁻¹‖·‖δA‖. A factor of rounding noise alone would otherwise look like a small ridge.
         change = math.sqrt(self._twins.sum()) + self._repeats * self._reach
         if not frobenius(self._responses) * self._noise * change < SMALL:
@@ -128,15 +148,12 @@ class Cholesky:
             self._responses[:, None] * spread[:, None] + sizes[:, :, None] * signs[1][:, None]
         ).reshape(n, -1)
 
-    def _noise_at(self, at: Floats, kernel: Floats) -> Floats:
-        """The relative error of k(x), which grows with the exponent."""
-        system = self._system
+    def _squares_at(self, at: Floats, kernel: Floats) -> Floats:
+        """The size of the sums in the exponents of k(x), whose relative error grows with it."""
         if self._products:
-            exponent = squared_norms(system.standardized(at))
-        else:
-            exponent = -2 * np.log(np.maximum(kernel.max(axis=1), 1e-308))
-        noise: Floats = self._noise + system.sum_noise * exponent
-        return noise
+            return squared_norms(self._system.standardized(at))
+        squares: Floats = -2 * np.log(np.maximum(kernel.max(axis=1), 1e-308))
+        return squares
 
     def mean(self, at: Floats) -> Estimate:
         shape = len(at), self._coefficients.shape[1]
@@ -146,10 +163,17 @@ class Cholesky:
             values[rows] = pairwise_product(kernel, self._coefficients)
             probed = (kernel @ self._probes).reshape(-1, self._responses.shape[1])
             errors[rows] = _SAFETY * norms(probed).reshape(len(kernel), -1)
+            terms = kernel @ np.abs(self._coefficients)
             if self._repeats:
                 aligned = np.outer(self._weight_norms(kernel), self._aligned)
-                errors[rows] += _WORST_CASE_SAFETY * (aligned + kernel @ np.abs(self._coefficients))
-            errors[rows] *= self._noise_at(at[rows], kernel)[:, None]
+                errors[rows] += _WORST_CASE_SAFETY * (aligned + terms)
+            squares = self._squares_at(at[rows], kernel)[:, None]
+            noise = self._noise + self._system.sum_noise * squares
+            errors[rows] *= noise
+            # k(x) may repeat its values where K does not, as it does at the centre of a sphere.
+            errors[rows] += ROUNDING * (1 + squares / 2) * terms
+            for column, by_level in enumerate(self._by_level):
+                errors[rows, column] += _SAFETY * norms((noise - ROUNDING) * (kernel @ by_level))
         return Estimate(values, errors + _SAFETY * ROUNDING * np.abs(values))
 
     def _weight_norms(self, kernel: Floats) -> Floats:
@@ -168,7 +192,7 @@ class Cholesky:
             whitened = solve_triangular(self._factor, kernel.T, trans="T", check_finite=False)
             values[rows, 0] = 1 - np.square(whitened.T, order="C").sum(axis=1)
             squares = self._weight_norms(kernel) ** 2
-            noise = self._noise_at(at[rows], kernel)
+            noise = self._noise + self._system.sum_noise * self._squares_at(at[rows], kernel)
             errors[rows, 0] = noise * random * (1 + 2 * squares)
             if self._repeats:
                 aligned = (noise + factorization) * (1 + self._reach * squares)

@@ -145,6 +145,8 @@ class Graded:
                 + weighted_errors(x.exposure, self._slips)
                 + np.outer(per_length, self._length)
                 + weighted_errors(x.misses, self._feature_slips)
+                # e(x) may repeat its values where E does not.
+                + ROUNDING * weighted_errors(x.tail, self._coefficients)
                 + np.outer(x.tail_noise * x.through_tail, self._through_tail)
             )
             values[rows] = times_envelope(found, x.squares)

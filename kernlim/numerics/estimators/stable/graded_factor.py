@@ -23,9 +23,9 @@ from kernlim.numerics.estimators.stable.rounding import (
     norms,
     probes,
     reflection_errors,
-    repeats_values,
     total_errors,
 )
+from kernlim.numerics.estimators.stable.ties import largest_ties, level_sizes, repeats_values
 
 # A pivot whose square is smaller than this would have neighbours that underflow.
 _SMALLEST_PIVOT = 1e-135
@@ -90,6 +90,8 @@ class GradedFactor:
         self._sizes, self._rotated_sizes = np.sqrt(np.abs([E.diagonal(), self.E.diagonal()]))
         # Where E repeats its values it repeats their errors, which then add up.
         self._repeats = repeats_values(E)
+        ties = np.maximum(largest_ties(E), level_sizes(self._system.points))
+        self._tied_sizes = self._sizes * np.sqrt(np.maximum(1, ALIGNED * ties))
         self.tail_noise = float(self._features.tail_noise(self._system.radius**2))
         if self._repeats:
             self.tail_noise += long_sum_noise(n)
@@ -165,8 +167,9 @@ class GradedFactor:
 
     def size_in_tail(self, plain: Floats, rotated: Floats) -> Floats:
         """For each column v, the root of the size of the terms of vᵀEv, rotated or not."""
-        add = total_errors if self._repeats else norms
-        sizes: Floats = np.maximum(
-            add(plain.T * self._sizes), norms(rotated.T * self._rotated_sizes)
-        )
+        if self._repeats:
+            unrotated = total_errors(plain.T * self._sizes)
+        else:
+            unrotated = norms(plain.T * self._tied_sizes)
+        sizes: Floats = np.maximum(unrotated, norms(rotated.T * self._rotated_sizes))
         return sizes

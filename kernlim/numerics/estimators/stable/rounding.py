@@ -19,7 +19,7 @@ ALIGNED = 0.25
 SMALL = 1e-3
 # A sum over more coordinates than this is split in halves.
 _LONGEST_RUN = 128
-_PROBES = 12
+PROBES = 12
 
 
 def sum_over_coordinates(partial_sum: Callable[..., Floats], *points: Floats) -> Floats:
@@ -35,7 +35,7 @@ def sum_over_coordinates(partial_sum: Callable[..., Floats], *points: Floats) ->
 def coordinate_noise(dim: int) -> float:
     """The error of such a sum, relative to its terms' sizes. Each term has two roundings."""
     halvings = max(0, math.ceil(math.log2(dim / _LONGEST_RUN)))
-    return ROUNDING * ALIGNED * (dim / 2**halvings + halvings + 2)
+    return ROUNDING * ALIGNED * (math.ldexp(dim, -halvings) + halvings + 2)
 
 
 def long_sum_noise(terms: int) -> float:
@@ -92,16 +92,8 @@ def weighted_errors(terms: Floats, weights: Floats) -> Floats:
 
 def probes(*shape: int) -> Floats:
     """Random columns Z with ZZᵀ = I on average, so that ‖MZ‖ estimates M's Frobenius norm."""
-    return np.random.default_rng(0).standard_normal((*shape, _PROBES)) / math.sqrt(_PROBES)
+    return np.random.default_rng(0).standard_normal((*shape, PROBES)) / math.sqrt(PROBES)
 
 
 def frobenius(matrix: Floats) -> float:
     return float(norms(matrix.reshape(1, -1))[0])
-
-
-def repeats_values(matrix: Floats) -> bool:
-    """Judged on a corner below the diagonal, which is a fair sample as the rows are shuffled."""
-    half = min(len(matrix) // 2, 64)
-    sample = np.abs(matrix[half : 2 * half, :half])
-    sample = sample[sample > ROUNDING * matrix.diagonal().max()]
-    return len(np.unique(sample)) < 0.97 * len(sample)
