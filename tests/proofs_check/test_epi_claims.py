@@ -124,6 +124,23 @@ def test_a_branch_is_chosen_in_balls():
     assert outcome_of(family, only(MISJUDGED, Eq(x, MISJUDGED))).verdict == "refuted"
 
 
+@pytest.mark.parametrize(
+    ("family", "limit"),
+    [
+        ((sympy.sqrt(MISJUDGED**2 + s) + MISJUDGED) / s + x, x - 1 / (2 * MISJUDGED)),
+        (sympy.sqrt(MISJUDGED**2 + (x / s - 1) ** 2), only(-MISJUDGED, Eq(x, 0))),
+        (sympy.sqrt(MISJUDGED**2 + x**2 / s**2 + x**4 / s**4), only(-MISJUDGED, Eq(x, 0))),
+    ],
+)
+def test_the_root_of_a_square_is_taken_in_balls(family, limit):
+    assert outcome_of(family, limit).verdict == "holds"
+
+
+def test_a_square_that_a_branch_leaves_under_a_root_refutes_no_true_limit():
+    family = (sympy.sqrt(MISJUDGED**2 + sympy.Max(x - 1, 0)) + MISJUDGED) / s
+    assert outcome_of(family, only(0, x <= 1)).verdict != "refuted"
+
+
 def test_a_soft_maximum_is_bounded_by_numbers():
     """The epi-limit is 0 everywhere, and the excess over the maximum is at most log 2."""
     outcome = outcome_of(SOFTENED, Piecewise((1, Eq(x, 0)), (0, True)))

@@ -79,9 +79,13 @@ def _power(base: Expr, power: Expr) -> Expr:
         # The count ignores like terms, which would put the square of a long sum past the limit.
         if abs(power) > 4 and _count_terms(base**power) > _MAX_TERMS:
             raise UndecidedError(f"{shorten(base**power)} has more than {_MAX_TERMS} terms.")
+    return raised(base, power)
+
+
+def raised(base: Expr, power: Expr) -> Expr:
+    """`base**power`, in which SymPy would take the root of a square by a numerical sign."""
     if power.is_Integer:
         return base**power
-    # SymPy would take the root of a square by a numerical sign.
     powers = [each for each in sympy.Mul.make_args(base) if each.is_Pow]
     squares = [each for each in powers if each.exp.is_even and each.base not in SCALE_SYMBOLS]
     roots = (Larger(each.base, -each.base) ** (each.exp * power) for each in squares)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import sympy
 from sympy import Expr, S, oo
 
-from kernlim.proofs_check.epi.branches import Larger
+from kernlim.proofs_check.epi.branches import Larger, raised
 from kernlim.proofs_check.epi.cells import Cell, SignNeededError
 
 INFINITIES = (oo, -oo)
@@ -125,6 +125,5 @@ class Intervals:
 
     def _raise(self, end: Expr, power: Expr) -> Expr:
         if power.is_Integer or end in INFINITIES or not end.is_number:
-            return end**power
-        # SymPy would take the root of a square by a numerical sign.
+            return raised(end, power)
         return self.cell.root(end, power) if self.cell.sign(end) else S.Zero

@@ -13,7 +13,7 @@ from contextlib import suppress
 import sympy
 from sympy import Expr, S, Symbol, oo
 
-from kernlim.proofs_check.epi.branches import BySign, Larger, parts, switch
+from kernlim.proofs_check.epi.branches import BySign, Larger, inert, parts, switch
 from kernlim.proofs_check.epi.cells import Cell, SignNeededError
 from kernlim.proofs_check.epi.intervals import EVERYTHING, Span, Unknown
 from kernlim.proofs_check.epi.roots import coefficients, factors, real_roots
@@ -104,11 +104,11 @@ def _bounds(magnified: Expr, rescaled: Expr, cell: Cell, point: Point) -> Span:
     G, far = profile.low, Approach(cell, {**point, _RECIPROCAL: S.Zero})
     critical = _critical_points(G, cell)
     possible, reached = far.signs(magnified), _reached_signs(magnified, far, point)
-    at_zero = G.xreplace({_LIMIT_OF_U: S.Zero})
+    at_zero = inert(G, {_LIMIT_OF_U: S.Zero})
     lows, highs = [at_zero], [at_zero if 0 in reached else oo]
     for side in sorted(possible - {0}):
         places = [side * u for u in _TRIAL_VALUES] if critical is None else critical
-        values = [G.xreplace({_LIMIT_OF_U: u}) for u in places if cell.sign(u) == side]
+        values = [inert(G, {_LIMIT_OF_U: u}) for u in places if cell.sign(u) == side]
         lows += [*values, _far_span(rescaled, _U, side, far).low]
         if side in reached:
             highs += [*values, _far_span(G, _LIMIT_OF_U, side, far).high]
@@ -127,7 +127,7 @@ def _reached_signs(u: Expr, approach: Approach, point: Point) -> set[int]:
     seen: set[Expr] = set()
     own = {v: value for v, value in point.items() if u.has(v)}
     for path in (own, *nearby_points(own)):
-        if (found := approach.span(u.xreplace(path))).is_point:
+        if (found := approach.span(inert(u, path))).is_point:
             seen.add(found.low)
         if {oo, -oo} <= seen:
             return {-1, 0, 1}

@@ -10,7 +10,15 @@ import sympy
 from sympy import Expr, S, Symbol, oo
 
 from kernlim.core.errors import shorten
-from kernlim.proofs_check.epi.branches import BySign, Larger, branch, is_magnitude, switch
+from kernlim.proofs_check.epi.branches import (
+    BySign,
+    Larger,
+    branch,
+    inert,
+    is_magnitude,
+    raised,
+    switch,
+)
 from kernlim.proofs_check.epi.cells import Cell
 from kernlim.proofs_check.epi.constants import constant_sign
 from kernlim.proofs_check.epi.intervals import EVERYTHING, Intervals, Span, Unknown, total
@@ -240,7 +248,7 @@ class Approach:
             # SymPy would multiply ∞ by a numerical sign.
             signs = self.signs(node)
             return oo if signs == {1} else -oo if signs == {-1} else node
-        return node.func(*arguments)
+        return raised(*arguments) if node.is_Pow else node.func(*arguments)
 
     def plain(self, node: Expr) -> Expr:
         """The same function near the point, with scales brought out of the calls that hide them."""
@@ -260,7 +268,7 @@ class Approach:
             return scale.expression * Larger(*(_divided(each, scale) for each in arguments))
         if node.is_Pow and node.exp.is_Rational and not node.exp.is_Integer:
             scale = largest_scale(arguments[0])
-            root = self._taylor(lambda t: t**node.exp, _divided(arguments[0], scale))
+            root = self._taylor(lambda t: raised(t, node.exp), _divided(arguments[0], scale))
             return (scale**node.exp).expression * root
         if isinstance(node, sympy.log) and (softened := _soft_maximum(node.args[0])):
             largest, excess = softened
@@ -282,10 +290,10 @@ class Approach:
             return function(argument)
         polynomial = S.Zero
         for k in range(_TAYLOR_ORDER):
-            polynomial += term.xreplace({t: found.low}) * (argument - found.low) ** k
+            polynomial += inert(term, {t: found.low}) * (argument - found.low) ** k
             term = term.diff(t) / (k + 1)
         last = sympy.Dummy()
-        self.targets[last] = Span.at(term.xreplace({t: found.low}))
+        self.targets[last] = Span.at(inert(term, {t: found.low}))
         return polynomial + last * (argument - found.low) ** _TAYLOR_ORDER
 
 
