@@ -171,7 +171,8 @@ class Cholesky:
             noise = self._noise + self._system.sum_noise * squares
             errors[rows] *= noise
             # k(x) may repeat its values where K does not, as it does at the centre of a sphere.
-            errors[rows] += ROUNDING * (1 + squares / 2) * terms
+            # That worst case and the probes' estimate each have room for the other's error.
+            errors[rows] = np.maximum(errors[rows], ROUNDING * (1 + squares / 2) * terms)
             for column, by_level in enumerate(self._by_level):
                 errors[rows, column] += _SAFETY * norms((noise - ROUNDING) * (kernel @ by_level))
         return Estimate(values, errors + _SAFETY * ROUNDING * np.abs(values))
