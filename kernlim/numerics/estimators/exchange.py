@@ -2,10 +2,18 @@
 
 import numpy as np
 
-from kernlim.numerics.estimators.float_kernel import Floats, blocks, float_distances
+from kernlim.numerics.estimators.float_kernel import (
+    FloatKernel,
+    Floats,
+    blocks,
+    float_distances,
+    whiten,
+)
 from kernlim.numerics.estimators.marginal import Evaluation
 
 _CANDIDATES = 64
+# A point this near the span, in squared distance beside its own length, needs no vector.
+_COVERED = 1e-12
 
 
 def grown(at: Evaluation, count: int, random: np.random.RandomState) -> Floats:
@@ -65,3 +73,28 @@ def apart(vectors: Floats, points: Floats) -> Floats:
     spread = np.ptp(points, axis=0)
     close = float_distances(vectors, vectors) <= 1e-14 * (spread @ spread)
     return vectors.compress(~np.tril(close, -1).any(axis=1), axis=0)
+
+
+def put_to_use(kernel: FloatKernel, vectors: Floats, points: Floats) -> Floats:
+    """Move the vectors that add nothing in float64 to the points farthest from the others' span.
+
+    In few dimensions the vectors crowd where the rows do. The tails would then rest on directions
+    that only more bits resolve, which is far slower.
+    """
+    whitener = whiten(kernel(vectors, vectors))
+    spare = np.flatnonzero(~whitener.any(axis=1))
+    if not len(spare):
+        return vectors
+    vectors, rank, own = vectors.copy(), whitener.shape[1], kernel.diagonal(points)
+    features = np.zeros((len(points), rank + len(spare)))
+    features[:, :rank] = kernel.times(points, vectors, whitener)
+    outside = own - np.vecdot(features, features)
+    for column, index in enumerate(spare, rank):
+        row = outside.argmax()
+        if not outside[row] > _COVERED * own.max():
+            break
+        vectors[index] = points[row]
+        values = kernel(points, points[row, None])[:, 0] - features @ features[row]
+        features[:, column] = values / np.sqrt(outside[row])
+        outside -= features[:, column] ** 2
+    return vectors

@@ -6,12 +6,13 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-from flint import arb_mat
+from flint import arb, arb_mat
 from scipy import sparse
 
 from kernlim.core.context import working_precision
-from kernlim.core.errors import InputError
-from kernlim.numerics.estimators.float_kernel import FloatKernel, Floats, blocks
+from kernlim.core.errors import InputError, OutsideMethodError
+from kernlim.numerics.certified.arrays import ball_matrix, each, entries
+from kernlim.numerics.estimators.float_kernel import ROUNDING, FloatKernel, Floats, blocks
 from kernlim.numerics.estimators.frame import Frame
 from kernlim.numerics.estimators.long_kernel import LongKernel, lengthened, rounded
 
@@ -30,14 +31,37 @@ def float_terms(matrix: arb_mat, count: int) -> Floats:
     return np.array(terms)
 
 
+def scaled_terms(matrix: arb_mat, bits: int) -> tuple[Floats, Floats]:
+    """Terms and exponents for `Expansion`, where entries may lie below float64's range."""
+    leading = rounded(matrix)
+    rest = entries((matrix - lengthened(leading)).mid())
+    exponents = each(lambda x: (abs(x).log() / arb(2).log()).mid().floor() if x != 0 else 0, rest)
+    exponents = exponents.astype(float)
+    if not exponents.min() > -1 / ROUNDING:
+        raise OutsideMethodError(
+            "The kernel is so narrow that float64 cannot hold even the exponent of f. "
+            "Standardise X, or give a smaller gamma."
+        )
+    scaled = ball_matrix(rest / _powers_of_two(exponents))
+    return np.array([leading, *float_terms(scaled, bits // _FLOAT_BITS)]), exponents
+
+
+def _powers_of_two(exponents: Floats) -> Any:
+    return each(lambda exponent: arb(2) ** int(exponent), exponents)
+
+
 @dataclass(frozen=True)
 class Expansion:
-    """`terms` add up to [β, b], with a row for each output. If float64 holds f, there is one."""
+    """`terms` add up to [β, b], with a row for each output. If float64 holds f, there is one.
+
+    With `exponents`, the terms after the first are in units of 2 to those powers.
+    """
 
     kernel: FloatKernel
     sigma: float
     vectors: Floats
     terms: Floats
+    exponents: Floats | None = None
 
     @property
     def coefficients(self) -> Floats:
@@ -97,10 +121,16 @@ class Expansion:
     def _in_long_floats(self, points: Any) -> Floats:
         kernel = LongKernel(self.kernel.kernel, self.sigma)
         with working_precision(_FLOAT_BITS * (len(self.terms) + 1)):
-            first, *others = (lengthened(term.T) for term in self.terms)
+            first, *others = (lengthened(term) for term in self.terms)
+            rest = sum(others[1:], others[0])
+            if self.exponents is not None:
+                rest = ball_matrix(entries(rest) * _powers_of_two(self.exponents))
             values = kernel(np.asarray(points, np.float64), self.vectors)
             design = np.column_stack([values, np.ones(len(values), object)])
-            return rounded(arb_mat(design.tolist()) * sum(others, first))
+            outputs = (arb_mat(design.tolist()) * (first + rest).transpose()).mid()
+            # A value that underflows keeps its sign, which is a label.
+            floats, least = rounded(outputs), np.finfo(float).smallest_subnormal
+            return np.where(floats == 0, -least * (entries(outputs) < 0) + 0.0, floats)
 
     def _close_calls(self, X: Any, outputs: Floats, scores: Scores) -> Any:
         """The rows whose label rounding might change."""

@@ -14,7 +14,8 @@ def final_solve(span: Span) -> Fit:
     if short.holds:
         return short
     long = in_long_floats(span)
-    if len(long.expansion.terms) > 1 and np.isfinite(short.expansion.terms).all():
+    usable = np.isfinite(short.expansion.terms).all() and np.isfinite(short.solution.resolution)
+    if usable and len(long.expansion.terms) > 1:
         # The estimate errs on the safe side, and float64 predicts far faster.
         outputs = short.expansion(np.vstack([span.rows.points, span.probes]))
         errors = np.abs(outputs - long.outputs)

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from kernlim.numerics.estimators.accuracy import TOLERANCE
 from kernlim.numerics.estimators.float_kernel import Floats
-from kernlim.numerics.estimators.hinge_newton import HingeFit, LinearHinge, Places
+from kernlim.numerics.estimators.hinge_newton import LinearHinge, Places
 from kernlim.numerics.estimators.inner import InnerProblem, InnerSolution
 
 # A multiplier above this share of its cost counts as having reached it.
@@ -20,9 +21,6 @@ _SEARCH_TOL = 1e-5
 # Shrinking keeps this many rows for each that has a loss, and one in so many of the others.
 _KEPT = 2
 _THINNING = 16
-# Below this share of the unit, a one-class offset has a scale of its own.
-_FAINT = 1e-4
-_FAINT_STEPS = 20
 # The share of the unit to which the solver gives a one-class f.
 _RESOLUTION = 1e-12
 _LEAST_UNIT = 1e-250
@@ -49,8 +47,6 @@ class Hinge(InnerProblem):
     # What has been subtracted from the features. It matters only with a pull.
     centre: Floats | None = None
 
-    must_converge = True
-
     @classmethod
     def one_class(cls, weights: Floats, nu: float) -> "Hinge":
         """½‖w‖² − νNρ + Σ max(0, ρ − w·φ(xᵢ)), with b = −ρ: LIBSVM's scaling."""
@@ -71,7 +67,7 @@ class Hinge(InnerProblem):
             # No margin sets the scale of f, so take its spread when all multipliers are equal.
             scores = features @ (self.costs @ features) * (self.pull / self.costs.sum()) - margin
             self.unit = float(max(scores.std(), 1e-6 * np.abs(scores).max(), _LEAST_UNIT))
-        fits = []
+        fits, resolution = [], 0.0
         for output, signs in enumerate(self.signs):
             machine = LinearHinge(features, signs, self.costs, margin, self.pull)
             guess = self.places.get(output)
@@ -81,19 +77,22 @@ class Hinge(InnerProblem):
             if self.width:
                 fits.append(machine.smoothed(self.width * self.unit, 0.5, guess, _SEARCH_TOL))
             else:
-                fits.append(_exact(machine, self.unit, guess))
+                fits.append(machine.exact(_WIDTHS[-1] * self.unit, guess))
+                resolution = max(resolution, machine.error(fits[-1]))
             self.places[output] = fits[-1].places
         weights = np.array([base + fit.weights for fit in fits]).T
-        flat = (
-            self.pull and self.unit > _LEAST_UNIT and base @ base > _FAINT * self.pull * self.unit
-        )
+        if self.pull:
+            resolution += _RESOLUTION * self.unit
+            # A one-class f is never far below −ρ, so its signs need the digits of ρ.
+            if resolution > TOLERANCE * abs(fits[0].intercept - (weights[:, 0] @ base) / self.pull):
+                resolution = np.inf
         return InnerSolution(
             value=sum(fit.value for fit in fits) - float(base @ base) / 2,
             weights=weights,
             multipliers=(self.signs * [fit.alphas for fit in fits]).T,
             intercept=np.array([fit.intercept for fit in fits]),
             converged=all(fit.converged for fit in fits),
-            resolution=_RESOLUTION * self.unit if flat else 0.0,
+            resolution=resolution,
         )
 
     def scales(self, outputs: Floats, probed: Floats) -> Floats:
@@ -118,22 +117,3 @@ class Hinge(InnerProblem):
             costs=self.costs[rows] * np.where(near[rows], 1, _THINNING),
             places={k: Places(each.depths[rows], each.width) for k, each in self.places.items()},
         )
-
-
-def _exact(machine: LinearHinge, unit: float, guess: Places) -> HingeFit:
-    """The true problem's solution.
-
-    Under a narrow kernel a one-class SVM puts its multipliers on rows that no vector reaches, and
-    ρ lies far below the unit. The rows with the shortest features then give its scale and a start.
-    """
-    if machine.pull and np.abs(machine.margin).max() < _FAINT * unit:
-        order = np.argsort(np.abs(machine.features).sum(axis=1))
-        shares = np.empty(len(order))
-        shares[order] = (machine.pull - np.cumsum(machine.costs[order])) / machine.costs[order] + 1
-        weights = (machine.costs * shares.clip(0, 1)) @ machine.features
-        if (offset := weights @ weights / machine.pull) < _FAINT * unit:
-            width = _WIDTHS[-1] * max(offset, _LEAST_UNIT)
-            fit = replace(machine, steps=_FAINT_STEPS).exact(width, Places(shares, width))
-            if fit.converged:
-                return fit
-    return machine.exact(_WIDTHS[-1] * unit, guess)

@@ -5,6 +5,7 @@ solves into a solution of the true one, which is accepted by its duality gap.
 """
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -64,7 +65,6 @@ class LinearHinge:
     costs: Floats
     margin: Floats | float
     pull: float
-    steps: int = _NEWTON_STEPS
 
     def smoothed(
         self, width: float, centres: Floats | float, guess: Places, tol: float
@@ -83,7 +83,7 @@ class LinearHinge:
         pieces = guess.pieces()
         largest_margin = np.abs(self.margin).max()
 
-        for steps_left in range(self.steps, -1, -1):
+        for steps_left in range(_NEWTON_STEPS, -1, -1):
             slopes = np.minimum(np.maximum(depths, 0), 1)
             alphas = costs * slopes
             size = weights @ weights / 2 + width * (alphas @ (depths - slopes / 2))
@@ -219,7 +219,8 @@ class LinearHinge:
         return min(map(self._with_best_intercept, (nothing, best)), key=lambda fit: fit.value)
 
     def _with_best_intercept(self, fit: HingeFit) -> HingeFit:
-        intercept = self._middle_intercept(fit.weights)
+        corners = self.signs * self.margin - self.features @ fit.weights
+        intercept = float(middle_intercept(corners, self.signs, self.costs, self.pull))
         return replace(fit, intercept=intercept, value=self._objective(fit.weights, intercept)[0])
 
     def _objective(self, weights: Floats, intercept: float) -> tuple[float, Floats]:
@@ -239,11 +240,37 @@ class LinearHinge:
         gap = residual @ residual / 2 + slack + imbalance
         return float(gap), value
 
-    def _middle_intercept(self, weights: Floats) -> float:
-        """The middle of the interval of best intercepts for this w, as LIBSVM takes it."""
-        corners = self.signs * self.margin - self.features @ weights
-        order = np.argsort(corners)
-        # The objective's slope in b, just to the right of each corner.
-        passed, needed = np.cumsum(self.costs[order]), self.costs[self.signs > 0].sum() - self.pull
-        ends = np.searchsorted(passed, needed * np.array([1 - 1e-12, 1 + 1e-12]))
-        return float(corners[order[np.minimum(ends, len(order) - 1)]].mean())
+    def error(self, fit: HingeFit) -> float:
+        """An estimate of the error of f on the rows, from the conditions for an optimum.
+
+        The gap misses rows with small multipliers, and a row with short features may move w far.
+        """
+        shortfalls = self._objective(fit.weights, fit.intercept)[1]
+        # A multiplier within rounding of the bound that its row calls for is taken to be there.
+        bounds = self.costs * (shortfalls > 0)
+        held = np.abs(fit.alphas - bounds) > 1e-12 * fit.alphas.max()
+        multipliers = self.signs * np.where(held, fit.alphas, bounds)
+        # The other rows are on the margin, or should be.
+        centre = self.features[held].mean(axis=0) if held.any() else 0.0
+        residual = fit.weights - multipliers @ self.features
+        residual += (multipliers.sum() - self.pull) * centre
+        if not np.isfinite(residual).all():
+            return np.inf
+        misses = (self.signs * shortfalls)[held]
+        left, lengths, _ = np.linalg.svd(self.features[held] - centre, full_matrices=False)
+        noise = _ROUNDING * max(np.abs(self.margin).max(), abs(fit.intercept))
+        # Along each direction w moves until the misses are gone, or the multipliers run out.
+        most = lengths * np.linalg.norm(self.costs[held])
+        moves = np.fmin((np.abs(misses @ left) + noise) / lengths, most)
+        reach = np.sqrt(np.vecdot(self.features, self.features).max())
+        moved = np.linalg.norm(moves) + np.linalg.norm(residual)
+        return float(np.abs(misses).max(initial=0) + reach * moved)
+
+
+def middle_intercept(corners: NDArray[Any], signs: Floats, costs: Floats, pull: float) -> Any:
+    """The middle of the best intercepts, as LIBSVM takes it. Row i bends at b = `corners[i]`."""
+    order = np.argsort(corners)
+    # The objective's slope in b, just to the right of each corner.
+    passed, needed = np.cumsum(costs[order]), costs[signs > 0].sum() - pull
+    ends = np.searchsorted(passed, needed * np.array([1 - 1e-12, 1 + 1e-12]))
+    return corners[order[np.minimum(ends, len(order) - 1)]].sum() / 2

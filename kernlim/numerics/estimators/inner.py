@@ -51,8 +51,6 @@ class InnerSolution:
 class InnerProblem(ABC):
     """A linear machine, whose optimal value on the whitened map of Z is W(Z)."""
 
-    # Whether a final solve that gave up is an error, and not only a warning.
-    must_converge = False
     # Whether b is given, so that it cannot make up for an error that all the rows share.
     fixed_intercept = False
 

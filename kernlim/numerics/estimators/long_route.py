@@ -12,8 +12,10 @@ from kernlim.core.errors import LimitError, OutsideMethodError
 from kernlim.numerics.certified.arrays import ball_matrix, each, entries
 from kernlim.numerics.estimators import accuracy
 from kernlim.numerics.estimators.accuracy import TOLERANCE, column_norms
-from kernlim.numerics.estimators.expansion import float_terms
+from kernlim.numerics.estimators.expansion import float_terms, scaled_terms
 from kernlim.numerics.estimators.float_kernel import ROUNDING, Floats, blocks
+from kernlim.numerics.estimators.hinge import Hinge
+from kernlim.numerics.estimators.inner import InnerProblem
 from kernlim.numerics.estimators.long_kernel import (
     LongFeatures,
     LongKernel,
@@ -88,6 +90,8 @@ def _at_depth(span: Span, depth: int, bits: int, every_direction: bool) -> LongF
     reach = _reach(span)
     noise = np.ldexp(reach @ np.abs(rounded(whitener)), 4 - bits)
     found = solve_long(span.problem, features, noise, len(span.rows.firsts))
+    if found is None:
+        return None
     solution = found.solution
 
     outside = np.zeros(count + len(span.probes))
@@ -100,10 +104,8 @@ def _at_depth(span: Span, depth: int, bits: int, every_direction: bool) -> LongF
     outputs = np.vstack([found.outputs, rounded(shifted(probed * found.weights, found.intercept))])
     scales = span.problem.scales(outputs[:count], outputs[count:])
     errors = accuracy.lost_outputs(solution, outside[:count], outside)
-    if not solution.converged and span.problem.must_converge:
-        raise _refusal("The solver cannot reach the solution in float64.")
-    if solution.resolution > TOLERANCE * scales.min():
-        raise _refusal("The kernel is too flat for the solver to tell the rows apart.")
+    if outputs.any():
+        errors += solution.resolution
     if not (
         found.settled
         and accuracy.within_tolerance(errors, outputs, scales, count)
@@ -112,8 +114,20 @@ def _at_depth(span: Span, depth: int, bits: int, every_direction: bool) -> LongF
         return None
     coefficients = (whitener * found.weights).mid()
     whole = ball_matrix(np.vstack([entries(coefficients), entries(found.intercept)]))
-    terms = float_terms(whole.transpose(), _terms_needed(span, rounded(whole), reach, scales))
-    return LongFit(span.expansion(terms), solution, outputs, scales, bits, features, coefficients)
+    if _has_faint_offset(span.problem, found.intercept[0, 0], scales):
+        # Each row on the boundary is raised by a trace of its own terms, to be an inlier.
+        whole += ball_matrix(np.abs(entries(whole))) * arb(2) ** (-bits // 2)
+        expansion = span.expansion(*scaled_terms(whole.transpose(), bits))
+    else:
+        needed = _terms_needed(span, rounded(whole), reach, scales)
+        expansion = span.expansion(float_terms(whole.transpose(), needed))
+    return LongFit(expansion, solution, outputs, scales, bits, features, coefficients)
+
+
+def _has_faint_offset(problem: InnerProblem, intercept: arb, scales: Floats) -> bool:
+    """Whether this is a one-class SVM whose ρ, and so its labels, float64 would lose."""
+    one_class = isinstance(problem, Hinge) and problem.pull > 0
+    return one_class and bool(0 < abs(intercept) < max(TOLERANCE * float(scales[0]), 1e-250))
 
 
 def _reach(span: Span) -> Floats:

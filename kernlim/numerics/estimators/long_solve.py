@@ -9,6 +9,8 @@ from scipy.linalg import svdvals
 from kernlim.numerics.certified.arrays import ball_matrix, entries
 from kernlim.numerics.estimators.accuracy import TOLERANCE, column_norms
 from kernlim.numerics.estimators.float_kernel import ROUNDING, Floats
+from kernlim.numerics.estimators.hinge import Hinge
+from kernlim.numerics.estimators.hinge_active_set import LongHinge
 from kernlim.numerics.estimators.inner import InnerProblem, InnerSolution
 from kernlim.numerics.estimators.long_kernel import (
     LongFeatures,
@@ -44,8 +46,11 @@ class LongSolution:
 
 def solve_long(
     problem: InnerProblem, features: LongFeatures, noise: Floats, distinct: int
-) -> LongSolution:
-    """`noise` is the error of each column of features, and `distinct` counts distinct points."""
+) -> LongSolution | None:
+    """The solution, or None if it takes more bits.
+
+    `noise` is the error of each column of features, and `distinct` counts distinct points.
+    """
     if isinstance(problem, LeastSquares):
         return _least_squares(problem, features, noise)
     if isinstance(problem, Fisher):
@@ -60,7 +65,33 @@ def solve_long(
     intercept = lengthened(np.zeros((1, weights.ncols())) + solution.intercept)
     intercept -= graded.centre * weights
     outputs = graded.features @ solution.weights + solution.intercept
+    if isinstance(problem, Hinge) and not (
+        solution.converged
+        and solution.resolution <= TOLERANCE * problem.scales(outputs, outputs).min()
+    ):
+        return _hinge(problem, features, solution.multipliers)
     return LongSolution(graded.turn * weights, intercept, solution, outputs, graded.unresolved)
+
+
+def _hinge(problem: Hinge, features: LongFeatures, guesses: Floats) -> LongSolution | None:
+    """All at the working precision, where float64's solver has fallen short."""
+    rows = np.vstack([entries(block) for _, block in features])
+    fits = []
+    for signs, guess in zip(problem.signs, guesses.T, strict=True):
+        fit = LongHinge(rows, signs, problem.costs, problem.margin, problem.pull).solve(guess)
+        if fit is None:
+            return None
+        fits.append(fit)
+    weights = ball_matrix(np.column_stack([fit.weights for fit in fits]))
+    intercept = arb_mat([[fit.intercept for fit in fits]])
+    solution = InnerSolution(
+        value=sum(fit.value for fit in fits),
+        weights=rounded(weights),
+        multipliers=np.column_stack([fit.multipliers for fit in fits]),
+        intercept=rounded(intercept)[0],
+        resolution=max(fit.noise for fit in fits),
+    )
+    return LongSolution(weights, intercept, solution, features.mapped(weights, intercept))
 
 
 @dataclass(frozen=True)

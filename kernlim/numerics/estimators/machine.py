@@ -19,7 +19,7 @@ from kernlim.core.data import count, matched_columns
 from kernlim.core.errors import InputError, shorten, suggest
 from kernlim.numerics.estimators import inputs
 from kernlim.numerics.estimators.direct import DirectMethod
-from kernlim.numerics.estimators.exchange import apart
+from kernlim.numerics.estimators.exchange import apart, put_to_use
 from kernlim.numerics.estimators.expansion import Expansion
 from kernlim.numerics.estimators.final_solve import final_solve
 from kernlim.numerics.estimators.float_kernel import FloatKernel, Floats
@@ -88,6 +88,8 @@ class SparseKernelMachine(BaseEstimator):  # type: ignore[misc]
     expansion_remainders_ : array of shape (n_terms, n_outputs, n_vectors + 1)
         Empty, unless the sum for f cancels too much for float64. Then these terms are to be
         added to [β, b], and `outputs` works with more bits.
+    remainder_exponents_ : None or array of shape (n_outputs, n_vectors + 1)
+        If not None, the remainders are in units of 2 to these powers.
     objective_ : float
         W(Z) at the final vectors, unsmoothed.
     kernel_, sigma_ : the kernel's name and its width.
@@ -265,6 +267,7 @@ class SparseKernelMachine(BaseEstimator):  # type: ignore[misc]
         self.expansion_coef_ = expansion.coefficients.copy()
         self.intercept_ = expansion.intercept.copy()
         self.expansion_remainders_ = expansion.terms[1:].copy()
+        self.remainder_exponents_ = expansion.exponents
         self.objective_ = float(fit.solution.value)
 
     def _given_vectors(self) -> Floats | None:
@@ -318,7 +321,7 @@ class SparseKernelMachine(BaseEstimator):  # type: ignore[misc]
         self.n_iter_ = search.iterations
         if not search.converged:
             _warn_unconverged(f"The vectors were still moving after max_iter={steps} steps.")
-        return frame.leave(vectors)
+        return frame.leave(put_to_use(function.kernel, vectors, function.points))
 
     def outputs(self, X: Any) -> Floats:
         """f(x) for each row, with a column for each output. It works in blocks of rows."""
@@ -329,9 +332,10 @@ class SparseKernelMachine(BaseEstimator):  # type: ignore[misc]
         leading = np.column_stack([self.expansion_coef_, self.intercept_])
         # A pickle from 0.1.0 has no remainders.
         terms = np.array([leading, *getattr(self, "expansion_remainders_", ())])
+        exponents = getattr(self, "remainder_exponents_", None)
         labels = is_classifier(self) or is_outlier_detector(self)
         with numerics(len(self.expansion_vectors_)):
-            expansion = Expansion(kernel, self.sigma_, self.expansion_vectors_, terms)
+            expansion = Expansion(kernel, self.sigma_, self.expansion_vectors_, terms, exponents)
             return expansion(X, self._scores if labels else None)
 
     def _scores(self, outputs: Floats) -> Floats:

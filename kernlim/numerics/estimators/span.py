@@ -12,9 +12,7 @@ from kernlim.numerics.estimators.expansion import Expansion
 from kernlim.numerics.estimators.float_kernel import FloatKernel, Floats
 from kernlim.numerics.estimators.frame import Frame
 from kernlim.numerics.estimators.inner import InnerProblem, InnerSolution
-from kernlim.numerics.estimators.long_kernel import (
-    LongKernel,
-)
+from kernlim.numerics.estimators.long_kernel import LongKernel
 from kernlim.numerics.estimators.rows import Rows
 from kernlim.theory.kernels import KERNELS
 
@@ -42,8 +40,8 @@ class Span:
     whitened: bool = True
     for_value: bool = False
 
-    def expansion(self, terms: Floats) -> Expansion:
-        return Expansion(self.kernel, self.frame.sigma, self.vectors, terms)
+    def expansion(self, terms: Floats, exponents: Floats | None = None) -> Expansion:
+        return Expansion(self.kernel, self.frame.sigma, self.vectors, terms, exponents)
 
     @functools.cached_property
     def probes(self) -> Floats:

@@ -58,6 +58,8 @@ class SparseOneClassSVM(OutlierMixin, SparseKernelMachine):  # type: ignore[misc
         Only a row whose multiplier is at its bound can lie outside, which is why ν bounds them.
         """
         fit = final_solve(span)
+        if fit.expansion.exponents is not None:
+            return fit  # The final solve has done so, at each row's own scale.
         decisions = fit.expansion(rows.points, self._scores)[:, 0]
         inside = fit.solution.multipliers[:, 0] < AT_BOUND * rows.weights
         shortfall = -decisions.min(initial=0, where=inside)

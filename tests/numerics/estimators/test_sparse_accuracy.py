@@ -9,7 +9,7 @@ from sklearn.datasets import make_moons
 from sklearn.svm import SVC
 
 import kernlim as kl
-from kernlim.numerics.estimators import float_kernel, long_kernel
+from kernlim.numerics.estimators import final_solve, float_kernel, long_kernel
 from tests.numerics.estimators import sparse_grids, sparse_hunt
 
 SLMC = kl.SparseLargeMarginClassifier
@@ -97,16 +97,25 @@ def test_a_kernel_with_a_cusp_is_exact_at_its_own_vectors():
     np.testing.assert_allclose(model.predict(X), y, atol=1e-12)
 
 
-@pytest.mark.parametrize(
-    ("model", "message"),
-    [
-        (SLMC(init=X[:10], C=1e40, max_iter=0), "cannot reach.*Marginal"),
-        (kl.SparseKernelRidge(20, sigma=1e40, alpha=0, max_iter=0), "too faint.*StableKernelRidge"),
-    ],
-)
-def test_what_is_out_of_reach_is_refused(model, message):
-    with pytest.raises(kl.OutsideMethodError, match=message):
-        model.fit(X, y)
+def test_what_is_out_of_reach_is_refused():
+    with pytest.raises(kl.OutsideMethodError, match=r"too faint.*StableKernelRidge"):
+        kl.SparseKernelRidge(20, sigma=1e40, alpha=0, max_iter=0).fit(X, y)
+
+
+@pytest.mark.parametrize("C", [1e20, 1e40])
+def test_a_huge_c_gives_the_proved_solution(C):
+    model = SLMC(init=X[:5], C=C, max_iter=0).fit(X, y)
+    proved = kl.Marginal(X, y, X[:5], sigma=model.sigma_, C=C)
+    np.testing.assert_allclose(model.expansion_coef_[0], proved.coefficients(), rtol=1e-6)
+
+
+@pytest.mark.parametrize("model", [kl.SparseKernelRidge(), kl.SparseKernelPCA(), SLMC()])
+def test_everyday_fits_on_a_line_stay_in_float64(model, monkeypatch):
+    monkeypatch.delattr(final_solve, "in_long_floats")
+    random = np.random.default_rng(1)
+    points = random.normal(size=(8000, 1))
+    labels = np.sin(2 * points[:, 0]) + 0.3 * random.normal(size=8000) > 0
+    assert not model.set_params(random_state=0).fit(points, labels).expansion_remainders_.size
 
 
 def test_a_full_svm_that_float64_cannot_hold_is_refused():
