@@ -23,7 +23,7 @@ from measure import print_header, print_machine, print_row, seconds
 from kernlim import Marginal, Tikhonov, flat_limit
 from kernlim.core.bounds import Work
 from kernlim.core.errors import KernlimError
-from kernlim.workflows.marginal import MarginalReport
+from kernlim.workflows.render.objective_report import MarginalReport
 
 # A case reads its data, which is not measured, and returns the work to be measured.
 Case = Callable[[], Callable[[], object]]

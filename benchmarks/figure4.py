@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 from measure import CLOCK, print_header, print_machine, print_row, seconds
 
-from kernlim.proofs_check import sample
+from kernlim.proofs_check.oracles import sample
 
 TARGET = 0.005
 

@@ -11,9 +11,9 @@ from measure import best_time, print_header, print_machine, print_row, seconds, 
 
 import kernlim as kl
 from kernlim.numerics.certified.convex import expansion
-from kernlim.numerics.certified.routes import planner
-from kernlim.numerics.certified.routes.dense import Dense
-from kernlim.numerics.certified.routes.symmetric import Symmetric
+from kernlim.numerics.certified.square.routes import planner
+from kernlim.numerics.certified.square.routes.dense import Dense
+from kernlim.numerics.certified.square.routes.symmetric import Symmetric
 from kernlim.theory.losses import LOSSES, read_loss
 
 TARGET = 20

@@ -26,7 +26,7 @@ from sparse_data import (
 )
 
 import kernlim as kl
-from kernlim.workflows import plots
+from kernlim.workflows.render import plots
 
 SLMC = kl.SparseLargeMarginClassifier
 METHODS = {

@@ -2,6 +2,8 @@
 
 import lazy_loader
 
+import kernlim.core.pickles  # noqa: F401 - it lets earlier releases' pickles load
+
 # The public names are listed in __init__.pyi, and each is imported on first use.
 _load, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 

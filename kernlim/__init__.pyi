@@ -1,4 +1,3 @@
-from .core.cluster import WorkerError as WorkerError
 from .core.errors import CertificationError as CertificationError
 from .core.errors import CheckFailedError as CheckFailedError
 from .core.errors import InputError as InputError
@@ -6,10 +5,13 @@ from .core.errors import KernlimError as KernlimError
 from .core.errors import LimitError as LimitError
 from .core.errors import OutsideMethodError as OutsideMethodError
 from .core.errors import SingularError as SingularError
-from .numerics.certified.marginal.function import Marginal as Marginal
+from .core.errors import WorkerError as WorkerError
+from .model.problem import Problem as Problem
 from .numerics.certified.ranges import NoMinimiserError as NoMinimiserError
 from .numerics.certified.ranges import NotUniqueError as NotUniqueError
 from .numerics.certified.ranges import Range as Range
+from .numerics.certified.sparse_objective.marginal import Marginal as Marginal
+from .numerics.certified.tikhonov import LogDeterminant as LogDeterminant
 from .numerics.certified.tikhonov import Tikhonov as Tikhonov
 from .numerics.certified.values import Value as Value
 from .numerics.certified.values import Values as Values
@@ -19,8 +21,8 @@ from .numerics.estimators.classifiers import SparseFisherDiscriminant as SparseF
 from .numerics.estimators.classifiers import (
     SparseLargeMarginClassifier as SparseLargeMarginClassifier,
 )
-from .numerics.estimators.inner import InnerProblem as InnerProblem
-from .numerics.estimators.inner import InnerSolution as InnerSolution
+from .numerics.estimators.inner.problem import InnerProblem as InnerProblem
+from .numerics.estimators.inner.problem import InnerSolution as InnerSolution
 from .numerics.estimators.machine import SparseKernelMachine as SparseKernelMachine
 from .numerics.estimators.regression import SparseKernelRidge as SparseKernelRidge
 from .numerics.estimators.stable_ridge import StableKernelRidge as StableKernelRidge
@@ -29,26 +31,36 @@ from .numerics.estimators.unsupervised import SparseOneClassSVM as SparseOneClas
 from .numerics.limits.convex.limit import ConvexLimit as ConvexLimit
 from .numerics.limits.flat import FlatLimit as FlatLimit
 from .numerics.limits.flat import flat_limit as flat_limit
+from .numerics.limits.hypotheses import Hypothesis as Hypothesis
 from .numerics.limits.results import Limit as Limit
+from .numerics.limits.results import Term as Term
 from .numerics.limits.value_form import ValueForm as ValueForm
-from .proofs_check.epi_claims import epi_limit as epi_limit
-from .proofs_check.registry import RefutedError as RefutedError
-from .proofs_check.registry import UndecidedError as UndecidedError
-from .proofs_check.registry import claim as claim
-from .proofs_check.registry import load_claims as load_claims
-from .proofs_check.registry import require as require
-from .proofs_check.registry import skip as skip
-from .proofs_check.replay import replay as replay
-from .proofs_check.runner import verify as verify
+from .proofs_check.epi_limit import epi_limit as epi_limit
+from .proofs_check.runner.outcomes import Outcome as Outcome
+from .proofs_check.runner.outcomes import Verification as Verification
+from .proofs_check.runner.registry import RefutedError as RefutedError
+from .proofs_check.runner.registry import UndecidedError as UndecidedError
+from .proofs_check.runner.registry import claim as claim
+from .proofs_check.runner.registry import load_claims as load_claims
+from .proofs_check.runner.registry import require as require
+from .proofs_check.runner.registry import skip as skip
+from .proofs_check.runner.replay import replay as replay
+from .proofs_check.runner.run import verify as verify
 from .theory.expansion import Expansion as Expansion
+from .theory.expansion import Validity as Validity
 from .theory.expansion import expansion as expansion
+from .theory.kernels.definition import Kernel as Kernel
 from .theory.regularizer import Regularizer as Regularizer
 from .theory.regularizer import regularizer as regularizer
 from .workflows.auditing.plot import plot_audits as plot_audits
 from .workflows.auditing.results import Audit as Audit
+from .workflows.auditing.results import Trial as Trial
 from .workflows.auditing.run import audit as audit
-from .workflows.recheck import recheck as recheck
-from .workflows.report import write_report as write_report
+from .workflows.reference.recheck import Difference as Difference
+from .workflows.reference.recheck import Recheck as Recheck
+from .workflows.reference.recheck import recheck as recheck
+from .workflows.report.page import write_report as write_report
+from .workflows.sweeping.cell import Cell as Cell
 from .workflows.sweeping.results import Sweep as Sweep
 from .workflows.sweeping.run import sweep as sweep
 

@@ -32,6 +32,6 @@ def cli(capsys):
 @pytest.fixture
 def own_claims(monkeypatch):
     """Claims that the test registers are forgotten after it."""
-    from kernlim.proofs_check import registry
+    from kernlim.proofs_check.runner import registry
 
     monkeypatch.setattr(registry, "_CLAIMS", {claim.id: claim for claim in registry.select()})

@@ -18,7 +18,7 @@ def _codes(code):
 def _forget():
     """A cached result would hide the fault, or outlive it."""
     for name, module in list(sys.modules.items()):
-        if name.startswith("kernlim.") and name != "kernlim.proofs_check.registry":
+        if name.startswith("kernlim.") and name != "kernlim.proofs_check.runner.registry":
             for value in list(vars(module).values()):
                 if hasattr(value, "cache_clear") and value.__module__ == name:
                     value.cache_clear()

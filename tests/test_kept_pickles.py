@@ -1,10 +1,12 @@
 """What users pickled with a release loads, and answers as it did. The samples are never remade."""
 
+import io
 import pickle
 from pathlib import Path
 
 import pytest
 
+import kernlim
 from tests.pickled import SAMPLES
 
 # scikit-learn warns of every estimator that another version of it has pickled.
@@ -37,3 +39,19 @@ def test_a_kept_pickle_answers_as_it_did(key):
     for thing in (loaded, pickle.loads(pickle.dumps(loaded))):
         found = SAMPLES[name][1](thing)
         assert _same(found, expected), (found, expected)
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+def test_a_new_pickle_names_only_public_classes(name):
+    """So everything else may move. A kept sample stands in for making the thing again."""
+    named = []
+
+    class Recorder(pickle.Unpickler):
+        def find_class(self, module, name):
+            named.append((module, name.split(".")[0]))
+            return super().find_class(module, name)
+
+    Recorder(io.BytesIO(pickle.dumps(pickle.loads(KEPT[f"0.1.0: {name}"][1])))).load()
+    own = {name for module, name in named if module.startswith("kernlim")}
+    assert own
+    assert own <= set(kernlim.__all__)

@@ -52,10 +52,14 @@ def api():
         if name in errors:
             continue
         yield from ["", f"## {name}", "", f"`{name}{parameters(thing)}`", "", summary(thing)]
+        owners = getattr(thing, "__mro__", ())
+        parents = [owner for owner in owners[1:] if owner in things.values()]
+        yield from (f"\nIt is a kind of `{parent.__name__}`." for parent in parents)
         members = {
             key: member
-            for owner in reversed(getattr(thing, "__mro__", ()))
+            for owner in reversed(owners)
             if owner.__module__.startswith("kernlim")
+            and not any(issubclass(parent, owner) for parent in parents)
             for key, member in vars(owner).items()
             if not re.match(r"_|set_\w+_request", key) and member.__doc__
             if inspect.isroutine(member) or isinstance(member, property)
@@ -83,3 +87,36 @@ def test_the_reference_is_that_of_the_code(lines):
 def test_the_readme_lists_every_page():
     readme = (DOCS.parent / "README.md").read_text(encoding="utf-8")
     assert [page.name for page in DOCS.glob("*.md") if f"docs/{page.name}" not in readme] == []
+
+
+PUBLIC = {
+    name: thing
+    for name in kernlim.__all__
+    if not (inspect.isclass(thing := getattr(kernlim, name)) and issubclass(thing, Exception))
+}
+
+
+@pytest.mark.parametrize("name", PUBLIC)
+def test_a_public_name_documents_its_parameters_and_result(name):
+    thing = PUBLIC[name]
+    text = inspect.getdoc(thing)
+    sections = re.findall(r"^(\w+)\n-+$", text, re.MULTILINE)
+    heads = re.findall(r"^(\S.*?)(?: : .*)?$", text[text.index("\n---") :], re.MULTILINE)
+    documented = {word.strip("*") for head in heads for word in head.split(", ")}
+    # Users never construct the limits: flat_limit does.
+    internal = {"unlimited", "mantissa"} if name in ("FlatLimit", "ConvexLimit") else set()
+    assert set(inspect.signature(thing).parameters) - documented - internal == set()
+    assert inspect.isclass(thing) or {"Returns", "Raises"} & set(sections)
+
+
+def test_what_an_estimator_answers_with_is_listed():
+    text = "\n".join(api())
+    assert all(f"| `{name}(X" in text for name in ("predict", "transform", "decision_function"))
+
+
+def test_the_architecture_names_files_that_exist():
+    text = (DOCS / "architecture.md").read_text(encoding="utf-8")
+    paths = re.findall(r"`(\w+/[\w/.]*)`", text)
+    roots = DOCS.parent, Path(kernlim.__file__).parent
+    assert len(paths) > 30
+    assert [path for path in paths if not any((root / path).exists() for root in roots)] == []

@@ -7,11 +7,11 @@ from typing import Annotated
 import typer
 
 from kernlim.cli import options, output, preflight, workers
-from kernlim.cli.groups import At, AtFile, Table
+from kernlim.cli.groups import At, AtFile, AuditedModel, Ridges, Table, WidthGrids
 from kernlim.cli.inputs import Inputs
 from kernlim.cli.options import option
 from kernlim.core.errors import InputError
-from kernlim.core.quantities import read_quantity
+from kernlim.model.quantities import read_quantity
 
 _FORMATS = ("table", "json", "csv")
 _SOLVERS = (
@@ -30,22 +30,10 @@ def command(
     problem: Annotated[
         str | None, option("--problem", "NAME", "Or a built-in: wave, grid, scatter, classes.")
     ] = None,
-    sigma: Annotated[
-        list[str] | None,
-        option("--sigma", "GRID", "Widths: 1,2,5 or FROM:TO:COUNT (0.1:1e6:29).", "Model"),
-    ] = None,
+    width: WidthGrids,
     kernel: options.Kernel = "gaussian",
-    lam: options.Lam = None,
-    alpha: options.Alpha = None,
-    c: options.C = None,
-    p: options.P = None,
-    loss: Annotated[
-        str | None, option("--loss", "L", "By default the solver's or the problem's.", "Model")
-    ] = None,
-    bias: Annotated[
-        bool | None,
-        option("--bias/--no-bias", None, "A free constant; by default as the library.", "Model"),
-    ] = None,
+    ridge: Ridges,
+    model: AuditedModel,
     jitter: Annotated[
         str | None, option("--jitter", "J", "What your solver adds to the diagonal.", "Model")
     ] = None,
@@ -61,13 +49,16 @@ def command(
     table: Table,
     at_file: AtFile,
 ) -> None:
-    """Count a solver's correct digits as σ grows. Exits with 1 if it is silently wrong."""
+    """Count a solver's correct digits as σ grows, by default over 0.1:1e6:29.
+
+    Exits with 1 if the solver is silently wrong.
+    """
     if data is not None and problem is not None:
         raise InputError("Give either --problem or --data, not both.")
     workers.check_jobs(context, scheduler)
     names = [read_quantity(quantity).name]
-    preflight.check_quantities(names, test_points, bias)
-    has_ridge = preflight.has_ridge(lam, alpha, c, p)
+    preflight.check_quantities(names, test_points, model.bias)
+    has_ridge = preflight.has_ridge(**vars(ridge))
     inputs = Inputs(data, table, at=(test_points.at, at_file))
     scripts = [Path(name.rpartition(":")[0]) for name in solvers or () if ":" in name]
     result = output.Output(format, _FORMATS, out, *inputs.paths, *scripts)
@@ -75,17 +66,17 @@ def command(
 
     from kernlim.workflows.auditing import results
     from kernlim.workflows.auditing.plot import plot_audits
-    from kernlim.workflows.auditing.run import DEFAULT_SIGMAS, audit, default_runs
+    from kernlim.workflows.auditing.run import audit, default_runs
     from kernlim.workflows.auditing.solvers import read_solver
 
     if any(":" in name for name in solvers or ()):
         sys.path.append(os.getcwd())  # As under `python -m`, a module may be in this folder.
     runs = [(read_solver(name), problem) for name in solvers or ()] or default_runs(
-        problem, data is not None, kernel, loss, bias, quantity
+        problem, data is not None, kernel, model.loss, model.bias, quantity, model.amplitude
     )
-    own_loss = loss or (runs[0][0].losses or ["square"])[0]
-    width = preflight.gaussian_width(sigma or DEFAULT_SIGMAS)
-    job = preflight.Job("audit", kernel, own_loss, names, digits, unlimited, has_ridge, width)
+    own_loss = model.loss or (runs[0][0].losses or ["square"])[0]
+    widest = preflight.gaussian_width(**vars(width))
+    job = preflight.Job("audit", kernel, own_loss, names, digits, unlimited, has_ridge, widest)
     dataset = inputs.read_data(job) if data else None
     points = inputs.read_test_points(test_points, dataset)
     audits = [
@@ -94,15 +85,11 @@ def command(
             dataset and dataset.points,
             dataset and dataset.targets,
             points,
-            sigma=sigma or DEFAULT_SIGMAS,
+            **vars(width),
             problem=name,
             kernel=kernel,
-            lam=lam,
-            alpha=alpha,
-            C=c,
-            p=p,
-            loss=loss,
-            bias=bias,
+            **vars(ridge),
+            **vars(model),
             quantity=quantity,
             # With a function among adapters, the jitter is the function's.
             jitter=None if solver.package and any(not s.package for s, _ in runs) else jitter,

@@ -10,7 +10,7 @@ from typing import TextIO
 
 from kernlim.cli.spelling import SPELL, spelled
 from kernlim.core.errors import printable
-from kernlim.workflows.files import check_descriptor, explained
+from kernlim.core.files import check_descriptor, explained
 
 
 def prepare() -> None:

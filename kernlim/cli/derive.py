@@ -18,7 +18,7 @@ def command(
     result = output.Output("text" if format == "table" else format, _FORMATS, out)
 
     from kernlim.theory.regularizer import regularizer
-    from kernlim.workflows import derivation
+    from kernlim.workflows.render import derivation
 
     with output.working("Deriving"):
         R = regularizer(kernel, dim, p, unlimited=unlimited)

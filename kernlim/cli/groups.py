@@ -3,13 +3,15 @@
 import functools
 import inspect
 from collections.abc import Callable
-from dataclasses import dataclass, is_dataclass
+from dataclasses import dataclass, is_dataclass, make_dataclass
 from pathlib import Path
 from typing import Annotated, Any, get_args, get_origin
 
 import typer
 
 from kernlim.cli.options import POINT_FILE_PANEL, TABLE_PANEL, option
+from kernlim.core.exact import write_number
+from kernlim.theory.losses import LOSS_PARAMETERS, LOSSES
 
 
 def flattened(command: Callable[..., None]) -> Callable[..., None]:
@@ -44,27 +46,83 @@ def flattened(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
+def _of_model(name: str, help: str) -> Any:
+    return option(f"--{name}", name[0].upper(), help, "Model")
+
+
+def _grid(name: str, help: str) -> Any:
+    panel = "Grid (1,2,5 or FROM:TO or FROM:TO:COUNT; may be repeated)"
+    return option(f"--{name}", "GRID", help, panel)
+
+
 @dataclass(frozen=True)
-class Model:
+class Widths:
+    sigma: Annotated[
+        str | None, _of_model("sigma", "The width σ, or one for each dimension: 2,0.5")
+    ] = None
+    gamma: Annotated[str | None, _of_model("gamma", "Or scikit-learn's γ = 1/(2σ²).")] = None
+    epsilon: Annotated[str | None, _of_model("epsilon", "Or SciPy's ε.")] = None
+
+
+@dataclass(frozen=True)
+class WidthGrids:
+    sigma: Annotated[list[str] | None, _grid("sigma", "The widths σ.")] = None
+    gamma: Annotated[list[str] | None, _grid("gamma", "Or scikit-learn's γ = 1/(2σ²).")] = None
+    epsilon: Annotated[list[str] | None, _grid("epsilon", "Or SciPy's ε.")] = None
+
+
+@dataclass(frozen=True)
+class Penalties:
+    lam: Annotated[str | None, _of_model("lam", "The ridge λ. With none, interpolate.")] = None
+    alpha: Annotated[str | None, _of_model("alpha", "Or α = nλ.")] = None
+    C: Annotated[str | None, _of_model("C", "Or C = 1/(2nλ).")] = None
+
+
+@dataclass(frozen=True)
+class Ridges(Penalties):
+    p: Annotated[str | None, _of_model("p", "Multiply the ridge by σ^(−2p).")] = None
+
+
+@dataclass(frozen=True)
+class RidgeGrids:
+    lam: Annotated[list[str] | None, _grid("lam", "The ridges λ. 0 interpolates.")] = None
+    alpha: Annotated[list[str] | None, _grid("alpha", "Or α = nλ.")] = None
+    C: Annotated[list[str] | None, _grid("C", "Or C = 1/(2nλ).")] = None
+    p: Annotated[list[str] | None, _grid("p", "Multiply the ridge by σ^(−2p).")] = None
+
+
+# An option for each parameter of any loss.
+LossOptions = make_dataclass(
+    "LossOptions",
+    [
+        (
+            name,
+            Annotated[str | None, _of_model(name, f"{meaning} ({write_number(default)}).")],
+            None,
+        )
+        for name, (default, meaning, *_) in LOSS_PARAMETERS.items()
+    ],
+    frozen=True,
+)
+
+
+@dataclass(frozen=True)
+class Model(LossOptions):  # type: ignore[misc, valid-type]
     """The keywords that `Tikhonov`, `flat_limit` and `sweep` share."""
 
-    amplitude: Annotated[str, option("--amplitude", "A", "A factor on the kernel.", "Model")] = "1"
-    loss: Annotated[
-        str,
-        option(
-            "--loss",
-            "L",
-            "Such as absolute, epsilon_insensitive, huber, hinge, squared_hinge or logistic.",
-            "Model",
-        ),
-    ] = "square"
-    tube: Annotated[
-        str | None, option("--tube", "T", "epsilon_insensitive's tube (0.1).", "Model")
-    ] = None
-    delta: Annotated[
-        str | None, option("--delta", "D", "Where huber turns linear (1).", "Model")
-    ] = None
+    loss: Annotated[str, _of_model("loss", f"One of {', '.join(LOSSES)}.")] = "square"
+    amplitude: Annotated[str, _of_model("amplitude", "A factor on the kernel.")] = "1"
     bias: Annotated[bool, option("--bias", None, "Add an unregularized constant.", "Model")] = False
+
+
+@dataclass(frozen=True)
+class AuditedModel(LossOptions):  # type: ignore[misc, valid-type]
+    loss: Annotated[str | None, _of_model("loss", "By default the solver's or problem's.")] = None
+    amplitude: Annotated[str, _of_model("amplitude", "A factor on the kernel.")] = "1"
+    bias: Annotated[
+        bool | None,
+        option("--bias/--no-bias", None, "A free constant; by default as the library.", "Model"),
+    ] = None
 
 
 @dataclass(frozen=True)

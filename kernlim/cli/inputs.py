@@ -10,7 +10,8 @@ from kernlim.cli.groups import At, PointFile, Table
 from kernlim.cli.output import Output
 from kernlim.cli.preflight import Job
 from kernlim.core.errors import InputError
-from kernlim.workflows.files import STANDARD_STREAM
+from kernlim.core.files import STANDARD_STREAM
+from kernlim.theory.losses import read_loss
 
 if TYPE_CHECKING:
     from kernlim.core.data import Points
@@ -64,12 +65,7 @@ class Inputs:
 
         table = DataTable(self._path("data"), self._options("data"))
         job.require_feasible(table)
-        labels = False
-        if job.loss != "square":  # Spares loading SymPy before the table is found faulty.
-            from kernlim.theory.losses import read_loss
-
-            labels = read_loss(job.loss).classifies
-        dataset = table.read(labels)
+        dataset = table.read(read_loss(job.loss).classifies)
         self._accounts["data"] = dataset.account
         return dataset
 

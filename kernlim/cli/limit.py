@@ -1,7 +1,7 @@
 from typing import Annotated
 
 from kernlim.cli import options, output, preflight
-from kernlim.cli.groups import At, AtFile, Model, Table
+from kernlim.cli.groups import At, AtFile, Model, Ridges, Table
 from kernlim.cli.inputs import Inputs
 from kernlim.cli.options import option
 from kernlim.core.errors import InputError
@@ -13,10 +13,7 @@ def command(
     *,
     data: options.Data,
     kernel: options.Kernel = "gaussian",
-    p: options.P = None,
-    lam: options.Lam = None,
-    alpha: options.Alpha = None,
-    c: options.C = None,
+    ridge: Ridges,
     model: Model,
     test_points: At,
     quantity: Annotated[
@@ -63,24 +60,21 @@ def command(
         names,
         digits,
         unlimited,
-        has_ridge=preflight.has_ridge(lam, alpha, c, p),
+        has_ridge=preflight.has_ridge(**vars(ridge)),
     )
     dataset = inputs.read_data(job)
     points = inputs.read_test_points(test_points, dataset)
 
     from kernlim.numerics.limits.flat import flat_limit
-    from kernlim.workflows import formats
-    from kernlim.workflows.limits import compute_limit
+    from kernlim.workflows.render import formats
+    from kernlim.workflows.render.limit_report import compute_limit
 
     with output.working("Computing"):
         limit = flat_limit(
             dataset.points,
             dataset.targets,
             kernel,
-            p=p,
-            lam=lam,
-            alpha=alpha,
-            C=c,
+            **vars(ridge),
             **vars(model),
             digits=digits,
             reading=reading,

@@ -2,7 +2,7 @@ from pathlib import Path
 from typing import Annotated
 
 from kernlim.cli import options, output, preflight
-from kernlim.cli.groups import PointFile, Table
+from kernlim.cli.groups import Penalties, PointFile, Table, Widths
 from kernlim.cli.inputs import Inputs
 from kernlim.cli.options import option
 from kernlim.core.bounds import DEFAULT_DIGITS, check_digits
@@ -16,13 +16,11 @@ def command(
     data: options.Data,
     vectors: Annotated[Path, option("--vectors", "FILE", "A table of the vectors Z.")],
     kernel: options.Kernel = "gaussian",
-    sigma: options.Sigma = None,
-    gamma: options.Gamma = None,
-    epsilon: options.Epsilon = None,
+    width: Widths,
     machine: Annotated[
         str, option("--machine", "NAME", "slmc (large margin) or kfd (Fisher).", "Model")
     ] = "slmc",
-    c: Annotated[str | None, option("--C", "C", "The cost of the hinge loss.", "Model")] = None,
+    ridge: Penalties,
     mu: Annotated[
         str | None, option("--mu", "M", "Fisher's regularization; by default 1/(2NC).", "Model")
     ] = None,
@@ -40,7 +38,7 @@ def command(
 ) -> None:
     """Compute a sparse machine's W(Z), β, b and ∇W, with proved digits."""
     check_digits(digits)
-    if machine == "kfd" and c is not None and mu is not None:
+    if machine == "kfd" and mu is not None and any(vars(ridge).values()):
         raise InputError("For kfd, --C only sets the default of --mu; give only one.")
     inputs = Inputs(
         data, table, reading, vectors=(vectors, vectors_file), direction=(direction, direction_file)
@@ -60,19 +58,17 @@ def command(
     points = inputs.read_points("vectors", dataset)
     move = inputs.read_points("direction", dataset) if direction else None
 
-    from kernlim.numerics.certified.marginal.function import Marginal
-    from kernlim.workflows.marginal import MarginalReport
+    from kernlim.numerics.certified.sparse_objective.marginal import Marginal
+    from kernlim.workflows.render.objective_report import MarginalReport
 
     marginal = Marginal(
         dataset.points,
         dataset.targets,
         points,
         kernel,
-        sigma=sigma,
-        gamma=gamma,
-        epsilon=epsilon,
+        **vars(width),
         machine=machine,
-        C=c,
+        **vars(ridge),
         mu=mu,
         reading=reading,
         unlimited=unlimited,
@@ -81,7 +77,7 @@ def command(
         report = MarginalReport.compute(marginal, digits, move)
     inputs.write(
         result,
-        table=lambda: report.as_text(dataset.names),
+        table=lambda: report.as_sheet(dataset.names).as_table(),
         json=report.to_json,
-        latex=lambda: report.as_text(dataset.names, latex=True),
+        latex=lambda: report.as_sheet(dataset.names).as_latex(),
     )

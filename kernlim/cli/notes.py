@@ -17,16 +17,16 @@ def command(
     markdown: Annotated[bool, option("--markdown", None, "Print the note's source.")] = False,
 ) -> None:
     """Read the derivations."""
-    from kernlim.workflows.formats import aligned
-    from kernlim.workflows.notes import all_notes, contents, find_note
+    from kernlim.workflows.notes.catalog import all_notes, contents, find_note
+    from kernlim.workflows.render.formats import aligned
 
     if html is not None and markdown:
         raise InputError("--html and --markdown each choose the format; use only one.")
     console.check()
     note = contents() if name is None else find_note(name)
     if html is not None:
-        from kernlim.workflows.note_views import book_pages, page_names
-        from kernlim.workflows.sites import check_site, write_site
+        from kernlim.workflows.notes.views import book_pages, page_names
+        from kernlim.workflows.render.sites import check_site, write_site
 
         check_site(html, page_names())
         with output.working("Writing the book"):
@@ -38,6 +38,6 @@ def command(
         rows = [[each.path.stem[:2], each.name, each.title] for each in all_notes().values()]
         output.emit(aligned(["", "note", "title"], rows))
     else:
-        from kernlim.workflows.note_views import for_terminal
+        from kernlim.workflows.notes.views import for_terminal
 
         console.write(for_terminal(note))

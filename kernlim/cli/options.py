@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from kernlim.core.quantities import QUANTITIES
+from kernlim.model.quantities import QUANTITIES
 
 TABLE_PANEL = "Reading the table"
 POINT_FILE_PANEL = "Reading a file of points"
@@ -31,15 +31,6 @@ Data = Annotated[
 Kernel = Annotated[
     str, option("--kernel", "K", "A name, or a formula in r, dot, or x1… and z1…", "Model")
 ]
-Sigma = Annotated[
-    str | None, option("--sigma", "S", "The width σ, or one for each dimension: 2,0.5", "Model")
-]
-Gamma = Annotated[str | None, option("--gamma", "G", "Or scikit-learn's γ = 1/(2σ²).", "Model")]
-Epsilon = Annotated[str | None, option("--epsilon", "E", "Or SciPy's ε.", "Model")]
-Lam = Annotated[str | None, option("--lam", "L", "The ridge λ. With none, interpolate.", "Model")]
-Alpha = Annotated[str | None, option("--alpha", "A", "Or α = nλ.", "Model")]
-C = Annotated[str | None, option("--C", "C", "Or C = 1/(2nλ).", "Model")]
-P = Annotated[str | None, option("--p", "P", "Multiply the ridge by σ^(−2p).", "Model")]
 
 Quantities = Annotated[
     list[str] | None, option("--quantity", "NAME", f"May be repeated: {', '.join(QUANTITIES)}.")

@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 
 from kernlim.cli import console, progress
 from kernlim.core.errors import InputError, shorten
+from kernlim.core.files import STANDARD_STREAM, check_destination, write_whole
 from kernlim.core.progress import stage
-from kernlim.workflows.files import STANDARD_STREAM, check_destination, write_whole
 
 _Item = TypeVar("_Item")
 _SUFFIXES = {"json": ".json", "csv": ".csv", "latex": ".tex"}
@@ -53,7 +53,7 @@ def _implied_format(out: Path, choices: Sequence[str]) -> str | None:
 
 def emit(text: str, out: Path | None = None, *, verbatim: bool = False) -> None:
     """Write text in which no control character acts. `verbatim` is for other programs to read."""
-    from kernlim.workflows.formats import without_controls
+    from kernlim.workflows.render.formats import without_controls
 
     with progress.hidden():
         if out is None:
@@ -77,7 +77,7 @@ class Output:
             check_destination(self._out, *inputs)
 
     def check_plot(self, plot: Path | None) -> None:
-        from kernlim.workflows.plots import check_plot
+        from kernlim.workflows.render.plots import check_plot
 
         if plot is not None:
             check_plot(plot, *self._inputs)
@@ -87,7 +87,7 @@ class Output:
 
     def write(self, **views: Callable[[], Any]) -> None:
         """Make only the chosen view. Each gives text, but `json` a document."""
-        from kernlim.workflows.formats import as_json
+        from kernlim.workflows.render.formats import as_json
 
         with working("Writing"):
             made = views[self._format]()

@@ -7,10 +7,12 @@ from typing import TYPE_CHECKING
 
 from kernlim.cli.groups import At
 from kernlim.core.errors import InputError
-from kernlim.core.quantities import QUANTITIES
+from kernlim.core.exact import to_float
+from kernlim.model.grids import read_grid
+from kernlim.model.quantities import QUANTITIES
 
 if TYPE_CHECKING:
-    from kernlim.core.forecast import Task
+    from kernlim.numerics.forecast import Task
     from kernlim.workflows.tables import DataTable
 
 # An option's value: one number, or for a sweep several grids of them.
@@ -36,40 +38,37 @@ def _is_of_matrix_alone(name: str) -> bool:
     return QUANTITIES[name].needs_invertible and not QUANTITIES[name].needs_targets
 
 
-def _largest(given: Given, name: str) -> float:
-    """Of the values in an option. One too small for a float still counts as positive."""
-    from kernlim.core.exact import to_float
-    from kernlim.workflows.grids import read_grid
-
-    largest = max(value.number for value in read_grid(given, name, zero=True))
-    return max(to_float(largest), math.ulp(0)) if largest else 0.0
+def _values(given: Given, name: str) -> list[float]:
+    """Those in an option. One too small for a float still counts as positive."""
+    numbers = (value.number for value in read_grid(given, name, zero=True))
+    return [max(to_float(number), math.ulp(0)) if number else 0.0 for number in numbers]
 
 
-def has_ridge(lam: Given, alpha: Given, c: Given, p: Given) -> bool:
+def has_ridge(lam: Given, alpha: Given, C: Given, p: Given) -> bool:
     """Whether the options give a ridge that is not 0. A power p of none is refused."""
     for name, given in (("lam", lam), ("alpha", alpha)):
         if given and _is_zero(given, name):
             if p:
                 raise InputError(f"--p has no effect on a ridge of 0; drop it, or raise --{name}.")
             return False
-    return bool(lam or alpha or c or p)
+    return bool(lam or alpha or C or p)
 
 
 def _is_zero(given: Given, name: str) -> bool:
     try:
-        return _largest(given, name) == 0
+        return not any(_values(given, name))
     except InputError:
         return False  # The computation will say what is wrong with it.
 
 
-def gaussian_width(sigma: Given, gamma: Given = None, epsilon: Given = None) -> float:
+def gaussian_width(sigma: Given, gamma: Given, epsilon: Given) -> float:
     """The largest σ, as the Gaussian has it. An unknown one is infinite, which costs least."""
     try:
         if gamma:
-            return 1 / math.sqrt(2 * _largest(gamma, "gamma"))
+            return 1 / math.sqrt(2 * min(_values(gamma, "gamma")))
         if epsilon:
-            return math.sqrt(0.5) / _largest(epsilon, "epsilon")
-        return _largest(sigma, "sigma") if sigma else math.inf
+            return math.sqrt(0.5) / min(_values(epsilon, "epsilon"))
+        return max(_values(sigma, "sigma")) if sigma else math.inf
     except (InputError, ZeroDivisionError):
         return math.inf
 
@@ -90,7 +89,7 @@ class Job:
     vectors: int = 1
 
     def require_feasible(self, table: "DataTable") -> None:
-        from kernlim.core.forecast import require_feasible
+        from kernlim.numerics.forecast import require_feasible
 
         require_feasible(
             rows=table.rows,

@@ -9,7 +9,7 @@ from kernlim.core.data import count
 from kernlim.core.errors import printable
 
 if TYPE_CHECKING:
-    from kernlim.workflows.recheck import Recheck
+    from kernlim.workflows.reference.recheck import Recheck
 
 
 def command(
@@ -22,8 +22,8 @@ def command(
     as_json = output.choose_format(format, ("table", "json")) == "json"
     console.check()
 
-    from kernlim.workflows import formats
-    from kernlim.workflows.recheck import recheck
+    from kernlim.workflows.reference.recheck import recheck
+    from kernlim.workflows.render import formats
 
     checks = [
         recheck(path, cross_check=cross_check, unlimited=unlimited)
@@ -48,7 +48,7 @@ def _record(check: "Recheck") -> dict[str, object]:
 def _text(check: "Recheck") -> str:
     import json
 
-    from kernlim.workflows.formats import aligned
+    from kernlim.workflows.render.formats import aligned
 
     found = count(len(check.differences), "difference")
     lines = [f"{check.path}: {count(check.values, 'value')}, {found}"]

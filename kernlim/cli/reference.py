@@ -1,11 +1,11 @@
 from typing import Annotated
 
 from kernlim.cli import options, output, preflight
-from kernlim.cli.groups import At, AtFile, Model, Table
+from kernlim.cli.groups import At, AtFile, Model, Ridges, Table, Widths
 from kernlim.cli.inputs import Inputs
 from kernlim.cli.options import option
 from kernlim.core.bounds import DEFAULT_DIGITS, check_digits
-from kernlim.core.quantities import read_quantity
+from kernlim.model.quantities import read_quantity
 
 _FORMATS = ("table", "json", "csv", "latex")
 
@@ -14,13 +14,8 @@ def command(
     *,
     data: options.Data,
     kernel: options.Kernel = "gaussian",
-    sigma: options.Sigma = None,
-    gamma: options.Gamma = None,
-    epsilon: options.Epsilon = None,
-    lam: options.Lam = None,
-    alpha: options.Alpha = None,
-    c: options.C = None,
-    p: options.P = None,
+    width: Widths,
+    ridge: Ridges,
     model: Model,
     test_points: At,
     quantity: options.Quantities = None,
@@ -49,28 +44,23 @@ def command(
         names,
         digits,
         unlimited,
-        has_ridge=preflight.has_ridge(lam, alpha, c, p),
-        width=preflight.gaussian_width(sigma, gamma, epsilon),
+        has_ridge=preflight.has_ridge(**vars(ridge)),
+        width=preflight.gaussian_width(**vars(width)),
         has_new_points=bool(test_points) and test_points.at != data,
     )
     dataset = inputs.read_data(job)
     points = inputs.read_test_points(test_points, dataset)
 
     from kernlim.numerics.certified.tikhonov import Tikhonov
-    from kernlim.workflows import reference_views as views
-    from kernlim.workflows.reference import compute_reference
+    from kernlim.workflows.reference import views as views
+    from kernlim.workflows.reference.document import compute_reference
 
     fit = Tikhonov(
         dataset.points,
         dataset.targets,
         kernel,
-        sigma=sigma,
-        gamma=gamma,
-        epsilon=epsilon,
-        lam=lam,
-        alpha=alpha,
-        C=c,
-        p=p,
+        **vars(width),
+        **vars(ridge),
         **vars(model),
         reading=reading,
         engine=engine,
@@ -81,8 +71,8 @@ def command(
         reference = compute_reference(fit, names, points, digits)
     inputs.write(
         result,
-        table=lambda: views.as_table(reference, dataset.names),
+        table=lambda: views.as_sheet(reference, dataset.names).as_table(),
         json=reference.to_json,
         csv=lambda: views.as_csv(reference, dataset.names),
-        latex=lambda: views.as_latex(reference, dataset.names),
+        latex=lambda: views.as_sheet(reference, dataset.names).as_latex(),
     )

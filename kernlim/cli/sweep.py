@@ -1,26 +1,22 @@
 import sys
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from kernlim.cli import console, options, output, preflight, workers
-from kernlim.cli.groups import At, AtFile, Model, Table
+from kernlim.cli.groups import At, AtFile, Model, RidgeGrids, Table, WidthGrids
 from kernlim.cli.inputs import Inputs
 from kernlim.cli.options import option
 from kernlim.core.bounds import DEFAULT_DIGITS, check_digits
 from kernlim.core.data import count
 from kernlim.core.errors import InputError
-from kernlim.core.quantities import read_quantity
-from kernlim.workflows.files import check_folder
+from kernlim.core.files import check_folder
+from kernlim.model.quantities import read_quantity
 
 _FORMATS = ("table", "json", "csv", "latex")
 _DEFAULT_CACHE = Path(".kernlim-cache")
-
-
-def _grid(name: str, help: str) -> Any:
-    return option(name, "GRID", help, "Grid (1,2,5 or FROM:TO or FROM:TO:COUNT; may be repeated)")
 
 
 def _check_cache(folder: Path, *files: Path | None) -> None:
@@ -34,11 +30,8 @@ def command(
     *,
     context: typer.Context,
     data: options.Data,
-    sigma: Annotated[list[str], _grid("--sigma", "The widths σ.")],
-    lam: Annotated[list[str] | None, _grid("--lam", "The ridges λ. 0 interpolates.")] = None,
-    alpha: Annotated[list[str] | None, _grid("--alpha", "Or α = nλ.")] = None,
-    c: Annotated[list[str] | None, _grid("--C", "Or C = 1/(2nλ).")] = None,
-    p: Annotated[list[str] | None, _grid("--p", "Multiply the ridge by σ^(−2p).")] = None,
+    width: WidthGrids,
+    ridge: RidgeGrids,
     kernel: options.Kernel = "gaussian",
     model: Model,
     test_points: At,
@@ -82,25 +75,22 @@ def command(
         names,
         digits,
         unlimited,
-        has_ridge=preflight.has_ridge(lam, alpha, c, p),
-        width=preflight.gaussian_width(sigma),
+        has_ridge=preflight.has_ridge(**vars(ridge)),
+        width=preflight.gaussian_width(**vars(width)),
         has_new_points=bool(test_points) and test_points.at != data,
     )
     dataset = inputs.read_data(job)
     points = inputs.read_test_points(test_points, dataset)
 
-    from kernlim.workflows import formats
+    from kernlim.workflows.render import formats
     from kernlim.workflows.sweeping.run import sweep
 
     found = sweep(
         dataset.points,
         dataset.targets,
         kernel,
-        sigma=sigma,
-        lam=lam or None,
-        alpha=alpha or None,
-        C=c or None,
-        p=p or None,
+        **vars(width),
+        **vars(ridge),
         at=points,
         quantities=names,
         digits=digits,

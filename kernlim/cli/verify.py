@@ -12,8 +12,8 @@ from kernlim.cli.workers import Jobs, Scheduler, check_jobs
 from kernlim.core.errors import InputError
 
 if TYPE_CHECKING:
-    from kernlim.proofs_check.outcomes import Outcome, Verification
-    from kernlim.proofs_check.runner import Run
+    from kernlim.proofs_check.runner.outcomes import Outcome, Verification
+    from kernlim.proofs_check.runner.run import Run
 
 
 def command(
@@ -50,9 +50,10 @@ def command(
     check_jobs(context, scheduler)
     console.check()
 
-    from kernlim.proofs_check.registry import load_claims
-    from kernlim.proofs_check.runner import Run
-    from kernlim.workflows import formats, verdicts
+    from kernlim.proofs_check.runner.registry import load_claims
+    from kernlim.proofs_check.runner.run import Run
+    from kernlim.workflows.render import formats
+    from kernlim.workflows.report import verdicts
 
     loaded = {file: load_claims(file) for file in files or ()}
     run = Run.of(names or [id for ids in loaded.values() for id in ids], effort, seed, kernel)
@@ -68,7 +69,7 @@ def command(
         output.emit(formats.as_json(listed) if as_json else verdicts.listing(run.claims))
         return
     if report is not None:
-        from kernlim.workflows.report import check_report, write_report
+        from kernlim.workflows.report.page import check_report, write_report
 
         check_report(report, chosen, run.kernel)
 
@@ -94,7 +95,7 @@ def _tabulate(
     run: "Run", outcomes: Iterable["Outcome"], emit: Callable[[str], None]
 ) -> "Verification":
     """A pipe gets each row as it comes. A terminal shows the progress, then the rows in order."""
-    from kernlim.workflows.verdicts import VerdictTable
+    from kernlim.workflows.report.verdicts import VerdictTable
 
     table = VerdictTable(run.claims)
     if sys.stdout.isatty():

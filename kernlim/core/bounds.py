@@ -14,6 +14,8 @@ MAX_NUMBER_LENGTH = 100_000
 MAX_FORMULA_LENGTH = 1_000
 MAX_ROWS = 2_000_000
 MAX_SECONDS = 3_600
+# Past this many bits, an exact power costs more than it is worth.
+MAX_EXACT_BITS = 1_000_000
 # Bytes. Python and the libraries take more than this, so the limit need not be looked up.
 _ALWAYS_FITS = 2**25
 

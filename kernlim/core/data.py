@@ -6,11 +6,13 @@ from typing import Any
 from flint import fmpq
 
 from kernlim.core.bounds import MAX_ROWS
-from kernlim.core.errors import InputError, InputTypeError, LimitError, shorten
+from kernlim.core.errors import InputError, InputTypeError, LimitError, SingularError, shorten
 from kernlim.core.exact import read_number, write_number
 
 Point = tuple[fmpq, ...]
 Points = tuple[Point, ...]
+# A JSON object, whose keys say what their values are.
+Document = dict[str, Any]
 
 # Whether each common type is a row. The general test is slow beside reading a number.
 _KNOWN_KINDS = {list: True, tuple: True, float: False, int: False, str: False, fmpq: False}
@@ -158,3 +160,10 @@ def name_rows(indices: Sequence[int]) -> str:
     if len(indices) > 10:
         names.append(f"{len(indices) - 10:,} more")
     return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]}"
+
+
+def repeated_rows(rows: Sequence[int], effect: str, same: str = "the same point") -> SingularError:
+    """Why rows at one point cannot be interpolated."""
+    return SingularError(
+        f"Rows {name_rows(rows)} are {same}{effect}; give a ridge or keep one of them."
+    )

@@ -45,6 +45,12 @@ class OutsideMethodError(KernlimError, ValueError):
     exit_status = 3
 
 
+class WorkerError(KernlimError, RuntimeError):
+    """The processes or the cluster that ran the jobs failed."""
+
+    exit_status = 3
+
+
 def shorten(value: object, width: int = 40) -> str:
     """Quote a user's value for a one-line message."""
     text = str(value)

@@ -226,3 +226,12 @@ def write_number(number: fmpq) -> str:
     if number == 0 or 0 <= exponent <= 5:
         return str(number)
     return format(Decimal(f"{significant}e{exponent}"), "g")
+
+
+def read_positive(value: object, name: str, reading: str = "exact", *, zero: bool = False) -> fmpq:
+    number = read_number(value, name, reading)
+    if number < 0 or (number == 0 and not zero):
+        wanted = "zero or positive" if zero else "positive"
+        shown = value if isinstance(value, str | float) else number
+        raise InputError(f"{name} must be {wanted}, not {shorten(shown)}.")
+    return number

@@ -9,6 +9,7 @@ import numpy as np
 import sympy
 from flint import arb, fmpq, fmpz
 
+from kernlim.core.bounds import MAX_EXACT_BITS
 from kernlim.core.context import working_precision
 from kernlim.core.errors import InputError, shorten
 
@@ -50,8 +51,8 @@ CONSTANTS: dict[Any, Callable[[], arb]] = {
 }
 
 
-# Past this many bits, an exact power costs more than it is worth.
-MAX_EXACT_BITS = 1_000_000
+# A number in some `Algebra`, or an object array of them.
+Numbers = Any
 
 
 class Constant(sympy.AtomicExpr):  # type: ignore[misc]

@@ -14,11 +14,11 @@ from kernlim.core.bounds import Work, check_count, check_flag
 from kernlim.core.errors import OutsideMethodError, shorten
 from kernlim.theory.algebra import revealed, to_sympy
 from kernlim.theory.constants import hidden, sign
-from kernlim.theory.formula import coordinates, dot
 from kernlim.theory.kernels import Kernel, read_kernel
+from kernlim.theory.kernels.formula import coordinates, dot
 from kernlim.theory.monomials import Monomial, count_monomials, monomials
 from kernlim.theory.plain_symbols import with_plain_symbols
-from kernlim.theory.series import KernelSeries, Summand, kernel_series
+from kernlim.theory.series.kernel_series import KernelSeries, Summand, kernel_series
 
 # How far a kernel's series is searched for odd powers of r, at the least.
 _PROBE_ORDER = 18
@@ -50,10 +50,17 @@ def over_a_field(matrix: sympy.ImmutableMatrix) -> DomainMatrix:
 
 @dataclass(frozen=True)
 class Validity:
-    """Whether M is positive definite up to `degree`; None where a sign cannot be decided.
+    """Whether M is positive definite up to a degree. It is true only if that is proved.
 
-    On failure, `witness` is a polynomial whose coefficients v have vᵀMv = `value` ≤ 0.
-    `conditions` are the pivots of unknown sign: M is positive definite just if all are positive.
+    Attributes
+    ----------
+    valid : bool or None
+        None where a sign cannot be decided.
+    degree : int
+    witness, value : sympy.Expr or None
+        On failure, a polynomial whose coefficients v have vᵀMv = value ≤ 0.
+    conditions : tuple
+        The pivots of unknown sign. M is positive definite just if all are positive.
     """
 
     valid: bool | None
@@ -81,7 +88,17 @@ class Validity:
 
 @dataclass(frozen=True)
 class Expansion:
-    """The leading block of M: `matrix`[i, j] multiplies x^`monomials`[i] · z^`monomials`[j]."""
+    """The leading block of M, as `expansion` returns it.
+
+    Attributes
+    ----------
+    kernel : Kernel
+    dim, degree : int
+    monomials : tuple
+        The exponents of each monomial, by rising degree.
+    matrix : sympy.ImmutableMatrix
+        Entry [i, j] multiplies x^monomials[i] · z^monomials[j].
+    """
 
     kernel: Kernel
     dim: int
@@ -132,11 +149,25 @@ def expansion(
     partial: bool = False,
     unlimited: bool = False,
 ) -> Expansion:
-    """The matrix M of an analytic kernel, for the monomials up to `degree`.
+    """The matrix M of an analytic kernel.
 
-    A SymPy kernel may hold symbols of its own. With `partial`, a kernel with odd powers of r
-    is accepted too, if they all come after the terms that this block needs.
+    Parameters
+    ----------
+    kernel : str or sympy.Expr
+        A name, a formula, or an expression, which may hold symbols of its own.
+    dim, degree : int
+        The dimension of the points, and the highest degree of the monomials.
+    partial : bool
+        Accept a kernel with odd powers of r too, if they all come after the terms that are needed.
+    unlimited : bool
+        Lift the limit on estimated time and memory.
 
+    Returns
+    -------
+    Expansion
+
+    Examples
+    --------
     >>> expansion("gaussian", dim=1, degree=2).matrix
     Matrix([
     [   1, 0, -1/2],

@@ -1,26 +1,27 @@
 """The convex losses v(f, y). Each is one entry of `LOSSES`, from which all else is derived.
 
 A loss is defined in one of two ways: by its dual (`Piecewise`), which the QP solver serves,
-or by a formula (`Smooth`), which Newton's method serves.
+or by a formula (`Smooth`), which Newton's method serves. The commands read their options from
+this table, so it loads SymPy only for a smooth loss.
 """
 
 import bisect
 import functools
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, NamedTuple
 
-import sympy
 from flint import fmpq
 
-from kernlim.core.conventions import read_positive
-from kernlim.core.data import read_targets
-from kernlim.core.errors import InputError, shorten, suggest
-from kernlim.core.labels import Classes, read_labels
-from kernlim.theory.algebra import BALLS, Algebra, evaluate
+from kernlim.core.caching import cached_property
+from kernlim.core.errors import InputError, InputTypeError, shorten, suggest
+from kernlim.core.exact import read_positive
 
-f, y = sympy.symbols("f y", real=True)
+if TYPE_CHECKING:
+    import sympy
+
+    from kernlim.theory.algebra import Numbers
 
 # A closed interval. None is an infinite end.
 Interval = tuple[fmpq | None, fmpq | None]
@@ -47,18 +48,24 @@ class Smooth(NamedTuple):
     A classifier's falls towards 0 as yf grows. Any other grows without bound with |f|.
     """
 
-    expression: sympy.Expr
+    formula: str
 
 
-@dataclass(frozen=True)
-class Definition:
-    """`form` takes the value of the `parameter`, if there is one."""
+class Parameter(NamedTuple):
+    """A positive number that a loss takes. Its name is a keyword, and an option of the commands."""
+
+    default: fmpq
+    meaning: str
+    may_be_zero: bool = False
+    below: fmpq | None = None
+
+
+class Definition(NamedTuple):
+    """`form` takes the `parameters` by name."""
 
     form: Callable[..., Piecewise | Smooth]
+    parameters: Mapping[str, Parameter] = {}
     classifies: bool = False
-    parameter: str | None = None
-    default: fmpq | None = None
-    may_be_zero: bool = False
 
 
 LOSSES = {
@@ -66,39 +73,33 @@ LOSSES = {
     "absolute": Definition(lambda: Piecewise(-_ONE, _ONE)),
     "epsilon_insensitive": Definition(
         lambda tube: Piecewise(-_ONE, _ONE, tube=tube),
-        parameter="tube",
-        default=fmpq(1, 10),
-        may_be_zero=True,
+        {"tube": Parameter(fmpq(1, 10), "epsilon_insensitive's tube", may_be_zero=True)},
     ),
     "huber": Definition(
-        lambda delta: Piecewise(-2 * delta, 2 * delta, _HALF), parameter="delta", default=_ONE
+        lambda delta: Piecewise(-2 * delta, 2 * delta, _HALF),
+        {"delta": Parameter(_ONE, "Where huber turns linear")},
     ),
     "hinge": Definition(lambda: Piecewise(_ZERO, _ONE), classifies=True),
     "squared_hinge": Definition(lambda: Piecewise(_ZERO, None, _HALF), classifies=True),
-    "logistic": Definition(lambda: Smooth(sympy.log(1 + sympy.exp(-y * f))), classifies=True),
+    "logistic": Definition(lambda: Smooth("log(1 + exp(-y*f))"), classifies=True),
 }
+LOSS_PARAMETERS = {key: each for loss in LOSSES.values() for key, each in loss.parameters.items()}
 
 
 @dataclass(frozen=True)
 class Loss:
-    """A loss by name, with the value of its parameter."""
+    """A loss by name, with the values of its parameters, such as {"tube": 1/10}."""
 
     name: str
-    parameter: fmpq | None = None
+    parameters: Mapping[str, fmpq] = field(default_factory=dict, hash=False)
 
     @property
     def classifies(self) -> bool:
         return LOSSES[self.name].classifies
 
-    @property
-    def settings(self) -> dict[str, fmpq]:
-        """The parameter under its name, such as {"tube": 1/10}."""
-        name = LOSSES[self.name].parameter
-        return {} if name is None or self.parameter is None else {name: self.parameter}
-
-    @functools.cached_property
+    @cached_property
     def form(self) -> Piecewise | Smooth:
-        return LOSSES[self.name].form(*self.settings.values())
+        return LOSSES[self.name].form(**self.parameters)
 
     @property
     def piecewise(self) -> bool:
@@ -108,70 +109,74 @@ class Loss:
     def is_even(self) -> bool:
         """Whether v(−f, −y) = v(f, y)."""
         if isinstance(self.form, Smooth):
-            return bool(self.form.expression.subs({f: -f, y: -y}) == self.form.expression)
+            negated = {symbol: -symbol for symbol in self.expression(0).free_symbols}
+            return bool(self.expression(0).xreplace(negated) == self.expression(0))
         return self.classifies or self.form.lower == _negated(self.form.upper)
 
-    def read_targets(
-        self, values: object, rows: int, reading: str = "exact"
-    ) -> tuple[tuple[fmpq, ...], Classes | None]:
-        """The targets and, for a classifier, the labels that became −1 and +1."""
-        if self.classifies:
-            return read_labels(values, rows)
-        return read_targets(values, rows, reading), None
-
-    def term(self, target: fmpq) -> "Term":
+    def at(self, target: fmpq) -> "RowLoss":
         """A piecewise quadratic loss at one target."""
         assert isinstance(self.form, Piecewise)
         lower, upper, curvature, tube = self.form
         if self.classifies and target < 0:
             lower, upper = _negated(upper), _negated(lower)
-        return Term(target, lower, upper, curvature, tube)
+        return RowLoss(target, lower, upper, curvature, tube)
 
-    def derivative(self, order: int, values: Any, targets: Any, algebra: Algebra = BALLS) -> Any:
-        """A smooth loss or its derivative in f, at balls or at object arrays of them."""
+    def expression(self, order: int) -> "sympy.Expr":
+        """A smooth loss, or that derivative of it in f, in the symbols `f` and `y`."""
         assert isinstance(self.form, Smooth)
-        return evaluate(_derivative(self.form.expression, order), {f: values, y: targets}, algebra)
+        return _derivative(self.form.formula, order)
+
+    def derivative(self, order: int, values: "Numbers", targets: "Numbers") -> "Numbers":
+        """The same at balls, or at object arrays of them."""
+        from kernlim.theory.algebra import BALLS, evaluate
+
+        expression, given = self.expression(order), {"f": values, "y": targets}
+        return evaluate(expression, {s: given[s.name] for s in expression.free_symbols}, BALLS)
 
 
 SQUARE = Loss("square")
 
 
 @functools.cache
-def _derivative(expression: sympy.Expr, order: int) -> sympy.Expr:
+def _derivative(formula: str, order: int) -> "sympy.Expr":
+    import sympy
+
     # Factored, a small derivative is not the difference of large terms.
-    return sympy.factor(expression.diff(f, order)) if order else expression
+    return sympy.factor(sympy.diff(formula, "f", order)) if order else sympy.sympify(formula)
 
 
 def read_loss(name: object = "square", reading: str = "exact", **parameters: object) -> Loss:
-    """A loss from its name, and its parameter among `parameters`, where None means not given.
+    """A loss from its name and its `parameters`, where None means not given.
 
-    >>> read_loss("huber", delta="0.5", tube=None).settings
+    >>> read_loss("huber", delta="0.5", tube=None).parameters
     {'delta': 1/2}
     """
     key = re.sub(r"[ _-]+", "_", str(name).strip().lower())
     if key not in LOSSES:
         raise InputError(f"Unknown loss {shorten(name)}. {suggest(key, list(LOSSES))}")
-    definition = LOSSES[key]
-    for given, value in parameters.items():
-        if value is not None and given != definition.parameter:
-            owners = " or ".join(n for n, each in LOSSES.items() if each.parameter == given)
+    own = LOSSES[key].parameters
+    values = {keyword: parameter.default for keyword, parameter in own.items()}
+    for keyword, value in parameters.items():
+        if keyword not in LOSS_PARAMETERS:
+            raise InputTypeError(f"There is no argument named {shorten(keyword)}.")
+        if value is None:
+            continue
+        if keyword not in own:
+            owners = " or ".join(n for n, each in LOSSES.items() if keyword in each.parameters)
             raise InputError(
-                f"{given} has no meaning for {key} loss; drop it"
-                + (f", or give loss={owners}." if owners else ".")
+                f"{keyword} has no meaning for {key} loss; drop it, or give loss={owners}."
             )
-    if definition.parameter is None or parameters.get(definition.parameter) is None:
-        return Loss(key, definition.default)
-    value = parameters[definition.parameter]
-    return Loss(
-        key, read_positive(value, definition.parameter, reading, zero=definition.may_be_zero)
-    )
+        values[keyword] = read_positive(value, keyword, reading, zero=own[keyword].may_be_zero)
+        if (bound := own[keyword].below) is not None and values[keyword] >= bound:
+            raise InputError(f"{keyword} must be below {bound}, not {shorten(value)}.")
+    return Loss(key, values)
 
 
 def _negated(end: fmpq | None) -> fmpq | None:
     return None if end is None else -end
 
 
-class Term(NamedTuple):
+class RowLoss(NamedTuple):
     """One row's piecewise quadratic loss, as a function of the fitted value. All is exact."""
 
     target: fmpq
@@ -196,7 +201,7 @@ class Term(NamedTuple):
     def value(self, fitted: fmpq) -> fmpq:
         """v(fitted, target).
 
-        >>> read_loss("huber").term(fmpq(0)).value(fmpq(3))
+        >>> read_loss("huber").at(fmpq(0)).value(fmpq(3))
         5
         """
         u = self.multipliers(fitted)[0]
@@ -216,13 +221,13 @@ class Term(NamedTuple):
         return [end for u in ends for end in self.fitted(u) if end is not None]
 
 
-def best_offsets(terms: Sequence[Term], fitted: Sequence[fmpq]) -> Interval:
+def best_biases(terms: Sequence[RowLoss], fitted: Sequence[fmpq]) -> Interval:
     """Every b that minimises Σ v(fittedᵢ + b, yᵢ).
 
     Each end falls as any fitted value rises, and by no more than it does.
 
-    >>> terms = [read_loss("absolute").term(fmpq(target)) for target in (1, 2, 5, 9)]
-    >>> best_offsets(terms, [fmpq(0)] * 4)
+    >>> terms = [read_loss("absolute").at(fmpq(target)) for target in (1, 2, 5, 9)]
+    >>> best_biases(terms, [fmpq(0)] * 4)
     (2, 5)
     """
     pairs = list(zip(terms, fitted, strict=True))
@@ -231,9 +236,9 @@ def best_offsets(terms: Sequence[Term], fitted: Sequence[fmpq]) -> Interval:
     def end(side: int) -> fmpq | None:
         """Coming from the left (+1) or the right (−1), where the loss stops falling."""
 
-        def fall(offset: fmpq, ahead: bool = True) -> fmpq:
+        def fall(bias: fmpq, ahead: bool = True) -> fmpq:
             which = int((side > 0) != ahead)
-            return side * sum((t.multipliers(value + offset)[which] for t, value in pairs), _ZERO)
+            return side * sum((t.multipliers(value + bias)[which] for t, value in pairs), _ZERO)
 
         ordered = knots[::side]
         index = bisect.bisect_left(ordered, True, key=lambda knot: bool(fall(knot) <= 0))

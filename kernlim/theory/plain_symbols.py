@@ -5,7 +5,7 @@ To SymPy, the real coordinates that kernlim computes with are other symbols of t
 
 import sympy
 
-from kernlim.theory.formula import variable
+from kernlim.theory.kernels.formula import variable
 
 
 def with_plain_symbols(expression: sympy.Expr) -> sympy.Expr:

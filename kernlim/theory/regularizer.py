@@ -7,13 +7,12 @@ import sympy
 from sympy.polys.matrices import DomainMatrix
 from sympy.polys.matrices.exceptions import DMNonInvertibleMatrixError
 
-from kernlim.core.conventions import read_positive
 from kernlim.core.errors import InputError, InputTypeError, OutsideMethodError, shorten
-from kernlim.core.exact import read_number
+from kernlim.core.exact import read_number, read_positive
 from kernlim.theory.algebra import revealed, to_sympy
 from kernlim.theory.constants import UndefinedError, hidden
 from kernlim.theory.expansion import Expansion, Validity, expansion, over_a_field
-from kernlim.theory.formula import coordinates, parse_formula
+from kernlim.theory.kernels.formula import coordinates, parse_formula
 from kernlim.theory.monomials import Monomial, count_monomials
 from kernlim.theory.plain_symbols import with_plain_symbols
 
@@ -22,9 +21,16 @@ from kernlim.theory.plain_symbols import with_plain_symbols
 class Regularizer:
     """A quadratic form on the polynomials of degree ≤ ⌊p⌋, and ∞ on all others.
 
-    `matrix` acts on the coefficients of `monomials`, those of degree exactly p, and is the
-    inverse of `schur`. For a fractional p there are none, and the form is 0.
-    It is the limit that Theorem 12 speaks of only where `validity` holds.
+    Attributes
+    ----------
+    p : sympy.Rational
+    expansion : Expansion
+    monomials : tuple
+        Those of degree exactly p. For a fractional p there are none, and the form is 0.
+    schur, matrix : sympy.ImmutableMatrix
+        The Schur complement of M, and its inverse, which acts on the coefficients of `monomials`.
+    validity : Validity
+        The form is the limit that Theorem 12 speaks of only where this holds.
     """
 
     p: sympy.Rational
@@ -36,6 +42,7 @@ class Regularizer:
 
     @property
     def degree(self) -> int:
+        """⌊p⌋."""
         return self.expansion.degree
 
     @property
@@ -53,6 +60,7 @@ class Regularizer:
 
     @property
     def form(self) -> sympy.Expr:
+        """R_p as an expression in `symbols`."""
         return self._value(self.symbols)
 
     def _value(self, q: Any) -> sympy.Expr:
@@ -70,6 +78,7 @@ class Regularizer:
         return sympy.expand(self._value([q.get(monomial, 0) for monomial in self.monomials]))
 
     def latex(self) -> str:
+        """The definition of R_p, in LaTeX."""
         return (
             rf"R_{{{sympy.latex(self.p)}}}(q) = \begin{{cases}} {sympy.latex(self.form)} & "
             rf"\deg q \le {self.degree} \\ \infty & \text{{otherwise}} \end{{cases}}"
@@ -91,8 +100,21 @@ def regularizer(
     partial: bool = False,
     unlimited: bool = False,
 ) -> Regularizer:
-    """R_p for any rational p ≥ 0, by the Schur complement of M. See `expansion` for `partial`.
+    """R_p, by the Schur complement of M.
 
+    Parameters
+    ----------
+    kernel, dim, partial, unlimited
+        As in `expansion`.
+    p : rational
+        At least 0.
+
+    Returns
+    -------
+    Regularizer
+
+    Examples
+    --------
     >>> R = regularizer("inverse_quadratic", dim=2, p=2)
     >>> R.form
     5*q_02**2/24 - q_02*q_20/12 + q_11**2/8 + 5*q_20**2/24

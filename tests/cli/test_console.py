@@ -14,9 +14,9 @@ import typer
 import kernlim as kl
 from kernlim.cli import build_app, run
 from kernlim.cli.spelling import spelled
-from kernlim.workflows import formats, plots
-from kernlim.workflows.note_views import for_terminal
-from kernlim.workflows.notes import all_notes
+from kernlim.workflows.notes.catalog import all_notes
+from kernlim.workflows.notes.views import for_terminal
+from kernlim.workflows.render import formats, plots
 from tests.cli.processes import shell
 
 NAME = "Höhe σ 東\xa0m"

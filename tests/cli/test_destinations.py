@@ -13,7 +13,7 @@ import pytest
 
 import kernlim as kl
 from kernlim.cli import output
-from kernlim.workflows.files import check_destination, check_folder, write_whole
+from kernlim.core.files import check_destination, check_folder, write_whole
 from tests.cli.processes import COMMAND, shell, without_progress
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs /proc, /dev/full and modes")

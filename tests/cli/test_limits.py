@@ -121,7 +121,7 @@ def test_ctrl_c_is_quiet_and_leaves_no_worker_or_draft(folder, tmp_path, jobs, w
 def test_ctrl_c_waits_for_a_file_that_is_being_written(tmp_path):
     code = """
 import os, pathlib, signal
-from kernlim.workflows.files import write_whole
+from kernlim.core.files import write_whole
 signal.signal(signal.SIGINT, signal.SIG_DFL)
 os.fsync = lambda descriptor: signal.raise_signal(signal.SIGINT)
 write_whole(pathlib.Path("a.txt"), "whole")

@@ -4,8 +4,8 @@ from flint import arb
 
 from kernlim import Marginal, Tikhonov, flat_limit
 from kernlim.core.progress import Stage, counted, listening, stage
-from kernlim.numerics.certified.arrays import identity
-from kernlim.numerics.certified.factor import Factor
+from kernlim.numerics.arithmetic.arrays import identity
+from kernlim.numerics.arithmetic.ldl import Factor
 
 X = np.random.default_rng(0).random((70, 2))
 LABELS = np.where(X[:, 0] > X[:, 1], 1, -1)

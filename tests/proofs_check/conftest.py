@@ -1,6 +1,6 @@
 import pytest
 
-from kernlim.proofs_check import registry
+from kernlim.proofs_check.runner import registry
 
 
 @pytest.fixture(autouse=True)

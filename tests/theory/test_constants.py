@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import kernlim as kl
-from kernlim.theory.formula import parse_formula, write_formula
 from kernlim.theory.kernels import read_kernel
+from kernlim.theory.kernels.formula import parse_formula, write_formula
 
 ROOT_TWO = "1." + mpmath.nstr(mpmath.mp.sqrt(2, dps=300), 150)[2:]
 TREACHEROUS = [

@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import kernlim as kl
-from kernlim.core.labels import read_labels
+from kernlim.model.labels import read_labels
 from kernlim.theory import losses
-from kernlim.theory.losses import LOSSES, best_offsets, read_loss
+from kernlim.theory.losses import LOSSES, best_biases, read_loss
 
 PIECEWISE = [name for name in LOSSES if read_loss(name).piecewise]
 halves = st.integers(-6, 6).map(lambda k: fmpq(k, 2))
@@ -19,13 +19,13 @@ halves = st.integers(-6, 6).map(lambda k: fmpq(k, 2))
 @given(st.sampled_from(PIECEWISE), st.lists(st.tuples(halves, halves), min_size=1, max_size=6))
 def test_best_offsets_are_exactly_the_minimisers(name, rows):
     loss = read_loss(name)
-    terms = [loss.term(fmpq(1 if y > 0 else -1) if loss.classifies else y) for y, _ in rows]
+    terms = [loss.at(fmpq(1 if y > 0 else -1) if loss.classifies else y) for y, _ in rows]
     fitted = [value for _, value in rows]
 
     def total(offset):
         return sum(term.value(value + offset) for term, value in zip(terms, fitted, strict=True))
 
-    low, high = best_offsets(terms, fitted)
+    low, high = best_biases(terms, fitted)
     left, right = fmpq(-99) if low is None else low, fmpq(99) if high is None else high
     assert total(left) == total(right) == total((left + right) / 2)
     assert low is None or total(low - fmpq(1, 10**9)) > total(low)
@@ -34,7 +34,7 @@ def test_best_offsets_are_exactly_the_minimisers(name, rows):
 
 @given(st.sampled_from(PIECEWISE), halves, halves)
 def test_fitted_inverts_multipliers(name, value, other):
-    term = read_loss(name).term(fmpq(-1))
+    term = read_loss(name).at(fmpq(-1))
     for u in term.multipliers(value):
         low, high = term.fitted(u)
         least, most = term.multipliers(other)
@@ -79,7 +79,7 @@ def test_bad_input_gets_one_message(y, options, message):
 def test_a_new_loss_takes_one_entry(monkeypatch):
     # The pinball loss for the 3/4 quantile, and a smooth regression loss.
     pinball = losses.Piecewise(fmpq(-1, 4), fmpq(3, 4))
-    smooth = losses.Smooth((losses.f - losses.y) ** 2)
+    smooth = losses.Smooth("(f - y)**2")
     monkeypatch.setitem(LOSSES, "pinball", losses.Definition(lambda: pinball))
     monkeypatch.setitem(LOSSES, "smooth", losses.Definition(lambda: smooth))
     X, y = range(5), [3, 1, 9, 4, 7]

@@ -5,7 +5,7 @@ import sympy
 from sympy import Rational as Q
 
 import kernlim as kl
-from kernlim.theory.formula import coordinates
+from kernlim.theory.kernels.formula import coordinates
 from kernlim.theory.monomials import factorial, monomials_of_degree
 
 a, b, c, x, y, r = sympy.symbols("a b c x y r")

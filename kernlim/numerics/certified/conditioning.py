@@ -8,21 +8,13 @@ from flint import arb, fmpq, fmpz
 from kernlim.core.context import working_precision
 from kernlim.core.errors import InputError
 from kernlim.core.exact import to_float
-from kernlim.numerics.certified.arrays import Entries
-from kernlim.numerics.certified.gram import Gram
-from kernlim.numerics.certified.precision import NeedsPrecisionError
+from kernlim.numerics.arithmetic.arrays import Entries
+from kernlim.numerics.arithmetic.gram import Gram
+from kernlim.numerics.arithmetic.precision import NeedsPrecisionError, ball_log2
 from kernlim.theory.kernels import KERNELS, Kernel
 
 _MAX_PROBED_DEGREE = 300
 _MAX_PAIRWISE = 3000
-
-
-def ball_log2(ball: arb) -> float:
-    """About log₂ of the ball's largest magnitude, clamped to what a float can hold."""
-    mantissa, exponent = ball.abs_upper().man_exp()
-    if mantissa == 0:
-        return -math.inf
-    return math.log2(int(mantissa)) + float(max(min(int(exponent), 10**300), -(10**300)))
 
 
 def log2_condition(

@@ -18,11 +18,10 @@ from kernlim.core.bounds import MAX_NUMBER_LENGTH
 from kernlim.core.context import working_precision
 from kernlim.core.errors import CertificationError, InputError, LimitError, shorten
 from kernlim.core.exact import read_number
+from kernlim.numerics.arithmetic.precision import FLOAT_DIGITS
 
 T = TypeVar("T")
 
-# A float64 needs this many decimal digits, so every enclosure is at least that narrow.
-FLOAT_DIGITS = 17
 _MAX_FRACTION_SCALE = 1_000_000
 _NUMERIC_FORMAT = re.compile(r"(?P<layout>.*?)(?:\.(?P<places>[0-9]+))?(?P<kind>[eEfFgG%]?)")
 
@@ -175,9 +174,3 @@ class Enclosed:
         if bits < min(dps_to_prec(max(self.digits, FLOAT_DIGITS)), ball.rel_accuracy_bits()):
             return midpoint_mpf(ball, bits)
         return nearest_mpf(text, bits)
-
-    def _sympy_(self) -> Any:
-        """SymPy's hook."""
-        from kernlim.numerics.certified.sympy_float import ProvedFloat
-
-        return ProvedFloat.of(self, self._resolved_text(), self.digits)

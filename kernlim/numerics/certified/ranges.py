@@ -9,8 +9,9 @@ from flint import arb
 
 from kernlim.core.context import working_precision
 from kernlim.core.errors import OutsideMethodError
-from kernlim.numerics.certified.precision import Certified, certify
-from kernlim.numerics.certified.values import Number, Value, bits_for
+from kernlim.numerics.arithmetic.precision import Number, bits_for
+from kernlim.numerics.certified.certify import Answer, certify
+from kernlim.numerics.certified.values import Value
 
 # The least and the greatest value over all minimisers. None is an infinite end.
 Span = tuple[Number | None, Number | None]
@@ -27,8 +28,13 @@ class NoMinimiserError(OutsideMethodError):
 class Range(Value):
     """Stands where a `Value` would, if that is proved not to be unique.
 
-    Each number from `least` to `greatest` is attained by some minimiser. Both are certified
-    values, or None where the range is unbounded. It does not convert to a single number.
+    Every conversion to a single number raises `NotUniqueError`.
+
+    Attributes
+    ----------
+    least, greatest : Value or None
+        Each number between them is attained by some minimiser. None is an unbounded end.
+    digits : int
     """
 
     least: Value | None
@@ -122,7 +128,7 @@ def certify_spans(
     start: int,
     exactly: Callable[[list[int]], Mapping[int, Span]] = lambda indices: {},
     **options: Any,
-) -> Certified:
+) -> Answer:
     """`certify` for both ends of each span. Which ends are infinite must not depend on the bits."""
     finite: list[tuple[int, int]] = []
     count = 0

@@ -1,19 +1,18 @@
 """The matrix A = amplitude·K + nλI of a problem, and what is known about it in advance."""
 
-import functools
 import math
 from collections.abc import Sequence
 
 import numpy as np
 from flint import arb, fmpq
 
+from kernlim.core.caching import cached_property
 from kernlim.core.data import Point
 from kernlim.core.exact import log2
-from kernlim.core.problem import Problem
-from kernlim.numerics.certified.arrays import Entries
+from kernlim.model.problem import Problem
+from kernlim.numerics.arithmetic.arrays import Entries
+from kernlim.numerics.arithmetic.gram import Gram
 from kernlim.numerics.certified.conditioning import log2_condition
-from kernlim.numerics.certified.gram import Gram, ridge_ball
-from kernlim.theory.kernels import read_kernel
 from kernlim.theory.monomials import (
     Monomial,
     count_monomials,
@@ -27,10 +26,10 @@ class System:
 
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
-        self.kernel = read_kernel(problem.kernel)
+        self.kernel = problem.kernel
         self.n, self.dim = problem.n, problem.dim
         self.gram = self._gram(problem.points, None)
-        self.sides = np.full((self.n, 1 + problem.bias), fmpq(1), object)
+        self.sides = np.full((self.n, 2 if problem.bias else 1), fmpq(1), object)
         self.sides[:, 0] = problem.targets
         self._cross: Gram | None = None
 
@@ -59,7 +58,7 @@ class System:
         return np.array([values[gram] for gram in grams], object)
 
     def alpha(self) -> arb:
-        return ridge_ball(self.problem.ridge, self.problem.width_squared)
+        return self.problem.ridge.ball(self.problem.width_squared)
 
     def matrix(self) -> Entries:
         """A in balls, at the working precision."""
@@ -68,7 +67,7 @@ class System:
             matrix[np.diag_indices(self.n)] += self.alpha()
         return matrix
 
-    @functools.cached_property
+    @cached_property
     def box(self) -> tuple[Point, fmpq]:
         """The centre and the half side of a cube that holds the points."""
         ends = [(min(axis), max(axis)) for axis in zip(*self.problem.points, strict=True)]
@@ -82,11 +81,11 @@ class System:
         moved: Entries = (exact - np.array(centre, object)) * (1 / half_side)
         return moved
 
-    @functools.cached_property
+    @cached_property
     def unit_points(self) -> Entries:
         return self.in_box(self.problem.points)
 
-    @functools.cached_property
+    @cached_property
     def log2_width(self) -> float:
         """log₂ σ in the cube's coordinates."""
         return log2(self.problem.width_squared) / 2 - log2(self.box[1])
@@ -96,7 +95,7 @@ class System:
         reach = max((abs(x) for x in self.in_box(at[:1000]).flat), default=fmpq(1))
         return max(0, int(2 * (max(0, log2(reach)) - self.log2_width)))
 
-    @functools.cached_property
+    @cached_property
     def basis(self) -> list[Monomial] | None:
         """The first independent monomials, where finding them is cheap beside a solve."""
         degree = generic_degree(self.dim, self.n)
@@ -106,7 +105,7 @@ class System:
             return None
         return independent_monomials(self.problem.points)
 
-    @functools.cached_property
+    @cached_property
     def ridge_bits(self) -> float:
         """About log₂(‖A‖/nλ), which the ridge alone guarantees of the condition number."""
         problem = self.problem
@@ -118,7 +117,7 @@ class System:
         """Whether nλ is both a proved lower bound on A's eigenvalues and a fair guess of it."""
         return bool(self.kernel.definite) and self.ridge_bits <= self.condition_bits + 16
 
-    @functools.cached_property
+    @cached_property
     def condition_bits(self) -> int:
         """About log₂ cond A."""
         ceiling = self.ridge_bits

@@ -4,27 +4,34 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from kernlim.core.bounds import DEFAULT_DIGITS, check_digits, check_flag
-from kernlim.core.conventions import read_axis_widths, read_positive, read_ridge, read_width
-from kernlim.core.data import Points, column_names, read_points
+from kernlim.core.data import Document
 from kernlim.core.errors import InputError, shorten
-from kernlim.core.exact import check_reading
-from kernlim.core.labels import Classes
-from kernlim.core.problem import Problem, in_axis_units
-from kernlim.core.quantities import read_quantity
+from kernlim.core.pickles import PickledState
+from kernlim.model.labels import Classes
+from kernlim.model.problem import Problem, with_settings_of_release_0_1
+from kernlim.model.quantities import read_quantity
+from kernlim.model.reader import read_problem, read_test_points, require_ridge
 from kernlim.numerics.certified import support
 from kernlim.numerics.certified.convex.solver import ConvexLoss
-from kernlim.numerics.certified.square_loss import SquareLoss
-from kernlim.numerics.certified.textbook import require_agreement
+from kernlim.numerics.certified.crosscheck import require_agreement
+from kernlim.numerics.certified.square.solver import SquareLoss
 from kernlim.numerics.certified.values import Value, Values
-from kernlim.theory.kernels import read_kernel
-from kernlim.theory.losses import read_loss
+from kernlim.theory.losses import SQUARE
 
 ENGINES = ("arb", "mpmath")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class LogDeterminant(Value):
-    """log |det|, with the determinant's `sign` beside it."""
+    """log |det|, as a `Value`.
+
+    Attributes
+    ----------
+    lower, upper, scale, digits, text, float64, certified
+        As in `Value`.
+    sign : int
+        That of the determinant.
+    """
 
     sign: int = 1
 
@@ -51,7 +58,7 @@ class Tikhonov:
         With none of them, f interpolates.
     amplitude
         A factor on the kernel. The matrix solved is amplitude·K + nλI.
-    loss, tube, delta
+    loss, **loss_parameters
         `square`, `absolute`, `epsilon_insensitive` with its `tube` (0.1), or `huber` with its
         `delta` (1). Or `hinge`, `squared_hinge` or `logistic`, for which `y` holds any two
         labels, and the larger is +1. A value that is not unique is returned as a `Range`.
@@ -88,43 +95,18 @@ class Tikhonov:
         p: object = None,
         amplitude: object = 1,
         loss: str = "square",
-        tube: object = None,
-        delta: object = None,
         bias: bool = False,
         reading: str = "exact",
         engine: str = "arb",
         cross_check: bool = False,
         unlimited: bool = False,
+        **loss_parameters: object,
     ) -> None:
-        check_reading(reading)
-        definition = read_kernel(kernel)
-        points = read_points(X, "X", reading)
-        axis_widths = read_axis_widths(sigma, len(points[0]), reading)
-        if axis_widths and p is not None:
-            raise InputError("p needs a single width; with one for each dimension, drop it.")
-        spellings = {"sigma": 1 if axis_widths else sigma, "gamma": gamma, "epsilon": epsilon}
-        width_squared = read_width(spellings, definition.width_factors, reading)
-        definition.check_dim(len(points[0]))
-        v = read_loss(loss, reading, tube=tube, delta=delta)
-        targets, classes = v.read_targets(
-            [0] * len(points) if y is None else y, len(points), reading
-        )
-        problem = Problem(
-            in_axis_units(points, axis_widths),
-            targets,
-            definition.name,
-            width_squared,
-            read_ridge(len(points), lam=lam, alpha=alpha, C=C, p=p, reading=reading),
-            read_positive(amplitude, "amplitude", reading),
-            check_flag(bias, "bias"),
-            v.name,
-            v.parameter,
-            classes,
-            axis_widths,
-        )
-        self._start(problem, reading, engine, cross_check, unlimited)
-        self.has_targets = y is not None
-        self._columns: list[object] | None = column_names(X)
+        width = {"sigma": sigma, "gamma": gamma, "epsilon": epsilon}
+        ridge = {"lam": lam, "alpha": alpha, "C": C, "p": p}
+        model = {"amplitude": amplitude, "loss": loss, "bias": bias, **loss_parameters}
+        problem = read_problem(X, y, kernel, width, ridge, model, reading)
+        self._start(problem, engine, cross_check, unlimited)
 
     @classmethod
     def from_problem(
@@ -137,50 +119,43 @@ class Tikhonov:
     ) -> Self:
         """The fit of a problem that has been read already, such as another fit's `problem`."""
         fit = cls.__new__(cls)
-        fit._start(problem, "exact", engine, cross_check, unlimited)
+        fit._start(problem, engine, cross_check, unlimited)
         return fit
 
-    def _start(
-        self, problem: Problem, reading: str, engine: str, cross_check: bool, unlimited: bool
-    ) -> None:
+    def _start(self, problem: Problem, engine: str, cross_check: bool, unlimited: bool) -> None:
         if engine not in ENGINES:
             raise InputError(f"engine must be arb or mpmath, not {shorten(engine)}.")
-        if problem.loss != "square" and not problem.ridge:
-            raise InputError(f"{problem.loss} loss needs regularization; give lam, alpha or C.")
-        self.problem, self.reading, self.has_targets = problem, reading, True
-        self._columns = None
+        require_ridge(problem)
+        self.problem = problem
         self.engine, self.cross_check = engine, check_flag(cross_check, "cross_check")
         self.unlimited = check_flag(unlimited, "unlimited")
         # For each quantity computed so far: its route, working precision and attempts.
-        self.provenance: dict[str, dict[str, Any]] = {}
+        self.provenance: dict[str, Document] = {}
         self._solvers: dict[str, SquareLoss | ConvexLoss] = {}
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> PickledState:
         return vars(self) | {"_solvers": {}}  # Arb's matrices do not pickle.
+
+    def __setstate__(self, state: PickledState) -> None:
+        vars(self).update(with_settings_of_release_0_1(state))
 
     def __repr__(self) -> str:
         problem = self.problem
-        return f"<Tikhonov: {problem.kernel}, n = {problem.n}, d = {problem.dim}>"
+        return f"<Tikhonov: {problem.kernel.name}, n = {problem.n}, d = {problem.dim}>"
 
     @property
     def classes(self) -> Classes | None:
         """A classifier's labels for f < 0 and for f > 0, as text. An absent class is None."""
         return self.problem.classes
 
-    def read_at(self, at: object) -> Points:
-        """Test points, read as the training points were; by default, those."""
-        if at is None:
-            return self.problem.given_points
-        return read_points(at, "the test points", self.reading, self.problem.dim, self._columns)
-
     def compute(self, quantity: str, at: object = None, digits: int = DEFAULT_DIGITS) -> Any:
         """The quantity of this name: a `Value`, or `Values` for a vector or a matrix."""
         wanted, digits = read_quantity(quantity), check_digits(digits)
-        if wanted.needs_targets and not self.has_targets:
+        if wanted.needs_targets and not self.problem.has_targets:
             raise InputError(f"{wanted.name} needs targets; give y.")
-        points = self.read_at(at) if wanted.shape == "at" else ()
-        points = in_axis_units(points, self.problem.axis_widths)
-        solver = SquareLoss if self.problem.loss == "square" else ConvexLoss
+        points = read_test_points(self.problem, at) if wanted.shape == "at" else ()
+        points = self.problem.width.scaled(points) if self.problem.width else points
+        solver = SquareLoss if self.problem.loss == SQUARE else ConvexLoss
         is_support = wanted.name == "support"
         asked = read_quantity("coefficients") if is_support else wanted
         answers = {}
@@ -202,7 +177,7 @@ class Tikhonov:
         }
         if wanted.name == "logdet_sign":
             return replace(answer.values[0], text="1" if answer.values[0].lower > 0 else "-1")
-        shape = wanted.dimensions(self.problem.n, len(points), self.problem.width_count)
+        shape = wanted.dimensions(self.problem, len(points))
         return Values(answer.values, shape) if shape else answer.values[0]
 
     def _scalar(self, quantity: str, digits: int) -> Value:

@@ -3,7 +3,6 @@
 Only this module and `conversions` turn a ball into something without a radius.
 """
 
-import math
 import numbers
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -18,40 +17,29 @@ from kernlim.core.bounds import check_flag
 from kernlim.core.context import working_precision
 from kernlim.core.errors import CertificationError, InputTypeError
 from kernlim.core.exact import to_float, to_fraction, write_number
-from kernlim.numerics.certified.conversions import (
-    FLOAT_DIGITS,
-    Enclosed,
-    midpoint_mpf,
-    rounded_text,
-)
-
-# A ball, or a value that is known exactly.
-Number = arb | fmpq
+from kernlim.numerics.arithmetic.precision import FLOAT_DIGITS, Number, bits_for, dyadic
+from kernlim.numerics.certified.conversions import Enclosed, midpoint_mpf, rounded_text
 
 _GUARD_DIGITS = 10
 _MAX_UNSCALED_BITS = 4096
 
 
-def bits_for(digits: int) -> int:
-    """The relative accuracy that usually decides both the text and the float64."""
-    return math.ceil(max(digits, FLOAT_DIGITS) * math.log2(10)) + 16
-
-
-def dyadic(exact: arb) -> fmpq:
-    """The value of a ball of radius 0, such as a midpoint or an endpoint."""
-    mantissa, exponent = exact.man_exp()
-    return fmpq(mantissa) * fmpq(2) ** int(exponent)
-
-
 @dataclass(frozen=True, repr=False, eq=False)
 class Value(Enclosed):
-    """One real number, proved to lie between `lower`·10^`scale` and `upper`·10^`scale`.
-
-    `text` is the number correctly rounded (ties to even) to `digits` significant digits, and
-    `float64` is the correctly rounded float. Each is None if the enclosure does not decide it.
-    `certified` is False only for the mpmath engine, whose bounds are estimates.
+    """One real number with a proved enclosure.
 
     Formats, comparisons, SymPy and mpmath get what the enclosure decides, or an error.
+
+    Attributes
+    ----------
+    lower, upper, scale
+        The number lies between lower·10^scale and upper·10^scale.
+    text, digits
+        The number correctly rounded (ties to even) to so many significant digits.
+    float64 : float or None
+        The correctly rounded float. This and `text` are None if the enclosure does not decide them.
+    certified : bool
+        False only for the mpmath engine, whose bounds are estimates.
     """
 
     lower: fmpq
@@ -62,21 +50,21 @@ class Value(Enclosed):
     float64: float | None
     certified: bool = True
 
-    @classmethod
-    def of(cls, number: Number, digits: int) -> Self:
+    @staticmethod
+    def of(number: Number, digits: int) -> "Value":
         """Round an exact value or a finite ball.
 
         >>> print(Value.of(fmpq(2, 3), digits=5))
         6.6667e-1
         """
         if isinstance(number, fmpq):
-            return cls._between(number, number, 0, digits)
+            return Value._between(number, number, 0, digits)
         # Short endpoints are cheaper, and suffice unless the value is very near a tie.
         short = bits_for(digits) + 64
-        value = cls._of_ball(number, digits, short)
+        value = Value._of_ball(number, digits, short)
         if value.decided or number.bits() <= short or number.contains(0):
             return value
-        return cls._of_ball(number, digits, number.bits() + 64)
+        return Value._of_ball(number, digits, number.bits() + 64)
 
     @classmethod
     def _of_ball(cls, ball: arb, digits: int, bits: int) -> Self:
@@ -104,6 +92,7 @@ class Value(Enclosed):
 
     @property
     def decided(self) -> bool:
+        """Whether both the digits and the float are known."""
         return self.text is not None and self.float64 is not None
 
     @property
@@ -147,7 +136,14 @@ class Value(Enclosed):
         return midpoint_mpf(self.ball())
 
     def to_numpy(self) -> np.float64:
+        """The correctly rounded float64."""
         return np.float64(float(self))
+
+    def _sympy_(self) -> Any:
+        """SymPy's hook."""
+        from kernlim.numerics.certified.sympy_float import ProvedFloat
+
+        return ProvedFloat.of(self, self._resolved_text(), self.digits)
 
     def __float__(self) -> float:
         if self.float64 is None:
@@ -191,7 +187,15 @@ def _to_float(number: fmpq, scale: int) -> float:
 
 
 class Values:
-    """A vector or matrix of `Value`s, indexed like a NumPy array."""
+    """A vector or matrix of `Value`s, indexed like a NumPy array.
+
+    Parameters
+    ----------
+    values : sequence of Value
+        Row by row.
+    shape : tuple or None
+        None means a vector.
+    """
 
     def __init__(self, values: Sequence[Value], shape: tuple[int, ...] | None = None) -> None:
         self._array = np.fromiter(values, object, len(values)).reshape(shape or len(values))
@@ -202,10 +206,12 @@ class Values:
 
     @property
     def flat(self) -> list[Value]:
+        """All the values, row by row."""
         return list(self._array.flat)
 
     @property
     def resolved(self) -> bool:
+        """Whether the digits of every value are known."""
         return all(value.resolved for value in self.flat)
 
     @property

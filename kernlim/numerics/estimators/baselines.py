@@ -10,16 +10,16 @@ from kernlim.core.bounds import Work
 from kernlim.core.data import column_names, matched_columns
 from kernlim.core.errors import InputError, InputTypeError, shorten
 from kernlim.numerics.estimators.classifiers import SparseClassifier
-from kernlim.numerics.estimators.final_solve import final_solve
-from kernlim.numerics.estimators.float_kernel import FloatKernel, Floats
+from kernlim.numerics.estimators.final.solve import final_solve
+from kernlim.numerics.estimators.final.span import Fit, Span
+from kernlim.numerics.estimators.floats.inputs import check_positive
+from kernlim.numerics.estimators.floats.kernel import FloatKernel, Floats
+from kernlim.numerics.estimators.floats.rows import Indices, Rows, merge_rows
 from kernlim.numerics.estimators.full_svm import dense, full_svm, pair_coefficients, pairs
-from kernlim.numerics.estimators.inner import InnerProblem
-from kernlim.numerics.estimators.inputs import check_positive
+from kernlim.numerics.estimators.inner.problem import InnerProblem
+from kernlim.numerics.estimators.inner.quadratic import ReducedSet
 from kernlim.numerics.estimators.machine import MAX_ITER, TOL, numerics
-from kernlim.numerics.estimators.marginal import MarginalFunction
-from kernlim.numerics.estimators.quadratic import ReducedSet
-from kernlim.numerics.estimators.rows import Indices, Rows, merge_rows
-from kernlim.numerics.estimators.span import Fit, Span
+from kernlim.numerics.estimators.search.objective import MarginalFunction
 
 
 def _distance(
@@ -34,9 +34,19 @@ class ReducedSetClassifier(SparseClassifier):
     """The reduced set method (RS): train a full `SVC`, then approximate its w on a few vectors.
 
     `objective_` is ‖w_SVM − Σ β_u φ(z_u)‖², and the intercept is the SVM's. Many classes vote in
-    pairs, as in `SVC` with `break_ties`. `modified` (MRS) keeps those vectors and takes β and b
-    from the large margin problem; `objective_` is then its W(Z). See `SparseKernelMachine` for
-    the other parameters and the attributes.
+    pairs, as in `SVC` with `break_ties`.
+
+    Parameters
+    ----------
+    modified : bool
+        Keep those vectors, and take β and b from the large margin problem (MRS). `objective_` is
+        then its W(Z).
+    C, class_weight
+        As in scikit-learn's `SVC`.
+    n_vectors, kernel, gamma, sigma, unlimited
+        As in `SparseKernelMachine`, which also lists the attributes.
+    init, max_iter, tol, warm_start, random_state, verbose
+        The search for the vectors, as there.
     """
 
     def __init__(
@@ -156,8 +166,16 @@ def _check_svc(svc: Any) -> None:
 class ReducedSVM(SparseClassifier):
     """The reduced SVM (RSVM): random training points as vectors, and the penalty ½βᵀβ.
 
-    `modified` (MRSVM) keeps those vectors and restores the true penalty ½βᵀKzβ. `objective_` is
-    the value of the problem solved. See `SparseKernelMachine` for the rest.
+    `objective_` is the value of the problem solved.
+
+    Parameters
+    ----------
+    modified : bool
+        Keep those vectors, and restore the true penalty ½βᵀKzβ (MRSVM).
+    C, class_weight
+        As in scikit-learn's `SVC`.
+    n_vectors, kernel, gamma, sigma, init, random_state, unlimited
+        As in `SparseKernelMachine`, which also lists the attributes.
     """
 
     tol, warm_start, verbose = TOL, False, False

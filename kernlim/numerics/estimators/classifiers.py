@@ -9,15 +9,15 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 
 from kernlim.core.errors import InputError, shorten
-from kernlim.numerics.estimators.final_solve import final_solve
-from kernlim.numerics.estimators.float_kernel import Floats
-from kernlim.numerics.estimators.hinge import Hinge
-from kernlim.numerics.estimators.inner import InnerProblem
-from kernlim.numerics.estimators.inputs import as_input_errors, check_positive
+from kernlim.numerics.estimators.final.solve import final_solve
+from kernlim.numerics.estimators.final.span import Fit, Span
+from kernlim.numerics.estimators.floats.inputs import as_input_errors, check_positive
+from kernlim.numerics.estimators.floats.kernel import Floats
+from kernlim.numerics.estimators.floats.rows import Rows
+from kernlim.numerics.estimators.inner.hinge import Hinge
+from kernlim.numerics.estimators.inner.problem import InnerProblem
+from kernlim.numerics.estimators.inner.quadratic import Fisher
 from kernlim.numerics.estimators.machine import MAX_ITER, TOL, SparseKernelMachine
-from kernlim.numerics.estimators.quadratic import Fisher
-from kernlim.numerics.estimators.rows import Rows
-from kernlim.numerics.estimators.span import Fit, Span
 
 
 class SparseClassifier(ClassifierMixin, SparseKernelMachine):  # type: ignore[misc]
@@ -68,6 +68,7 @@ class SparseClassifier(ClassifierMixin, SparseKernelMachine):  # type: ignore[mi
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
     def predict(self, X: Any) -> Any:
+        """The class of each row."""
         scores = self.decision_function(X)
         return self.classes_[scores.argmax(axis=1) if scores.ndim == 2 else (scores > 0) * 1]
 
@@ -75,10 +76,19 @@ class SparseClassifier(ClassifierMixin, SparseKernelMachine):  # type: ignore[mi
 class SparseLargeMarginClassifier(SparseClassifier):
     """A support vector machine on `n_vectors` vectors that are placed for the largest margin.
 
-    W(Z) = min ½βᵀKzβ + C Σ max(0, 1 − yᵢf(xᵢ)), with a free intercept. `C`, `gamma` and
-    `class_weight` mean what they do in `SVC`. See `SparseKernelMachine` for the other
-    parameters and the attributes.
+    W(Z) = min ½βᵀKzβ + C Σ max(0, 1 − yᵢf(xᵢ)), with a free intercept.
 
+    Parameters
+    ----------
+    C, class_weight
+        As in scikit-learn's `SVC`.
+    n_vectors, kernel, gamma, sigma, unlimited
+        As in `SparseKernelMachine`, which also lists the attributes.
+    init, max_iter, tol, warm_start, random_state, verbose
+        The search for the vectors, as there.
+
+    Examples
+    --------
     >>> from sklearn.datasets import make_circles
     >>> X, y = make_circles(500, noise=0.05, factor=0.5, random_state=0)
     >>> SparseLargeMarginClassifier(n_vectors=1, random_state=0).fit(X, y).score(X, y)
@@ -112,9 +122,18 @@ class SparseFisherDiscriminant(SparseClassifier):
     """A classifier on vectors that are placed for the largest Fisher ratio.
 
     W(Z) = −max βᵀAzβ / βᵀ(Sz + μKz)β, where Az and Sz are the covariances of K(Z, x) between and
-    within the classes. μ is `mu`, and by default 1/(2NC) for N rows. As in the paper, the final β
-    and b are those of the large margin classifier with this `C`. See `SparseKernelMachine` for
-    the rest.
+    within the classes.
+
+    Parameters
+    ----------
+    mu : float or None
+        μ, by default 1/(2NC) for N rows.
+    C, class_weight
+        As in the paper, the final β and b are those of the large margin classifier with these.
+    n_vectors, kernel, gamma, sigma, unlimited
+        As in `SparseKernelMachine`, which also lists the attributes.
+    init, max_iter, tol, warm_start, random_state, verbose
+        The search for the vectors, as there.
     """
 
     def __init__(

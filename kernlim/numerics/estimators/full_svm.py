@@ -11,9 +11,9 @@ from sklearn.svm import SVC
 
 from kernlim.core.bounds import Work
 from kernlim.core.errors import OutsideMethodError
-from kernlim.numerics.estimators.float_kernel import FloatKernel, Floats
-from kernlim.numerics.estimators.hinge import AT_BOUND, Hinge
-from kernlim.numerics.estimators.marginal import MarginalFunction
+from kernlim.numerics.estimators.floats.kernel import FloatKernel, Floats
+from kernlim.numerics.estimators.inner.hinge import AT_BOUND, Hinge
+from kernlim.numerics.estimators.search.objective import MarginalFunction
 
 # LIBSVM has no limit of its own, and with a huge C may never return.
 _SVC_ITERATIONS = 10_000_000

@@ -17,22 +17,22 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from kernlim.core.bounds import Work, check_count, check_flag
 from kernlim.core.data import count, matched_columns
 from kernlim.core.errors import InputError, shorten, suggest
-from kernlim.numerics.estimators import inputs
-from kernlim.numerics.estimators.direct import DirectMethod
-from kernlim.numerics.estimators.exchange import apart, put_to_use
-from kernlim.numerics.estimators.expansion import Expansion
-from kernlim.numerics.estimators.final_solve import final_solve
-from kernlim.numerics.estimators.float_kernel import FloatKernel, Floats
-from kernlim.numerics.estimators.frame import Frame
-from kernlim.numerics.estimators.gradient import value_and_gradient
-from kernlim.numerics.estimators.inner import InnerProblem
-from kernlim.numerics.estimators.marginal import MarginalFunction
-from kernlim.numerics.estimators.rows import Indices, Rows, merge_rows
-from kernlim.numerics.estimators.span import Fit, Span
-from kernlim.numerics.estimators.starts import STARTS, k_means_start, random_start
-from kernlim.numerics.estimators.threads import one_blas_thread
+from kernlim.numerics.estimators.final.gradient import value_and_gradient
+from kernlim.numerics.estimators.final.kernel_sum import KernelSum
+from kernlim.numerics.estimators.final.solve import final_solve
+from kernlim.numerics.estimators.final.span import Fit, Span
+from kernlim.numerics.estimators.floats import inputs
+from kernlim.numerics.estimators.floats.coordinates import ScaledCoordinates
+from kernlim.numerics.estimators.floats.kernel import FloatKernel, Floats
+from kernlim.numerics.estimators.floats.rows import Indices, Rows, merge_rows
+from kernlim.numerics.estimators.floats.threads import one_blas_thread
+from kernlim.numerics.estimators.inner.problem import InnerProblem
+from kernlim.numerics.estimators.search.direct import DirectMethod
+from kernlim.numerics.estimators.search.exchange import apart, put_to_use
+from kernlim.numerics.estimators.search.objective import MarginalFunction
+from kernlim.numerics.estimators.search.starts import STARTS, k_means_start, random_start
 from kernlim.theory.kernels import read_kernel
-from kernlim.theory.marginal import read_definite_kernel
+from kernlim.theory.sparse_gradient import read_definite_kernel
 
 DEFAULT_VECTORS = 50
 MAX_ITER = 1000
@@ -220,10 +220,11 @@ class SparseKernelMachine(BaseEstimator):  # type: ignore[misc]
         inputs.check_magnitude(checked, name)
         return checked
 
-    def _enter(self, rows: Rows) -> tuple[FloatKernel, Frame, Rows]:
-        kernel = FloatKernel(read_definite_kernel(self.kernel, rows.points.shape[1]))
+    def _enter(self, rows: Rows) -> tuple[FloatKernel, ScaledCoordinates, Rows]:
+        kernel = FloatKernel(read_definite_kernel(self.kernel))
+        kernel.kernel.check_dim(rows.points.shape[1])
         sigma = inputs.choose_width(kernel.kernel, self.gamma, self.sigma, rows)
-        frame = Frame.around(rows.points, kernel, sigma)
+        frame = ScaledCoordinates.around(rows.points, kernel, sigma)
         points = frame.enter(rows.points)
         with np.errstate(all="ignore"):
             kernel.check_on(points)
@@ -286,7 +287,7 @@ class SparseKernelMachine(BaseEstimator):  # type: ignore[misc]
         return vectors
 
     def _place(
-        self, function: MarginalFunction, frame: Frame, rows: Rows, given: Floats | None
+        self, function: MarginalFunction, frame: ScaledCoordinates, rows: Rows, given: Floats | None
     ) -> Floats:
         """The final vectors, in the user's coordinates."""
         wanted, steps = self._wanted_vectors(), self._max_steps()
@@ -335,7 +336,7 @@ class SparseKernelMachine(BaseEstimator):  # type: ignore[misc]
         exponents = getattr(self, "remainder_exponents_", None)
         labels = is_classifier(self) or is_outlier_detector(self)
         with numerics(len(self.expansion_vectors_)):
-            expansion = Expansion(kernel, self.sigma_, self.expansion_vectors_, terms, exponents)
+            expansion = KernelSum(kernel, self.sigma_, self.expansion_vectors_, terms, exponents)
             return expansion(X, self._scores if labels else None)
 
     def _scores(self, outputs: Floats) -> Floats:

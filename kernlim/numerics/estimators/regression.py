@@ -6,19 +6,26 @@ import numpy as np
 from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.utils import check_array
 
-from kernlim.numerics.estimators.float_kernel import Floats
-from kernlim.numerics.estimators.inner import InnerProblem
-from kernlim.numerics.estimators.inputs import check_magnitude, check_positive
+from kernlim.numerics.estimators.floats.inputs import check_magnitude, check_positive
+from kernlim.numerics.estimators.floats.kernel import Floats
+from kernlim.numerics.estimators.inner.problem import InnerProblem
+from kernlim.numerics.estimators.inner.quadratic import LeastSquares
 from kernlim.numerics.estimators.machine import MAX_ITER, TOL, SparseKernelMachine
-from kernlim.numerics.estimators.quadratic import LeastSquares
 
 
 class SparseKernelRidge(MultiOutputMixin, RegressorMixin, SparseKernelMachine):  # type: ignore[misc]
     """Kernel ridge regression on `n_vectors` vectors, which all the targets share.
 
-    W(Z) = min αβᵀKzβ + Σ (f(xᵢ) − yᵢ)², so `alpha` means what it does in `KernelRidge`. That has
-    no intercept; here there is a free one unless `fit_intercept` is false. See
-    `SparseKernelMachine` for the other parameters and the attributes.
+    Parameters
+    ----------
+    alpha : float
+        As in `KernelRidge`: W(Z) = min αβᵀKzβ + Σ (f(xᵢ) − yᵢ)².
+    fit_intercept : bool
+        Whether f has a free intercept. `KernelRidge` has none.
+    n_vectors, kernel, gamma, sigma, unlimited
+        As in `SparseKernelMachine`, which also lists the attributes.
+    init, max_iter, tol, warm_start, random_state, verbose
+        The search for the vectors, as there.
     """
 
     def __init__(
@@ -51,5 +58,6 @@ class SparseKernelRidge(MultiOutputMixin, RegressorMixin, SparseKernelMachine): 
         return LeastSquares(y, sample_weight, alpha, bool(self.fit_intercept))
 
     def predict(self, X: Any) -> Floats:
+        """f at each row, with a column for each target if `y` had columns."""
         outputs = self.outputs(X)
         return outputs[:, 0] if self._flat_targets else outputs

@@ -10,14 +10,14 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from kernlim.core.bounds import check_count, check_flag
 from kernlim.core.errors import InputError
-from kernlim.numerics.estimators.float_kernel import Floats
-from kernlim.numerics.estimators.inputs import as_input_errors
-from kernlim.numerics.estimators.stable.chain import Chain, Training
-from kernlim.numerics.estimators.threads import one_blas_thread
+from kernlim.numerics.estimators.floats.inputs import as_input_errors
+from kernlim.numerics.estimators.floats.kernel import Floats
+from kernlim.numerics.estimators.floats.threads import one_blas_thread
+from kernlim.numerics.estimators.stable.fallback import FallbackSolver, Training
 
 _FEW_ROWS = 1000
 _MAX_DIGITS = 15
-_MODEL_PARAMETERS = ("sigma", "gamma", "alpha", "lam", "p", "amplitude")
+_MODEL_PARAMETERS = ("sigma", "gamma", "epsilon", "alpha", "lam", "C", "p", "amplitude")
 
 
 class StableKernelRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore[misc]
@@ -29,12 +29,13 @@ class StableKernelRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # typ
 
     Parameters
     ----------
-    sigma, gamma
-        The width, or scikit-learn's γ = 1/(2σ²). With neither, γ = 1/d, as in `KernelRidge`.
-    alpha, lam, p
-        The ridge, as `KernelRidge`'s α or as λ = α/n. With `p` it is multiplied by σ^(−2p), and
-        `p` alone means λ = σ^(−2p). With none of them, f interpolates. Text such as "1e-400"
-        is read exactly.
+    sigma, gamma, epsilon
+        The width, scikit-learn's γ = 1/(2σ²), or SciPy's ε = √γ. With none, γ = 1/d, as in
+        `KernelRidge`.
+    alpha, lam, C, p
+        The ridge, as `KernelRidge`'s α, as λ = α/n or as C = 1/(2α). With `p` it is multiplied by
+        σ^(−2p), and `p` alone means λ = σ^(−2p). With none of them, f interpolates. Text such as
+        "1e-400" is read exactly.
     amplitude
         A factor on the kernel: the Gaussian process's prior variance.
     digits
@@ -65,15 +66,17 @@ class StableKernelRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # typ
         alpha: Any = None,
         *,
         gamma: Any = None,
+        epsilon: object = None,
         lam: Any = None,
+        C: object = None,
         p: Any = None,
         amplitude: Any = 1.0,
         digits: int = 10,
         fallback: bool = True,
         unlimited: bool = False,
     ) -> None:
-        self.sigma, self.gamma = sigma, gamma
-        self.alpha, self.lam, self.p = alpha, lam, p
+        self.sigma, self.gamma, self.epsilon = sigma, gamma, epsilon
+        self.alpha, self.lam, self.C, self.p = alpha, lam, C, p
         self.amplitude, self.digits = amplitude, digits
         self.fallback, self.unlimited = fallback, unlimited
 
@@ -93,11 +96,11 @@ class StableKernelRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # typ
                 self, X, y, dtype=np.float64, multi_output=True, y_numeric=True, copy=True
             )
             targets = np.array(y, dtype=np.float64)
-        if self.sigma is None and self.gamma is None:
+        if self.sigma is None and self.gamma is None and self.epsilon is None:
             settings["gamma"] = f"1/{X.shape[1]}"
         self._one_column = targets.ndim == 1
         self._small = len(X) < _FEW_ROWS
-        chain = Chain(
+        chain = FallbackSolver(
             Training(
                 points=X,
                 targets=targets.reshape(len(X), -1),
@@ -119,11 +122,11 @@ class StableKernelRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # typ
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        state = dict(state)
+        state = {"epsilon": None, "C": None, **state}  # Release 0.1.0 had neither.
         if chain := state.pop("_chain", None):
             state |= {"_training": _training_of_release_0_1(vars(chain)), "_route": chain.route}
         if "_training" in state:
-            state["_chain"] = Chain(state.pop("_training"), state.pop("_route"))
+            state["_chain"] = FallbackSolver(state.pop("_training"), state.pop("_route"))
         super().__setstate__(state)
 
     def _threads(self) -> AbstractContextManager[None]:
@@ -135,6 +138,7 @@ class StableKernelRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # typ
 
     @property
     def route_(self) -> str:
+        """The name of the route that answers."""
         check_is_fitted(self)
         return self._chain.route
 

@@ -8,16 +8,15 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, OutlierMixin, Transfor
 
 from kernlim.core.bounds import check_count
 from kernlim.core.errors import InputError
-from kernlim.numerics.estimators.accuracy import TOLERANCE
-from kernlim.numerics.estimators.final_solve import final_solve
-from kernlim.numerics.estimators.float_kernel import ROUNDING, Floats
-from kernlim.numerics.estimators.hinge import AT_BOUND, Hinge
-from kernlim.numerics.estimators.inner import InnerProblem
-from kernlim.numerics.estimators.inputs import check_positive
+from kernlim.numerics.estimators.final.solve import final_solve
+from kernlim.numerics.estimators.final.span import Fit, Span
+from kernlim.numerics.estimators.floats.inputs import check_positive
+from kernlim.numerics.estimators.floats.kernel import ROUNDING, Floats
+from kernlim.numerics.estimators.floats.rows import Rows
+from kernlim.numerics.estimators.inner.hinge import AT_BOUND, Hinge
+from kernlim.numerics.estimators.inner.problem import TOLERANCE, InnerProblem
+from kernlim.numerics.estimators.inner.quadratic import PrincipalComponents
 from kernlim.numerics.estimators.machine import MAX_ITER, TOL, SparseKernelMachine
-from kernlim.numerics.estimators.quadratic import PrincipalComponents
-from kernlim.numerics.estimators.rows import Rows
-from kernlim.numerics.estimators.span import Fit, Span
 
 # Rows this near the boundary, beside ρ and the largest |f|, count as lying on it.
 _ON_BOUNDARY = 1e-9
@@ -26,9 +25,17 @@ _ON_BOUNDARY = 1e-9
 class SparseOneClassSVM(OutlierMixin, SparseKernelMachine):  # type: ignore[misc]
     """A one-class SVM on `n_vectors` vectors.
 
-    W(Z) = min ½βᵀKzβ − νNρ + Σ max(0, ρ − βᵀK(Z, xᵢ)), where `nu` bounds the share of training
-    rows that fall outside. The scores have the scale of `OneClassSVM`'s, and `offset_` is ρ. See
-    `SparseKernelMachine` for the other parameters and the attributes.
+    W(Z) = min ½βᵀKzβ − νNρ + Σ max(0, ρ − βᵀK(Z, xᵢ)). The scores have the scale of
+    `OneClassSVM`'s.
+
+    Parameters
+    ----------
+    nu : float
+        ν, which bounds the share of training rows that fall outside.
+    n_vectors, kernel, gamma, sigma, unlimited
+        As in `SparseKernelMachine`, which also lists the attributes.
+    init, max_iter, tol, warm_start, random_state, verbose
+        The search for the vectors, as there.
     """
 
     def __init__(
@@ -71,6 +78,7 @@ class SparseOneClassSVM(OutlierMixin, SparseKernelMachine):  # type: ignore[misc
 
     @property
     def offset_(self) -> float:
+        """ρ."""
         return -float(self.intercept_[0])
 
     def decision_function(self, X: Any) -> Floats:
@@ -78,6 +86,7 @@ class SparseOneClassSVM(OutlierMixin, SparseKernelMachine):  # type: ignore[misc
         return self.outputs(X)[:, 0]
 
     def score_samples(self, X: Any) -> Floats:
+        """βᵀK(Z, x) for each row, which is lower for outliers."""
         return self.decision_function(X) + self.offset_
 
     def predict(self, X: Any) -> Any:
@@ -88,10 +97,19 @@ class SparseOneClassSVM(OutlierMixin, SparseKernelMachine):  # type: ignore[misc
 class SparseKernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, SparseKernelMachine):  # type: ignore[misc]
     """Kernel principal components that all lie in the span of `n_vectors` vectors.
 
-    W(Z) is minus the variance of the first `n_components` of them; None keeps one for each
-    vector, and makes those 0 whose variance is below 1e-12 of the first's.
-    `explained_variance_` holds the variances. See `SparseKernelMachine` for the other
-    parameters and the attributes.
+    Parameters
+    ----------
+    n_components : int or None
+        W(Z) is minus the variance of so many components. None keeps one for each vector, and makes
+        those 0 whose variance is below 1e-12 of the first's.
+    n_vectors, kernel, gamma, sigma, unlimited
+        As in `SparseKernelMachine`, which also lists the attributes.
+    init, max_iter, tol, warm_start, random_state, verbose
+        The search for the vectors, as there.
+
+    Attributes
+    ----------
+    explained_variance_ : array of shape (n_components,)
     """
 
     def __init__(
@@ -133,4 +151,5 @@ class SparseKernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, SparseK
         return len(self.intercept_)
 
     def transform(self, X: Any) -> Floats:
+        """The components of each row."""
         return self.outputs(X)

@@ -19,13 +19,14 @@ from kernlim.core.context import working_precision
 from kernlim.core.data import Points, group_equal, name_rows
 from kernlim.core.errors import OutsideMethodError
 from kernlim.core.exact import log2
-from kernlim.numerics.certified.arrays import Entries, as_array, identity
-from kernlim.numerics.limits.basis import Basis, Budget, find_basis, vandermonde
-from kernlim.numerics.limits.fields import InBalls
-from kernlim.numerics.limits.laurent import Order
-from kernlim.numerics.limits.matrices import inverse, multiply, to_balls
+from kernlim.numerics.arithmetic.arrays import Entries, as_array, identity
+from kernlim.numerics.arithmetic.matrices import inverse, multiply, to_balls
+from kernlim.numerics.arithmetic.precision import rising_precisions
 from kernlim.numerics.limits.results import Limit, as_sympy
 from kernlim.numerics.limits.rounding import CANCELLED, Axis, sampled
+from kernlim.numerics.limits.series.basis import Basis, Budget, find_basis, vandermonde
+from kernlim.numerics.limits.series.fields import InBalls
+from kernlim.numerics.limits.series.laurent import Order
 from kernlim.theory.monomials import Monomial
 
 # Where rounding is only possible, points are refused if scattered ones would come as near to
@@ -154,7 +155,7 @@ class Rounding:
         slacks = np.moveaxis(np.array(cells, object), -1, 0)
         if not slacks[-1].any():
             return Nearness()
-        for bits in (128 + 16 * sum(monomials[-1]) << k for k in itertools.count()):
+        for bits in rising_precisions(128 + 16 * sum(monomials[-1])):
             size = len(rows) * len(monomials)
             self.budget(InBalls(bits).work(4 * size * len(monomials), size * len(turn), 0))
             with working_precision(bits):

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from kernlim.core.bounds import Work
 from kernlim.core.data import Points, group_equal, name_rows
 from kernlim.core.errors import OutsideMethodError
-from kernlim.numerics.limits.basis import Basis, find_basis
-from kernlim.numerics.limits.frame import FlatProblem
+from kernlim.model.problem import Problem
+from kernlim.numerics.limits.series.basis import Basis, find_basis
+from kernlim.numerics.limits.series.frame import ridge_order
 from kernlim.theory.expansion import expansion, monomial_expression
 from kernlim.theory.monomials import count_monomials, generic_degree, monomials
-from kernlim.theory.series import kernel_series
+from kernlim.theory.series.kernel_series import kernel_series
 
 # The limit does not rest on these tests, so they stop at sizes that take about a second.
 _MAX_MONOMIALS = 200
@@ -19,7 +20,14 @@ _MAX_POINTS = 400
 
 @dataclass(frozen=True)
 class Hypothesis:
-    """`holds` is None where the test would be too large."""
+    """A hypothesis of Theorems 12 and 14, on one problem.
+
+    Attributes
+    ----------
+    statement, detail : str
+    holds : bool or None
+        None where the test would be too large.
+    """
 
     statement: str
     holds: bool | None
@@ -30,16 +38,20 @@ class Hypothesis:
         return f"{self.statement}: {verdict} ({self.detail})"
 
 
-def hypotheses(problem: FlatProblem, basis: Basis, at: Points = ()) -> dict[str, Hypothesis]:
+def hypotheses(problem: Problem, basis: Basis, at: Points = ()) -> dict[str, Hypothesis]:
     top = generic_degree(problem.dim, problem.n)
     generic = _generic(problem.points, basis)
     found = {
-        "valid": Hypothesis("The kernel is valid", *_valid(problem, min(max(top, 1), problem.p))),
+        "valid": Hypothesis(
+            "The kernel is valid", *_valid(problem, min(max(top, 1), ridge_order(problem)))
+        ),
         "generic": Hypothesis("The points are generic", *generic),
         "p_in_range": Hypothesis(
             "p is below the degree of the n-th monomial",
-            problem.p < top,
-            f"p = {problem.p}, and that degree is {top}" if problem.ridge else "there is no ridge",
+            ridge_order(problem) < top,
+            f"p = {ridge_order(problem)}, and that degree is {top}"
+            if problem.ridge
+            else "there is no ridge",
         ),
     }
     if at:
@@ -48,7 +60,7 @@ def hypotheses(problem: FlatProblem, basis: Basis, at: Points = ()) -> dict[str,
     return found
 
 
-def _valid(problem: FlatProblem, wanted: float) -> tuple[bool | None, str]:
+def _valid(problem: Problem, wanted: float) -> tuple[bool | None, str]:
     terms = kernel_series(problem.kernel, 1).terms.values()
     rational = all(summand.coefficient.is_Rational for term in terms for summand in term)
     degree, most = 0, _MAX_MONOMIALS if rational else _MAX_SYMBOLIC_MONOMIALS
@@ -82,7 +94,7 @@ def _generic(points: Points, basis: Basis | None = None) -> tuple[bool | None, s
     return False, f"{monomial_expression(first)} depends on earlier monomials there"
 
 
-def _with(problem: FlatProblem, generic: bool | None, at: Points) -> tuple[bool | None, str]:
+def _with(problem: Problem, generic: bool | None, at: Points) -> tuple[bool | None, str]:
     if generic is False:
         return False, "they are not generic to begin with"
     if len(at) * (problem.n + 10) ** 2 > _MAX_POINTS**2:

@@ -39,7 +39,13 @@ def as_sympy(number: Coefficient) -> sympy.Expr:
 
 @dataclass(frozen=True)
 class Term:
-    """coefficient·σ^power."""
+    """coefficient·σ^power.
+
+    Attributes
+    ----------
+    power : sympy.Rational
+    coefficient : sympy.Rational or Value
+    """
 
     power: sympy.Rational
     coefficient: Coefficient
@@ -55,12 +61,18 @@ def write_power(power: sympy.Rational) -> str:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Limit:
-    """One number as σ → ∞.
+    """One number as σ → ∞. Where a number is expected, it stands for its `limit`.
 
-    `limit` is a SymPy rational, ±oo, or a certified `Value`. It is None where the limit is not
-    unique, and `range` then holds its bounds. `terms` are the first nonzero terms, the leading
-    one first. What they leave out is o(σ^`remainder`), or nothing if that is −oo.
-    Where a number is expected, it stands for its `limit`.
+    Attributes
+    ----------
+    limit : sympy.Rational, ±oo, Value or None
+        None where the limit is not unique.
+    terms : tuple of Term
+        The first nonzero terms, the leading one first.
+    remainder : sympy.Expr
+        What the terms leave out is o(σ^remainder), or nothing if this is −oo.
+    range : tuple or None
+        The bounds of a limit that is not unique.
     """
 
     limit: Coefficient | None
@@ -70,6 +82,7 @@ class Limit:
 
     @property
     def diverges(self) -> bool:
+        """Whether it grows without bound."""
         return bool(self.terms and self.terms[0].power > 0)
 
     @property
@@ -128,6 +141,7 @@ class Limit:
         return hash(self.range if self.limit is None else self._number())
 
     def to_json(self) -> dict[str, Any]:
+        """What `kernlim limit --format json` writes for it."""
         if self.limit is None:
             return {"limit": None, "range": [write_coefficient(end) for end in self.range or ()]}
         document = _entry("limit", self.limit)
@@ -149,6 +163,7 @@ class Limit:
         return None if self.limit is None else f"${self.latex()}$"
 
     def latex(self) -> str:
+        """The terms and the remainder, in LaTeX."""
         parts = [
             _latex(term.coefficient) + (rf"\,\sigma^{{{term.power}}}" if term.power else "")
             for term in self.terms

@@ -9,22 +9,22 @@ import sympy
 from flint import fmpq
 
 from kernlim.core.bounds import check_flag
-from kernlim.core.conventions import Ridge, read_positive
-from kernlim.core.data import group_equal, name_rows, read_column, read_points
+from kernlim.core.caching import cached_property
+from kernlim.core.data import group_equal, name_rows, read_column
 from kernlim.core.errors import InputError, OutsideMethodError, SingularError, shorten
-from kernlim.core.exact import read_number
-from kernlim.numerics.certified.arrays import Entries, is_zero, zeros
-from kernlim.numerics.limits.depths import Depths
-from kernlim.numerics.limits.fields import Exact
-from kernlim.numerics.limits.frame import FlatProblem
-from kernlim.numerics.limits.laurent import Laurent, solve_by_orders
-from kernlim.numerics.limits.matrices import multiply, schur_pivots, solver
-from kernlim.numerics.limits.solution import Row, Rows, Solution
-from kernlim.numerics.limits.surds import from_constant, parts_of
+from kernlim.core.exact import read_number, read_positive
+from kernlim.core.pickles import PickledState
+from kernlim.model.reader import read_problem
+from kernlim.numerics.arithmetic.arrays import Entries, is_zero, zeros
+from kernlim.numerics.arithmetic.matrices import multiply, schur_pivots, solver
+from kernlim.numerics.arithmetic.surds import from_constant, parts_of
+from kernlim.numerics.limits.series.fields import Exact
+from kernlim.numerics.limits.series.laurent import Laurent, solve_by_orders
+from kernlim.numerics.limits.square.solution import LabelledSeries, NumberSeries, SeriesSolution
+from kernlim.numerics.limits.square.truncation import SeriesTruncation
 from kernlim.theory.algebra import NotRationalError, to_sympy
 from kernlim.theory.constants import sign
-from kernlim.theory.kernels import read_kernel
-from kernlim.theory.taylor import Exponent, exponent
+from kernlim.theory.series.truncated import Exponent, exponent
 
 s = sympy.Symbol("s", positive=True)
 # The symbol that a user makes, and that results are written in.
@@ -63,7 +63,7 @@ def write_path(path: Laurent, symbol: sympy.Symbol = s) -> list[sympy.Expr]:
     ]
 
 
-def limit_at_zero(row: Row) -> sympy.Expr:
+def limit_at_zero(row: NumberSeries) -> sympy.Expr:
     """The limit of a series that has a term, or is known to be o(1)."""
     if not row.terms or min(row.terms) > 0:
         return sympy.S.Zero
@@ -77,6 +77,15 @@ class ValueForm:
     The pointwise limit holds y fixed. The epi-limit lets y move, and is the one that
     minimisers follow; under Theorem 12 it is R_p of the polynomial that interpolates y.
 
+    Parameters
+    ----------
+    X, kernel, unlimited
+        As in `Tikhonov`. The points must be distinct.
+    p : rational
+        The power in f_s(y) = s^(2p)·yᵀκ(sX, sX)⁻¹y.
+
+    Examples
+    --------
     >>> form = ValueForm(range(6), "gaussian", p=1)
     >>> form.pointwise_limit(range(6)), form.epi_limit(range(6))
     (35/8, 1)
@@ -87,35 +96,33 @@ class ValueForm:
     def __init__(
         self, X: object, kernel: object = "gaussian", p: object = 0, *, unlimited: bool = False
     ) -> None:
-        points, definition = read_points(X), read_kernel(kernel)
-        definition.check_dim(len(points[0]))
-        if repeated := next((group for group in group_equal(points) if len(group) > 1), None):
-            raise SingularError(
-                f"Rows {name_rows(repeated)} are the same point, so K is singular; keep one."
-            )
-        none = fmpq(0)
-        self.problem = FlatProblem(
-            points, (none,) * len(points), definition, Ridge(none, none), fmpq(1), False
-        )
+        self.problem = read_problem(X, None, kernel, None, {}, {})
+        for group in group_equal(self.problem.points):
+            if len(group) > 1:
+                raise SingularError(
+                    f"Rows {name_rows(group)} are the same point, so K is singular; keep one."
+                )
         self.p = exponent(read_positive(p, "p", zero=True))
         self.unlimited = check_flag(unlimited, "unlimited")
-        self._depths: Depths | None = None
 
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_depths": None}
+    def __getstate__(self) -> PickledState:
+        return {"problem": self.problem, "p": self.p, "unlimited": self.unlimited}
 
-    def _run(self, path: object, compute: Callable[[Solution, Laurent], Any]) -> Any:
+    @cached_property
+    def _truncation(self) -> SeriesTruncation:
+        return SeriesTruncation(self.problem, self.unlimited)
+
+    def _run(self, path: object, compute: Callable[[SeriesSolution, Laurent], Any]) -> Any:
         """What `compute` makes of Ty(s), with the series taken as deep as it needs."""
         answers = []
 
-        def quantity(solution: Solution, labels: object) -> Rows:
+        def quantity(solution: SeriesSolution, labels: object) -> LabelledSeries:
             answers.append(compute(solution, Laurent.constant(solution.frame.dual) @ y))
-            return {0: answers[-1]} if isinstance(answers[-1], Row) else {}
+            return {0: answers[-1]} if isinstance(answers[-1], NumberSeries) else {}
 
-        self._depths = self._depths or Depths(self.problem, self.unlimited)
         try:
             y = read_path(path, self.problem.n)
-            self._depths.rows(quantity, None, 0, Exact())
+            self._truncation.rows(quantity, None, 0, Exact())
         except NotRationalError:
             raise OutsideMethodError(
                 "The exact series needs a kernel and a path whose numbers are rational, or a few "
@@ -123,7 +130,7 @@ class ValueForm:
             ) from None
         return answers[-1]
 
-    def _value(self, solution: Solution, weights: Laurent) -> Laurent:
+    def _value(self, solution: SeriesSolution, weights: Laurent) -> Laurent:
         scaling = solution.scaling
         right = scaling.apply(weights)
         solved = solve_by_orders(scaling.matrix, scaling.solve_leading, right)
@@ -139,7 +146,7 @@ class ValueForm:
         symbol = symbols.pop() if len(symbols) == 1 else _PLAIN_S
         last: Exponent = exponent(read_number(order, "order"))
 
-        def compute(solution: Solution, weights: Laurent) -> Laurent:
+        def compute(solution: SeriesSolution, weights: Laurent) -> Laurent:
             return self._value(solution, weights).up_to(last)
 
         return write_path(self._run(cells, compute), symbol)[0]
@@ -147,9 +154,9 @@ class ValueForm:
     def limit_along(self, path: object) -> sympy.Expr:
         """The limit of f_s(y(s)), which may be infinite."""
 
-        def compute(solution: Solution, weights: Laurent) -> Row:
+        def compute(solution: SeriesSolution, weights: Laurent) -> NumberSeries:
             value = self._value(solution, weights)
-            return Row({e: term[0, 0] for e, term in value.terms.items()}, value.through)
+            return NumberSeries({e: term[0, 0] for e, term in value.terms.items()}, value.through)
 
         return limit_at_zero(self._run(path, compute))
 
@@ -159,7 +166,7 @@ class ValueForm:
 
     def _at_zero(self, y: object) -> list[fmpq]:
         cells = read_column(y, self.problem.n)
-        return [read_number(cell, f"Row {i} of y") for i, cell in enumerate(cells, 1)]
+        return [read_number(cell, f"NumberSeries {i} of y") for i, cell in enumerate(cells, 1)]
 
     def epi_limit(self, y: object) -> sympy.Expr:
         """The least limit of f_s(y(s)) over all paths to y (Definition 6)."""
@@ -169,7 +176,7 @@ class ValueForm:
         """A path to y along which f_s tends to the epi-limit. It adds terms of higher degree."""
         return write_path(self._run(self._at_zero(y), self._recover)[1], _PLAIN_S)
 
-    def _recover(self, solution: Solution, weights: Laurent) -> tuple[sympy.Expr, Laurent]:
+    def _recover(self, solution: SeriesSolution, weights: Laurent) -> tuple[sympy.Expr, Laurent]:
         """f_s = zᵀB(s)⁻¹z, where z = diag(s^(p − scale))·q. This is Corollary 10's form."""
         scaling, values = solution.scaling, Laurent.constant(solution.frame.values)
         leading, change = scaling.matrix[0], scaling.unimodular()

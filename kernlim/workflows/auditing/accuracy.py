@@ -109,9 +109,8 @@ def with_size_of_zero(truth: Truth, call: Call, certify: Callable[[Call], Truth]
 
 def _usual_size(call: Call) -> float:
     if call.quantity == "variance":  # κ(x, x), which is the determinant of one point.
-        return max(
-            abs(float(Tikhonov([x], None, call.kernel, sigma=call.sigma).det(1))) for x in call.at
-        )
+        fits = (Tikhonov([x], None, call.kernel, sigma=call.sigma) for x in call.at)
+        return call.numbers["amplitude"] * max(abs(float(fit.det(1))) for fit in fits)
     if call.quantity not in _POWERS:
         return 0.0
     with np.errstate(over="ignore"):

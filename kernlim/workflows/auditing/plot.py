@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from kernlim.core.errors import InputError
-from kernlim.workflows import plots
 from kernlim.workflows.auditing.results import Audit
+from kernlim.workflows.render import plots
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -21,7 +21,18 @@ _RAISED_AT = -0.8
 
 
 def plot_audits(audits: Audit | Sequence[Audit], path: Path | str | None = None) -> "Figure":
-    """Draw one audit or several, and save the figure if `path` ends in .png, .svg or .pdf."""
+    """Draw the correct digits against σ.
+
+    Parameters
+    ----------
+    audits : Audit or list of Audit
+    path : path or None
+        Where to save the figure, as .png, .svg or .pdf.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
     from matplotlib.lines import Line2D
 
     panels: dict[str, list[Audit]] = {}

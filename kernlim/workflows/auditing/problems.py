@@ -1,51 +1,51 @@
 """The built-in problems: small and ordinary, with nothing in them chosen to be hard."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from kernlim.core.errors import InputError, shorten, suggest
+from kernlim.model.spellings import Spellings
 
 Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
-class Data:
+class BuiltIn:
     """`ridge` holds the keywords of `Tikhonov` that apply unless the user gives a ridge."""
 
     name: str
     X: Floats
     y: Floats
     at: Floats
-    ridge: Mapping[str, Any] = field(default_factory=dict)
+    ridge: Spellings = field(default_factory=dict)
     loss: str = "square"
 
 
-def _wave() -> Data:
+def _wave() -> BuiltIn:
     x = np.linspace(0, 1, 12)[:, None]
-    return Data("wave", x, _short(np.sin(3 * x[:, 0])), (x[1:] + x[:-1]) / 2)
+    return BuiltIn("wave", x, _short(np.sin(3 * x[:, 0])), (x[1:] + x[:-1]) / 2)
 
 
-def _grid() -> Data:
+def _grid() -> BuiltIn:
     X = np.array([(a, b) for a in np.linspace(0, 1, 5) for b in np.linspace(0, 1, 5)])
-    return Data("grid", X, _short(_surface(X)), np.random.RandomState(0).rand(20, 2))
+    return BuiltIn("grid", X, _short(_surface(X)), np.random.RandomState(0).rand(20, 2))
 
 
-def _scatter() -> Data:
+def _scatter() -> BuiltIn:
     random = np.random.RandomState(0)
     X = random.rand(60, 2)
     y = _short(_surface(X) + random.randn(60) / 10)
-    return Data("scatter", X, y, random.rand(20, 2), {"lam": 1, "p": 2.5})
+    return BuiltIn("scatter", X, y, random.rand(20, 2), {"lam": 1, "p": 2.5})
 
 
-def _classes() -> Data:
+def _classes() -> BuiltIn:
     random = np.random.RandomState(0)
     X = random.rand(24, 2)
     y = np.where(X.sum(axis=1) + random.randn(24) / 4 > 1, 1.0, -1.0)
-    return Data("classes", X, y, random.rand(20, 2), {"C": 10, "p": 1}, "hinge")
+    return BuiltIn("classes", X, y, random.rand(20, 2), {"C": 10, "p": 1}, "hinge")
 
 
 def _surface(X: Floats) -> Floats:
@@ -57,7 +57,7 @@ def _short(values: Floats) -> Floats:
     return values.round(12)
 
 
-PROBLEMS: dict[str, Callable[[], Data]] = {
+PROBLEMS: dict[str, Callable[[], BuiltIn]] = {
     "wave": _wave,
     "grid": _grid,
     "scatter": _scatter,
@@ -65,7 +65,7 @@ PROBLEMS: dict[str, Callable[[], Data]] = {
 }
 
 
-def built_in(name: str) -> Data:
+def built_in(name: str) -> BuiltIn:
     if name not in PROBLEMS:
         raise InputError(f"Unknown problem {shorten(name)}. {suggest(str(name), list(PROBLEMS))}")
     return PROBLEMS[name]()

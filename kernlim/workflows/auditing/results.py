@@ -6,19 +6,29 @@ from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
 from kernlim.core.data import count
-from kernlim.workflows import formats
+from kernlim.workflows.render import formats
 
 Status = Literal["accurate", "silent", "warned", "raised", "unjudged"]
 
 
 @dataclass(frozen=True)
 class Trial:
-    """One width. `inputs` are the floats that the solver was given for the width and the ridge.
+    """What a solver did at one width.
 
-    `digits` are correct for the problem as it was posed. `rounding_digits` are correct for that
-    problem with the solver's jitter added, and `jitter_digits` are those that the jitter alone
-    would leave. `cause` is set wherever there are too few digits. An `unjudged` width has no
-    single certified answer.
+    Attributes
+    ----------
+    sigma : float
+    inputs : dict
+        The floats that the solver was given for the width and the ridge.
+    status : str
+        An `unjudged` width has no single certified answer.
+    digits : float or None
+        Those that are correct for the problem as it was posed.
+    rounding_digits, jitter_digits : float or None
+        Those correct for that problem with the solver's jitter added, and those that the jitter
+        alone would leave.
+    cause, message : str or None
+        Why there are too few digits, and what the solver warned or raised.
     """
 
     sigma: float
@@ -33,7 +43,20 @@ class Trial:
 
 @dataclass(frozen=True, repr=False)
 class Audit:
-    """One solver on one problem, by rising σ. A trial with fewer than `digits` digits failed."""
+    """One solver on one problem, as `audit` returns it.
+
+    Attributes
+    ----------
+    solver, version : str
+    problem : dict
+        The problem in its JSON form.
+    digits : int
+        A trial with fewer correct digits failed.
+    jitter : float
+        What the solver adds to the diagonal.
+    trials : list of Trial
+        By rising σ.
+    """
 
     solver: str
     version: str | None
@@ -43,6 +66,7 @@ class Audit:
     trials: list[Trial]
 
     def first(self, status: Status) -> Trial | None:
+        """The trial of least σ with this status."""
         return next((trial for trial in self.trials if trial.status == status), None)
 
     @property
@@ -70,6 +94,7 @@ class Audit:
         return ", ".join(parts)
 
     def to_json(self) -> dict[str, Any]:
+        """What `kernlim audit --format json` writes for it."""
         firsts: dict[str, Status] = {
             "first_silent_failure": "silent",
             "first_warning": "warned",

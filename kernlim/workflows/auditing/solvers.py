@@ -9,11 +9,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from flint import fmpq
-
 from kernlim.core.errors import InputError, InputTypeError, shorten, suggest
+from kernlim.core.files import explained
+from kernlim.theory.losses import LOSS_PARAMETERS
 from kernlim.workflows.auditing.problems import Floats
-from kernlim.workflows.files import explained
 
 
 @dataclass(frozen=True)
@@ -28,7 +27,9 @@ class Call:
     ridge: float | None
     bias: bool
     quantity: str
-    sigma: fmpq
+    sigma: float
+    # The amplitude and the loss's parameters, by name.
+    numbers: dict[str, float]
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,7 @@ class Solver:
     losses: Sequence[str] | None = None
     quantities: Sequence[str] | None = None
     biases: Sequence[bool] = (False, True)
+    has_amplitude: bool = False
     formulas: Mapping[str, str] | None = None
     jitter: float = 0.0
     jitter_gives_way: bool = False
@@ -86,6 +88,7 @@ def _gaussian_process(call: Call) -> Any:
         kernel = kernels.RBF(call.width, "fixed")
     else:
         kernel = kernels.Matern(call.width, "fixed", _SMOOTHNESS[call.kernel])
+    kernel *= kernels.ConstantKernel(call.numbers["amplitude"], "fixed")
     model = GaussianProcessRegressor(kernel, alpha=call.ridge or _GP_JITTER, optimizer=None)
     model.fit(call.X, call.y)
     if call.quantity == "log_likelihood":
@@ -104,7 +107,8 @@ def _svc(call: Call) -> Any:
 def _stable(call: Call) -> Any:
     from kernlim.numerics.estimators.stable_ridge import StableKernelRidge
 
-    return _mean_or_variance(StableKernelRidge(call.width, call.ridge).fit(call.X, call.y), call)
+    model = StableKernelRidge(call.width, call.ridge, amplitude=call.numbers["amplitude"])
+    return _mean_or_variance(model.fit(call.X, call.y), call)
 
 
 def _mean_or_variance(model: Any, call: Call) -> Any:
@@ -144,6 +148,7 @@ ADAPTERS = {
         losses=_SQUARE,
         quantities=["predict", "variance", "log_likelihood"],
         biases=[False],
+        has_amplitude=True,
         jitter=_GP_JITTER,
         jitter_gives_way=True,
         package="scikit-learn",
@@ -167,6 +172,7 @@ ADAPTERS = {
         losses=_SQUARE,
         quantities=["predict", "variance"],
         biases=[False],
+        has_amplitude=True,
         package="kernlim",
     ),
 }
@@ -208,8 +214,9 @@ def _own(function: Callable[..., Any]) -> Solver:
         signature = inspect.signature(lambda X, y, at, sigma: None)
     names = list(signature.parameters)
     ridge = next((key for key in names[4:] if key in ("alpha", "lam", "C")), None)
+    wanted = [key for key in names[4:] if key in ("amplitude", *LOSS_PARAMETERS)]
     try:
-        signature.bind(None, None, None, None, **({ridge: None} if ridge else {}))
+        signature.bind(None, None, None, None, **dict.fromkeys(filter(None, [ridge, *wanted])))
     except TypeError as error:
         raise InputError(
             f"{name} must take (X, y, at, sigma), and may take alpha, lam or C: {error}."
@@ -218,9 +225,10 @@ def _own(function: Callable[..., Any]) -> Solver:
 
     def solve(call: Call) -> Any:
         keywords = {ridge: call.ridge or 0.0} if ridge else {}
+        keywords |= {key: call.numbers[key] for key in wanted if key in call.numbers}
         return function(call.X, call.y, call.at, call.width, **keywords)
 
-    return Solver(name, solve, width, ridge or "alpha")
+    return Solver(name, solve, width, ridge or "alpha", has_amplitude=True)
 
 
 def _width_spelling(name: str, signature: inspect.Signature) -> str:

@@ -11,7 +11,7 @@ import numpy as np
 from flint import arb, fmpq
 
 from kernlim.core.context import working_precision
-from kernlim.core.conventions import Ridge
+from kernlim.core.data import Points
 from kernlim.core.errors import (
     CertificationError,
     InputError,
@@ -20,12 +20,14 @@ from kernlim.core.errors import (
     shorten,
 )
 from kernlim.core.exact import read_number, to_float
-from kernlim.numerics.certified.gram import ridge_ball
+from kernlim.model.problem import Problem
+from kernlim.model.reader import read_problem
+from kernlim.model.spellings import Ridge, Width
 from kernlim.numerics.certified.tikhonov import Tikhonov
 from kernlim.numerics.certified.values import Values
+from kernlim.numerics.estimators.floats.kernel import Floats
 from kernlim.theory.kernels import read_kernel
 from kernlim.workflows.auditing.accuracy import Truth, with_size_of_zero
-from kernlim.workflows.auditing.problems import Data
 from kernlim.workflows.auditing.results import Trial
 from kernlim.workflows.auditing.solvers import Call, Solver
 
@@ -40,48 +42,55 @@ _UNRELATED_WARNINGS = (
 
 
 @dataclass(frozen=True)
-class Setup:
+class AuditPlan:
     """All of an audit but the width. An answer with fewer than `digits` digits is a failure."""
 
     solver: Solver
-    data: Data
-    kernel: str
-    ridge: Ridge
-    loss: str
-    bias: bool
+    problem: Problem
+    at: Points
     quantity: str
     digits: int
     unlimited: bool
 
     @property
     def jitter(self) -> float:
-        return 0.0 if self.ridge and self.solver.jitter_gives_way else self.solver.jitter
+        return 0.0 if self.problem.ridge and self.solver.jitter_gives_way else self.solver.jitter
 
-    def call(self, sigma: fmpq) -> Call:
-        """The floats nearest to σ and to the ridge there, as the solver spells them."""
-        solver, data = self.solver, self.data
-        factors = read_kernel(self.kernel).width_factors
-        if solver.width not in ("sigma", *factors):
+    def call(self, width: Width) -> Call:
+        """The floats nearest to the width and to the ridge there, as the solver spells them."""
+        solver, problem = self.solver, self.problem
+        if solver.width != "sigma" and solver.width not in problem.kernel.width_factors:
             raise InputError(f"{solver.width} has no meaning for this kernel; take sigma.")
         with working_precision(128):
-            inverse = arb(factors.get(solver.width, 1) / sigma**2)
-            widths = {"sigma": to_float(sigma), "gamma": inverse, "epsilon": inverse.sqrt()}
-            alpha = ridge_ball(self.ridge, sigma**2)
-            ridges = {"alpha": alpha, "lam": alpha / len(data.X), "C": 1 / (2 * alpha)}
-        width = _in_range(widths[solver.width], solver.width)
-        ridge = _in_range(ridges[solver.ridge], solver.ridge) if self.ridge else None
-        model = self.kernel, width, ridge, self.bias, self.quantity
-        return Call(data.X, data.y, data.at, *model, sigma)
+            inverse = arb(problem.kernel.width_factors.get(solver.width, 1) / width.squared)
+            widths = {
+                "sigma": arb(width.squared).sqrt(),
+                "gamma": inverse,
+                "epsilon": inverse.sqrt(),
+            }
+            alpha = problem.ridge.ball(width.squared)
+            ridges = {"alpha": alpha, "lam": alpha / problem.n, "C": 1 / (2 * alpha)}
+        numbers = {"amplitude": problem.amplitude, **problem.loss.parameters}
+        return Call(
+            as_floats(problem.points),
+            as_floats((problem.targets,))[0],
+            as_floats(self.at),
+            problem.kernel.name,
+            _in_range(widths[solver.width], solver.width),
+            _in_range(ridges[solver.ridge], solver.ridge) if problem.ridge else None,
+            problem.bias,
+            self.quantity,
+            float(widths["sigma"]),
+            {name: to_float(number) for name, number in numbers.items()},
+        )
 
     def certified(self, call: Call, jitter: float = 0.0) -> Truth:
-        solver = self.solver
-        settings: dict[str, Any] = {solver.width: call.width, solver.ridge: call.ridge}
-        problem = Tikhonov(
-            call.X, call.y, call.kernel, loss=self.loss, bias=call.bias, **settings
-        ).problem
+        solver, model = self.solver, {"loss": self.problem.loss.name, "bias": call.bias}
+        width, ridge = {solver.width: call.width}, {solver.ridge: call.ridge}
+        problem = read_problem(call.X, call.y, call.kernel, width, ridge, model | call.numbers)
         problem = replace(
             problem,
-            kernel=(solver.formulas or {}).get(call.kernel, problem.kernel),
+            kernel=read_kernel((solver.formulas or {}).get(call.kernel, call.kernel)),
             ridge=Ridge(problem.ridge.alpha + read_number(jitter), fmpq(0)),
         )
         fit = Tikhonov.from_problem(problem, unlimited=self.unlimited)
@@ -90,47 +99,51 @@ class Setup:
         return Truth(found.flat, found.shape) if isinstance(found, Values) else Truth([found], ())
 
 
-def _in_range(number: Any, name: str) -> float:
+def as_floats(points: Points) -> Floats:
+    return np.array([[to_float(x) for x in point] for point in points])
+
+
+def _in_range(number: arb, name: str) -> float:
     if not sys.float_info.min <= float(number) < math.inf:
         raise InputError(f"Some widths put {name} outside float64's range; audit fewer of them.")
     return float(number)
 
 
-def run_trial(setup: Setup, sigma: fmpq) -> Trial:
-    call = setup.call(sigma)
-    inputs = {setup.solver.width: call.width}
+def run_trial(plan: AuditPlan, width: Width) -> Trial:
+    call = plan.call(width)
+    inputs = {plan.solver.width: call.width}
     if call.ridge is not None:
-        inputs[setup.solver.ridge] = call.ridge
-    trial = Trial(to_float(sigma), inputs, "unjudged")
+        inputs[plan.solver.ridge] = call.ridge
+    trial = Trial(call.sigma, inputs, "unjudged")
     try:
-        truth = jittered = with_size_of_zero(setup.certified(call), call, setup.certified)
-        if setup.jitter:
-            jittered = replace(setup.certified(call, setup.jitter), size=truth.size)
+        truth = jittered = with_size_of_zero(plan.certified(call), call, plan.certified)
+        if plan.jitter:
+            jittered = replace(plan.certified(call, plan.jitter), size=truth.size)
     except (CertificationError, OutsideMethodError) as error:
         return replace(trial, message=str(error))
-    if setup.jitter:
+    if plan.jitter:
         trial = replace(trial, jitter_digits=truth.digits(jittered.numbers))
 
     own_copy = replace(call, X=call.X.copy(), y=call.y.copy(), at=call.at.copy())
     with warnings.catch_warnings(record=True) as caught, contextlib.redirect_stdout(sys.stderr):
         warnings.simplefilter("always")
         try:
-            returned = setup.solver.solve(own_copy)
+            returned = plan.solver.solve(own_copy)
         except (Exception, SystemExit) as error:
             return replace(trial, status="raised", message=_describe(error))
-    found = _read_answer(returned, truth.shape, setup.solver.name)
+    found = _read_answer(returned, truth.shape, plan.solver.name)
     if call.quantity == "eigenvalues":  # Their order is a convention, and no error.
         found.sort(reverse=True)
     complaints = [w.message for w in caught if not issubclass(w.category, _UNRELATED_WARNINGS)]
     digits, rounding = truth.digits(found), jittered.digits(found)
-    if digits < setup.digits and not complaints and _is_excused(call, truth, found):
+    if digits < plan.digits and not complaints and _is_excused(call, truth, found):
         return replace(trial, message="The true value is outside float64's range.")
     trial = replace(trial, status="accurate", digits=digits, rounding_digits=rounding)
-    if digits < setup.digits:
+    if digits < plan.digits:
         parts = {"rounding": rounding, "jitter": trial.jitter_digits}
         known = {name: value for name, value in parts.items() if value is not None}
         # Two errors that each pass may fail together. The larger is then to blame.
-        causes = [name for name in known if known[name] < setup.digits]
+        causes = [name for name in known if known[name] < plan.digits]
         cause = " and ".join(causes) or min(known, key=known.__getitem__)
         trial = replace(trial, status="silent", cause=cause)
     if complaints:

@@ -10,7 +10,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from kernlim.workflows.files import check_destination, check_folder, explained, write_whole
+from kernlim.core.files import check_destination, check_folder, explained, write_whole
 
 # How each entry begins.
 _OPENING = b'{"check": "'

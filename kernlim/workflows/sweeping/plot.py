@@ -2,17 +2,19 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from decimal import Context, Decimal
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from kernlim.core.errors import InputError, KernlimError
-from kernlim.core.exact import log2, to_float
+from kernlim.core.exact import log2, read_stored, to_float
+from kernlim.model.json_form import read_parameters
 from kernlim.numerics.certified.values import Value
-from kernlim.numerics.limits.flat import flat_limit
-from kernlim.theory.losses import Loss
-from kernlim.workflows import plots
-from kernlim.workflows.sweeping.results import Cell, Sweep
+from kernlim.numerics.limits.flat import limit_of_problem
+from kernlim.numerics.limits.results import Coefficient
+from kernlim.workflows.render import plots
+from kernlim.workflows.sweeping.cell import Cell, SweptCells
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -22,24 +24,12 @@ _MAX_LEGEND = 14
 _LARGEST_DRAWN = 1e300
 
 
-def flat_values(sweep: Sweep, cell: Cell) -> list[Decimal] | str:
+def flat_values(sweep: SweptCells, cell: Cell) -> list[Decimal] | str:
     """The limit at each test point for this cell's ridge, or in a few words why there is none."""
-    problem = sweep.problem
-    model: dict[str, Any] = {"amplitude": problem.amplitude, "bias": problem.bias}
-    if cell.ridge:
-        model |= {"alpha": cell.ridge.alpha, "p": cell.ridge.p}
-    if problem.loss != "square":
-        model |= {"loss": problem.loss, **Loss(problem.loss, problem.loss_parameter).settings}
+    problem = replace(sweep.problem, width=None, ridge=read_parameters(cell.parameters)[1])
     try:
-        limits = flat_limit(
-            problem.points,
-            problem.targets,
-            problem.kernel,
-            digits=sweep.digits,
-            reading="exact",
-            unlimited=sweep.unlimited,
-            **model,
-        ).predict(sweep.at, terms=1)
+        limit = limit_of_problem(replace(problem, reading="exact"), sweep.digits, sweep.unlimited)
+        limits = limit.predict(sweep.at, terms=1)
     except KernlimError:
         return "limit not computed"
     if any(limit.diverges for limit in limits):
@@ -49,7 +39,8 @@ def flat_values(sweep: Sweep, cell: Cell) -> list[Decimal] | str:
     return [_decimal(limit.limit, sweep.digits) for limit in limits]
 
 
-def _decimal(number: Any, digits: int) -> Decimal:
+def _decimal(number: Coefficient | None, digits: int) -> Decimal:
+    assert number is not None
     if isinstance(number, Value):
         return Decimal(number.text or number.enclosure_text[0])
     return Context(digits).divide(Decimal(number.p), Decimal(number.q))
@@ -69,7 +60,7 @@ def log_distance(cell: Cell, limits: Sequence[Decimal], digits: int) -> float:
     return float(distance.log10(context)) if distance > rounding else math.nan
 
 
-def plot_sweep(sweep: Sweep, path: Path | str | None) -> "Figure":
+def plot_sweep(sweep: SweptCells, path: Path | str | None) -> "Figure":
     from matplotlib.ticker import FuncFormatter, MaxNLocator
 
     if not any("predict" in cell.results for cell in sweep):
@@ -79,8 +70,8 @@ def plot_sweep(sweep: Sweep, path: Path | str | None) -> "Figure":
     with plots.drawing(8.5, 3.8) as figure:
         left, right = figure.subplots(1, 2, sharex=True)
         for unsorted in sweep.cells:
-            row = sorted(unsorted, key=lambda cell: cell.sigma.number)
-            widths = [log2(cell.sigma.number) * math.log10(2) for cell in row]
+            row = sorted(unsorted, key=_log_width)
+            widths = list(map(_log_width, row))
             limits = flat_values(sweep, row[0])
             label = _label(row[0]) + (f" ({limits})" if isinstance(limits, str) else "")
             values = [_drawable(cell.float64.get("predict", [None])[0]) for cell in row]
@@ -108,15 +99,20 @@ def plot_sweep(sweep: Sweep, path: Path | str | None) -> "Figure":
     return figure
 
 
+def _log_width(cell: Cell) -> float:
+    """log₁₀ σ."""
+    return log2(read_stored(cell.parameters["sigma_squared"], "σ²")) * math.log10(2) / 2
+
+
 def _label(cell: Cell) -> str:
     names = {"lam": "λ", "alpha": "α", "C": "C", "p": "p"}
     parts = [f"{names[name]} = {text}" for name, text in cell.labels.items() if name in names]
     return ", ".join(parts) or "interpolation"
 
 
-def _drawable(value: Any) -> float:
+def _drawable(value: float | Decimal | None) -> float:
     return float(value) if value is not None and abs(float(value)) < _LARGEST_DRAWN else math.nan
 
 
-def _typical(sweep: Sweep) -> float:
+def _typical(sweep: SweptCells) -> float:
     return min(to_float(max(map(abs, sweep.problem.targets))), _LARGEST_DRAWN) or 1.0

@@ -1,83 +1,44 @@
 """A finished sweep, as cells, arrays, JSON and rows of text."""
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from kernlim.core.conventions import Ridge
-from kernlim.core.data import Points, count
+from kernlim.core.data import count
 from kernlim.core.errors import InputError, shorten
 from kernlim.core.exact import write_number
-from kernlim.core.problem import Problem
-from kernlim.core.quantities import QUANTITIES
-from kernlim.workflows import formats
-from kernlim.workflows.grids import GridValue
+from kernlim.model.quantities import QUANTITIES
+from kernlim.workflows.render import formats
+from kernlim.workflows.render.results import Sheet
+from kernlim.workflows.sweeping.cell import Cell, SweptCells
+from kernlim.workflows.sweeping.plot import plot_sweep
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-@dataclass(frozen=True)
-class Cell:
-    """One width and one ridge. `labels` are their values as the user spelled them.
+class Sweep(SweptCells):
+    """Certified values over a grid, as `sweep` returns them. Iterating gives the cells.
 
-    `results`, `enclosures` and `float64` are those of a reference file. They are empty if the
-    cell could not be computed, and `error` then says why.
+    Attributes
+    ----------
+    cells : list of lists of Cell
+        A row for each ridge, and in it a cell for each σ.
+    problem, at, digits, unlimited
+        What was asked.
+    header : dict
+        The part of a reference file that all cells share.
+    reused : int
+        How many cells came from the cache.
     """
-
-    labels: dict[str, str]
-    sigma: GridValue
-    ridge: Ridge
-    results: dict[str, Any] = field(default_factory=dict)
-    enclosures: dict[str, Any] = field(default_factory=dict)
-    float64: dict[str, Any] = field(default_factory=dict)
-    ranges: dict[str, Any] = field(default_factory=dict)
-    error: str | None = None
-
-    def to_json(self) -> dict[str, Any]:
-        return {
-            "labels": self.labels,
-            **exact_parameters(self.sigma, self.ridge),
-            "results": self.results,
-            "enclosures": self.enclosures,
-            "float64": self.float64,
-            **({"ranges": self.ranges} if self.ranges else {}),
-            "error": self.error,
-        }
-
-
-def exact_parameters(sigma: GridValue, ridge: Ridge) -> dict[str, str]:
-    """The keys of a reference file's problem that differ from cell to cell."""
-    numbers = {"sigma_squared": sigma.number**2, "alpha": ridge.alpha, "p": ridge.p}
-    return {name: write_number(number) for name, number in numbers.items()}
-
-
-@dataclass(frozen=True, repr=False)
-class Sweep:
-    """`cells` has a row for each ridge, and in it a cell for each σ.
-
-    `header` is the part of a reference file that all cells share. `reused` counts the cells that
-    came from the cache.
-    """
-
-    problem: Problem
-    at: Points
-    digits: int
-    header: dict[str, Any]
-    cells: list[list[Cell]]
-    reused: int = field(compare=False)
-    unlimited: bool = field(compare=False)
-
-    def __iter__(self) -> Iterator[Cell]:
-        return (cell for row in self.cells for cell in row)
 
     @property
     def failed(self) -> list[Cell]:
+        """The cells that hold an error."""
         return [cell for cell in self if cell.error]
 
     def to_numpy(self, quantity: str = "predict") -> NDArray[np.float64]:
@@ -93,12 +54,11 @@ class Sweep:
         raise InputError(f"This sweep has no {shorten(quantity)}; add it to the quantities.")
 
     def to_json(self) -> dict[str, Any]:
+        """What `kernlim sweep --format json` writes."""
         return self.header | {"cells": [cell.to_json() for cell in self]}
 
     def plot(self, path: Path | str | None = None) -> "Figure":
         """Draw the approach to the flat limit, and save it if `path` is given."""
-        from kernlim.workflows.sweeping.plot import plot_sweep
-
         return plot_sweep(self, path)
 
     def rows(
@@ -126,9 +86,10 @@ class Sweep:
         return header + extra, rows
 
     def table(self, names: Sequence[str] | None = None) -> str:
+        """The rows as aligned text. `names` are those of the coordinates."""
         reading = self.header["problem"]["reading"]
-        status = f"# {count(self.digits, 'digit')}, proved; reading: {reading}\n"
-        return formats.aligned(*self.rows(names)) + status
+        status = f"{count(self.digits, 'digit')}, proved; reading: {reading}"
+        return Sheet([self.rows(names)], [status]).as_table()
 
     def __repr__(self) -> str:
         ridges, widths = count(len(self.cells), "ridge"), count(len(self.cells[0]), "width")

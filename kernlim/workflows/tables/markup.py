@@ -8,10 +8,11 @@ import posixpath
 import re
 import zipfile
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cache
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
+from kernlim.core.caching import cached_property
 from kernlim.core.errors import InputError, LimitError, shorten
 from kernlim.workflows.tables.source import check_bytes
 from kernlim.workflows.tables.table import column_letters

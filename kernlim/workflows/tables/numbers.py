@@ -3,11 +3,11 @@
 import itertools
 import re
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Any
 
 from flint import fmpq
 
+from kernlim.core.caching import cached_property
 from kernlim.core.errors import InputError, shorten
 from kernlim.core.exact import read_number, to_float
 from kernlim.core.progress import stage

@@ -2,7 +2,6 @@
 
 import gzip
 import io
-import json
 import re
 import sys
 import zlib
@@ -11,7 +10,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from kernlim.core.errors import InputError, LimitError, printable
-from kernlim.workflows.files import STANDARD_STREAM, explained
+from kernlim.core.files import STANDARD_STREAM, explained
 
 MAX_FILE_BYTES = 500_000_000
 
@@ -66,9 +65,7 @@ def decode(file: str, data: bytes) -> str:
     # Only a text that is empty makes the library log a warning.
     if not data.strip(b"\xef\xbb\xbf\xff\xfe\0"):
         return ""
-    # JSON's rule tells UTF-16 and UTF-32 by their zero bytes, and calls all else UTF-8.
-    encodings = [json.detect_encoding(data), "cp1252", "latin-1"]
-    text = UnicodeDammit(data, user_encodings=encodings).unicode_markup or ""
+    text = UnicodeDammit(data, user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup or ""
     if "\0" in text:
         raise InputError(
             f"{file} is not a text table, a workbook or a .npy file. If it is an archive, unpack "

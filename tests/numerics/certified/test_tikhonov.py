@@ -9,7 +9,7 @@ from sklearn.gaussian_process.kernels import RBF, ConstantKernel, Matern, WhiteK
 from sklearn.kernel_ridge import KernelRidge
 
 import kernlim as kl
-from kernlim.core.quantities import QUANTITIES
+from kernlim.model.quantities import QUANTITIES
 from kernlim.theory.kernels import KERNELS
 
 x = np.linspace(0, 1, 12)

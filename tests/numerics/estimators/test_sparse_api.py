@@ -14,7 +14,7 @@ from sklearn.utils.estimator_checks import check_estimator
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import kernlim as kl
-from kernlim.numerics.estimators.threads import one_blas_thread
+from kernlim.numerics.estimators.floats.threads import one_blas_thread
 
 SLMC = kl.SparseLargeMarginClassifier
 ESTIMATORS = [

@@ -10,8 +10,8 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC, NuSVC, OneClassSVM
 
 import kernlim as kl
-from kernlim.numerics.estimators import direct
-from kernlim.numerics.estimators.quadratic import LeastSquares
+from kernlim.numerics.estimators.inner.quadratic import LeastSquares
+from kernlim.numerics.estimators.search import direct
 
 SLMC = kl.SparseLargeMarginClassifier
 X, y = make_moons(300, noise=0.25, random_state=0)

@@ -11,11 +11,12 @@ from hypothesis import strategies as st
 from sympy import Rational as Q
 
 import kernlim as kl
-from kernlim.numerics.limits import basis, deciding, solution
 from kernlim.numerics.limits.results import Term, sigma
-from kernlim.proofs_check.approach import SIGMA, digits_needed, require_approach
-from kernlim.proofs_check.limit_cases import VALID_KERNELS, any_points, powers, vectors
-from kernlim.proofs_check.registry import RefutedError
+from kernlim.numerics.limits.series import basis
+from kernlim.numerics.limits.square import leading_terms, solution
+from kernlim.proofs_check.oracles.approach import SIGMA, digits_needed, require_approach
+from kernlim.proofs_check.runner.registry import RefutedError
+from kernlim.proofs_check.strategies.limit_cases import VALID_KERNELS, any_points, powers, vectors
 
 x1, x2 = sympy.symbols("x1 x2")
 GRID = [(i, j) for i in range(3) for j in range(3)]
@@ -47,7 +48,7 @@ def test_every_route_approaches_certified_values_at_its_rate(cheap, banded_from,
         "bias": data.draw(st.booleans()),
     }
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(deciding, "_CHEAP", cheap)
+        patch.setattr(leading_terms, "_CHEAP", cheap)
         patch.setattr(solution, "BANDED_FROM", banded_from)
         targets, at = data.draw(vectors(len(points))), data.draw(vectors(dim))
         check_against_finite_width(points, targets, at, **model)
@@ -92,7 +93,7 @@ def test_the_route_that_is_linear_in_n(kernel, p):
     for points in (draw.integers(-4, 5, (24, 2)), np.outer(draw.integers(-4, 5, 24), [1, 2])):
         targets = draw.integers(-3, 4, 24)
         limit, _ = check_against_finite_width(points, targets, (1, "1/3"), kernel=kernel, p=p)
-        assert limit._decider.depths.basis().cap is not None
+        assert limit._truncation.basis().cap is not None
 
 
 def test_a_wrong_coefficient_or_rate_is_noticed():
@@ -142,7 +143,7 @@ def test_balls_contain_the_exact_limit(monkeypatch):
     draw = np.random.default_rng(2)
     X, y = draw.integers(0, 50, (28, 2)), draw.integers(0, 9, 28)
     (exact,) = kl.flat_limit(X, y).predict([(7, 9)])
-    monkeypatch.setattr(deciding, "_CHEAP", 0)
+    monkeypatch.setattr(leading_terms, "_CHEAP", 0)
     (rounded,) = kl.flat_limit(X, y, digits=40).predict([(7, 9)])
     for term, ball in zip(exact.terms, rounded.terms, strict=True):
         low, high = ball.coefficient.enclosure

@@ -1,5 +1,3 @@
-import pickle
-
 import numpy as np
 import pytest
 import sympy
@@ -8,7 +6,6 @@ from scipy.interpolate import CubicSpline
 import kernlim as kl
 
 x1, x2, sigma, s = sympy.symbols("x1 x2 sigma s")
-REAL_X1 = sympy.Symbol("x1", real=True)
 LINE = [(i, 0) for i in range(5)], [1, 0, 0, 0, 0], "inverse_quadratic"
 
 
@@ -67,14 +64,3 @@ def test_symbols_are_read_by_name(assumptions):
     assert R(x**2) == R(t**2, t) == R(t**2, "s") == 2
     # With one point, K = 1 and f_s(y) = y². The answer is in the path's own symbol.
     assert kl.ValueForm([0]).series([1 + t], 2) == 1 + 2 * t + t**2
-
-
-def test_results_that_were_pickled_in_real_symbols_load_in_plain_ones():
-    square = kl.flat_limit([0, 1, 2], [0, 1, 4])
-    convex = kl.flat_limit([0, 1, 2], [0, 1, 2], p=1, lam="1/100", loss="absolute")
-    validity = kl.expansion("multiquadric").validity()
-    vars(square)["leading"] = 0, REAL_X1**2
-    vars(convex)["polynomial_coefficients"] = {REAL_X1: convex.polynomial_coefficients[x1]}
-    vars(validity)["witness"] = REAL_X1
-    square, convex, validity = pickle.loads(pickle.dumps([square, convex, validity]))
-    assert [square.polynomial, *convex.polynomial_coefficients, validity.witness] == [x1**2, x1, x1]

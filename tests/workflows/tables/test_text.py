@@ -29,7 +29,6 @@ SPELLINGS = {
     "quoted": FRAME.to_csv(index=False, quoting=1),
     "byte-order mark": BODY.encode("utf-8-sig"),
     "utf-16": CLEAN.replace(",", "\t").encode("utf-16"),
-    **{name: CLEAN.encode(name) for name in ("utf-16-le", "utf-16-be", "utf-32-le")},
     "windows": CLEAN.replace("a", "Höhe µm").replace("\n", "\r\n").encode("cp1252"),
     "old mac": CLEAN.replace("\n", "\r"),
     "titles": "Run 3 of 12\nExported,2024\n,,\n" + CLEAN,

@@ -1,31 +1,35 @@
 """Certify one quantity of a convex loss: raise the precision, and settle zeros and ties."""
 
 import contextlib
-import functools
 import math
 from collections.abc import Sequence
 from dataclasses import replace
 
 from flint import fmpq
 
-from kernlim.core import cost
 from kernlim.core.bounds import Work
+from kernlim.core.caching import cached_property
 from kernlim.core.context import working_precision
 from kernlim.core.data import Point
-from kernlim.core.problem import Problem
-from kernlim.numerics.certified.arrays import identity
+from kernlim.model.problem import Problem
+from kernlim.numerics.arithmetic import cost
+from kernlim.numerics.arithmetic.arrays import identity
+from kernlim.numerics.arithmetic.precision import (
+    CHASE_SECONDS,
+    EXTRA_BITS,
+    TOO_FEW_BITS,
+    bits_for,
+)
+from kernlim.numerics.certified.certify import Answer
 from kernlim.numerics.certified.convex import expansion
 from kernlim.numerics.certified.convex.fit import Fit
-from kernlim.numerics.certified.convex.machine import Machine
-from kernlim.numerics.certified.convex.mirror import Mirror
 from kernlim.numerics.certified.convex.piecewise import PiecewiseFit, is_constant
+from kernlim.numerics.certified.convex.problem import ConvexProblem
+from kernlim.numerics.certified.convex.sign_symmetry import SignSymmetry
 from kernlim.numerics.certified.convex.smooth import SmoothFit, require_minimiser
-from kernlim.numerics.certified.precision import CHASE_SECONDS, EXTRA_BITS, NeedsPrecisionError
 from kernlim.numerics.certified.ranges import Range, Span, certify_spans
-from kernlim.numerics.certified.routes.base import Estimate
-from kernlim.numerics.certified.routes.planner import DENSE_PREMIUM, FAST_ATTEMPTS, Answer
-from kernlim.numerics.certified.values import bits_for
-from kernlim.theory.losses import Loss
+from kernlim.numerics.certified.square.routes.base import RoutePlan
+from kernlim.numerics.certified.square.routes.planner import DENSE_PREMIUM, FAST_ATTEMPTS
 
 _ZERO: Span = fmpq(0), fmpq(0)
 
@@ -33,23 +37,23 @@ _ZERO: Span = fmpq(0), fmpq(0)
 class ConvexEngine:
     """Keeps its last `fit`, made with `bits` bits, for the next quantity."""
 
-    def __init__(self, problem: Problem, loss: Loss, unlimited: bool) -> None:
-        self.machine = Machine(problem, loss, unlimited)
+    def __init__(self, problem: Problem, unlimited: bool) -> None:
+        self.convex, loss = ConvexProblem(problem, unlimited), problem.loss
         self.fit: Fit | None = None
         self.bits = 0
         self._cheapest_work(64).require(unlimited)
-        self._constant = loss.piecewise and is_constant(self.machine)
+        self._constant = loss.piecewise and is_constant(self.convex)
         if not loss.piecewise:
-            require_minimiser(self.machine)
+            require_minimiser(self.convex)
 
     def precision(self, accuracy: int) -> int:
         """The gap of a loss with kinks is linear in the error, so it needs the bits twice."""
-        lost = self.machine.lost_bits
-        return 3 * lost + (2 * accuracy if self.machine.loss.piecewise else accuracy) + 64
+        lost = self.convex.lost_bits
+        return 3 * lost + (2 * accuracy if self.convex.loss.piecewise else accuracy) + 64
 
-    def _plan(self, bits: int, attempts: int = 0) -> Estimate | None:
+    def _plan(self, bits: int, attempts: int = 0) -> RoutePlan | None:
         """The expansion, unless the dense matrix is cheaper or due its turn after `attempts`."""
-        plan, dense = expansion.estimate(self.machine, bits), self.machine.work(bits)
+        plan, dense = expansion.estimate(self.convex, bits), self.convex.work(bits)
         premium = DENSE_PREMIUM if attempts >= FAST_ATTEMPTS else 1
         if plan is None or (dense.allowed and dense.seconds <= premium * plan.work.seconds):
             return None
@@ -57,47 +61,47 @@ class ConvexEngine:
 
     def _cheapest_work(self, bits: int, attempts: int = 0) -> Work:
         plan = self._plan(bits, attempts)
-        return plan.work if plan else self.machine.work(bits)
+        return plan.work if plan else self.convex.work(bits)
 
     def fit_with(self, bits: int, attempts: int = 0) -> Fit:
-        plan, machine, last = self._plan(bits, attempts), self.machine, self.fit
+        plan, convex, last = self._plan(bits, attempts), self.convex, self.fit
         if self.fit is None or self.bits < bits or (attempts and self.fit.expansion and not plan):
             with working_precision(bits):
-                features = expansion.Expansion(machine, plan.depth) if plan else None
-                if machine.loss.piecewise:
+                features = expansion.FeatureMatrix(convex, plan.depth) if plan else None
+                if convex.loss.piecewise:
                     start = last.solution if isinstance(last, PiecewiseFit) else None
-                    self.fit = PiecewiseFit(machine, features or machine.matrix(), start)
+                    self.fit = PiecewiseFit(convex, features or convex.matrix(), start)
                 else:
                     earlier = last if isinstance(last, SmoothFit) else None
-                    self.fit = SmoothFit(machine, earlier, features)
+                    self.fit = SmoothFit(convex, earlier, features)
             self.bits = bits
         return self.fit
 
-    @functools.cached_property
+    @cached_property
     def _exact_fit(self) -> PiecewiseFit | None:
         if self._constant:
-            return PiecewiseFit(self.machine, None)
-        if not self.machine.loss.piecewise or self.machine.exact_matrix is None:
+            return PiecewiseFit(self.convex, None)
+        if not self.convex.loss.piecewise or self.convex.exact_matrix is None:
             return None
         start = self.fit.solution if isinstance(self.fit, PiecewiseFit) else None
-        return PiecewiseFit(self.machine, self.machine.exact_matrix, start)
+        return PiecewiseFit(self.convex, self.convex.exact_matrix, start)
 
     def best_fit(self, digits: int) -> tuple[Fit, int]:
         """The surest solution found so far, and the most bits that its equations can need."""
         bits = max(self.bits, self.precision(bits_for(digits)))
         exact = vars(self).get("_exact_fit")
-        if self._constant and self.machine.strict:
+        if self._constant and self.convex.strict:
             # The multipliers cancel at each point, whichever definite matrix stands for Q.
-            exact = PiecewiseFit(self.machine, identity(self.machine.size))
+            exact = PiecewiseFit(self.convex, identity(self.convex.size))
         if exact is not None and exact.solution is not None:
-            return exact, bits + 2 * self.machine.system.condition_bits * self.machine.strict
+            return exact, bits + 2 * self.convex.system.condition_bits * self.convex.strict
         return self.fit_with(bits), bits
 
     def compute(self, name: str, at: Sequence[Point], digits: int) -> Answer:
-        machine, attempts = self.machine, 0
-        if name == "coefficients" and not machine.strict:
+        convex, attempts = self.convex, 0
+        if name == "coefficients" and not convex.strict:
             # Balls cannot tell how a singular matrix leaves the coefficients open.
-            exact = machine.loss.piecewise and machine.exact_matrix is not None
+            exact = convex.loss.piecewise and convex.exact_matrix is not None
         else:
             exact = self._constant
 
@@ -114,7 +118,7 @@ class ConvexEngine:
                 return self._by_symmetry(fit, name, at, spans)
 
         def exactly(indices: list[int]) -> dict[int, Span]:
-            if self._exact_fit is None or (name == "coefficients" and not machine.strict):
+            if self._exact_fit is None or (name == "coefficients" and not convex.strict):
                 return {}
             with working_precision(64):
                 spans = _evaluate(self._exact_fit, name, at, thorough=False)
@@ -124,22 +128,22 @@ class ConvexEngine:
         def work(bits: int) -> Work:
             bits = self.precision(bits)
             if plan := self._plan(bits, attempts):
-                return plan.work + expansion.prediction_work(machine, plan, at)
-            return self.machine.work(bits) + cost.kernel_work(len(at) * machine.size, bits)
+                return plan.work + expansion.prediction_work(convex, plan, at)
+            return self.convex.work(bits) + cost.kernel_work(len(at) * convex.size, bits)
 
         first = bits_for(digits)
-        if not (machine.loss.piecewise or self._plan(self.precision(first))):
-            newton = cost.newton_by_matrix(machine.size, self.precision(first))
-            (work(first) + newton).require(machine.unlimited)
+        if not (convex.loss.piecewise or self._plan(self.precision(first))):
+            newton = cost.newton_by_matrix(convex.size, self.precision(first))
+            (work(first) + newton).require(convex.unlimited)
         found = certify_spans(
             enclose,
             digits,
             first,
             exactly,
             work=work,
-            unlimited=machine.unlimited,
-            well_posed=machine.strict,
-            extra_bits=EXTRA_BITS + 2 * machine.system.condition_bits,
+            unlimited=convex.unlimited,
+            well_posed=convex.strict,
+            extra_bits=EXTRA_BITS + 2 * convex.system.condition_bits,
         )
         value = found.values[0]
         if name == "bias" and not (exact or isinstance(value, Range)) and self._bias_varies():
@@ -153,15 +157,15 @@ class ConvexEngine:
 
         At large σ such a range is about as wide as 1/σ², or a low power of that.
         """
-        machine, start = self.machine, bits_for(1)
-        flat = math.ceil(max(64, 2 * machine.system.log2_width))
+        convex, start = self.convex, bits_for(1)
+        flat = math.ceil(max(64, 2 * convex.system.log2_width))
         for bits in (self.precision(start + power * flat) for power in (0, 1, 2, 4)):
             if self._cheapest_work(bits).seconds > CHASE_SECONDS and bits > self.bits:
                 break
-            with contextlib.suppress(NeedsPrecisionError, ZeroDivisionError):
+            with contextlib.suppress(*TOO_FEW_BITS):
                 fit = self.fit_with(bits)
                 with working_precision(self.bits):
-                    low, high = fit.offsets
+                    low, high = fit.biases
                     if low is None or high is None or low < high:
                         return True
                     if fit.has_unique_bias():
@@ -173,21 +177,21 @@ class ConvexEngine:
     ) -> list[Span]:
         """Put an exact 0 for each span that looks like one, if the data's symmetry proves it."""
         suspects = [i for i, span in enumerate(spans) if all(map(_may_be_zero, span))]
-        pairs = cost.kernel_work(self.machine.size * (self.machine.size + len(at)), 64)
-        if not (pairs.allowed or self.machine.unlimited):
+        pairs = cost.kernel_work(self.convex.size * (self.convex.size + len(at)), 64)
+        if not (pairs.allowed or self.convex.unlimited):
             return spans
-        if not suspects or not (mirror := Mirror(self.machine, fit.candidates())).balanced:
+        if not suspects or not (symmetry := SignSymmetry(self.convex, fit.candidates())).balanced:
             return spans
-        machine, proved = self.machine, []
-        if name == "coefficients" and machine.strict:
-            places = machine.rows.row_places[suspects]
+        convex, proved = self.convex, []
+        if name == "coefficients" and convex.strict:
+            places = convex.rows.row_places[suspects]
             proved = [
-                len(machine.rows.groups[point]) == 1 and mirror.cancels(point) for point in places
+                len(convex.rows.groups[point]) == 1 and symmetry.cancels(point) for point in places
             ]
         elif name == "norm":
-            proved = [all(mirror.vanishes(machine.rows.points))]
+            proved = [all(symmetry.vanishes(convex.rows.points))]
         elif name in ("predict", "bias") and fit.has_unique_bias():
-            proved = mirror.vanishes([at[i] for i in suspects]) if at else [True]
+            proved = symmetry.vanishes([at[i] for i in suspects]) if at else [True]
         zeros = {index for index, zero in zip(suspects, proved, strict=False) if zero}
         return [_ZERO if index in zeros else span for index, span in enumerate(spans)]
 
@@ -203,7 +207,8 @@ def _evaluate(fit: Fit, name: str, at: Sequence[Point], thorough: bool) -> list[
         case "coefficients":
             return fit.coefficients()
         case "bias":
-            return [fit.offsets]
-        case _:
+            return [fit.biases]
+        case "norm" | "objective":
             number = fit.norm() if name == "norm" else fit.objective()
             return [(number, number)]
+    raise NotImplementedError(name)

@@ -11,15 +11,15 @@ from collections.abc import Sequence
 import numpy as np
 from flint import arb
 
-from kernlim.core import cost
 from kernlim.core.bounds import Work
 from kernlim.core.data import Point
 from kernlim.core.progress import counted
-from kernlim.numerics.certified.arrays import Entries, each, plus_minus
-from kernlim.numerics.certified.convex.machine import Machine
-from kernlim.numerics.certified.qp import Hessian
-from kernlim.numerics.certified.routes.base import Estimate, Request
-from kernlim.numerics.certified.routes.features import Features, degree_for, tabulate
+from kernlim.numerics.arithmetic import cost
+from kernlim.numerics.arithmetic.arrays import Entries, each, plus_minus
+from kernlim.numerics.certified.convex.problem import ConvexProblem
+from kernlim.numerics.certified.square.routes.base import Request, RoutePlan
+from kernlim.numerics.certified.square.routes.features import Features, degree_for, tabulate
+from kernlim.numerics.optimize.qp import Hessian
 from kernlim.theory.monomials import count_monomials, monomials
 
 # Features serve test points up to this many times as far out as the data's corners.
@@ -27,41 +27,39 @@ _REACH = 4
 _CHUNK = 500
 
 
-def estimate(machine: Machine, bits: int) -> Estimate | None:
+def estimate(convex: ConvexProblem, bits: int) -> RoutePlan | None:
     """The degree that suits this precision, and its work; None if the expansion is of no use."""
-    if machine.system.kernel.name != "gaussian":
+    if not convex.system.kernel.is_gaussian:
         return None
-    system, lost = machine.system, machine.lost_bits
+    system, lost = convex.system, convex.lost_bits
     # A loss with curvature has a gap that is quadratic in the error, so half the bits do.
-    depth = (bits + lost) // 2 - 16 if machine.curved else bits - lost - 48
+    depth = (bits + lost) // 2 - 16 if convex.curved else bits - lost - 48
     degree = degree_for(system, Request(frozenset()), -depth)
-    if degree is None or (m := count_monomials(system.dim, degree)) > machine.size / 2:
+    if degree is None or (m := count_monomials(system.dim, degree)) > convex.size / 2:
         return None
-    work = cost.dual_by_features(len(machine.rows.pooled), m, machine.curved, bits)
-    return Estimate(bits, work, degree)
+    work = cost.dual_by_features(len(convex.rows.pooled), m, convex.curved, bits)
+    return RoutePlan(bits, work, degree)
 
 
-def near(machine: Machine, at: Sequence[Point]) -> Entries:
+def near(convex: ConvexProblem, at: Sequence[Point]) -> Entries:
     """Which test points the features serve. The others take a sum of kernel values each."""
-    unit_points = machine.system.in_box(at)
-    return np.asarray((unit_points * unit_points).sum(axis=1) <= _REACH**2 * machine.system.dim)
+    unit_points = convex.system.in_box(at)
+    return np.asarray((unit_points * unit_points).sum(axis=1) <= _REACH**2 * convex.system.dim)
 
 
-def prediction_work(machine: Machine, plan: Estimate, at: Sequence[Point]) -> Work:
-    far = len(at) - np.count_nonzero(near(machine, at))
-    work = cost.scalar_work(
-        4 * len(at) * count_monomials(machine.system.dim, plan.depth), plan.bits
-    )
-    return work + Work(far * cost.kernel_work(2 * machine.size, plan.bits).seconds)
+def prediction_work(convex: ConvexProblem, plan: RoutePlan, at: Sequence[Point]) -> Work:
+    far = len(at) - np.count_nonzero(near(convex, at))
+    work = cost.scalar_work(4 * len(at) * count_monomials(convex.system.dim, plan.depth), plan.bits)
+    return work + Work(far * cost.kernel_work(2 * convex.size, plan.bits).seconds)
 
 
-class Expansion:
+class FeatureMatrix:
     """Q at the distinct points, at the working precision. Φ's columns are of size `scales`."""
 
-    def __init__(self, machine: Machine, degree: int) -> None:
-        self.system, self._features = machine.system, Features(machine.system, degree)
+    def __init__(self, convex: ConvexProblem, degree: int) -> None:
+        self.system, self._features = convex.system, Features(convex.system, degree)
         self._basis = monomials(self.system.dim, degree)
-        self._unit = arb(machine.rate() * machine.problem.amplitude)
+        self._unit = arb(convex.rate() * convex.problem.amplitude)
         self.scales = each(arb.sqrt, self._features.weights(self._basis) * self._unit)
         self._dropped = (self._unit * self._features.tail(arb(self.system.dim))).sqrt().upper()
         self._phi = self._rows(self.system.unit_points, self._dropped)

@@ -1,6 +1,5 @@
 """What an approximate solution and its duality gap prove, whatever the loss."""
 
-import functools
 import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -8,14 +7,15 @@ from collections.abc import Sequence
 import numpy as np
 from flint import arb, fmpq
 
+from kernlim.core.caching import cached_property
 from kernlim.core.data import Point
 from kernlim.core.progress import counted
-from kernlim.numerics.certified.arrays import Entries, each, objects, zeros
-from kernlim.numerics.certified.convex.expansion import Expansion, near
-from kernlim.numerics.certified.convex.machine import Machine
-from kernlim.numerics.certified.qp import Hessian
+from kernlim.numerics.arithmetic.arrays import Entries, each, objects, zeros
+from kernlim.numerics.arithmetic.precision import Number
+from kernlim.numerics.certified.convex.expansion import FeatureMatrix, near
+from kernlim.numerics.certified.convex.problem import ConvexProblem
 from kernlim.numerics.certified.ranges import Span
-from kernlim.numerics.certified.values import Number
+from kernlim.numerics.optimize.qp import Hessian
 
 
 class Fit(ABC):
@@ -25,27 +25,27 @@ class Fit(ABC):
     method encloses the true quantity, and must be called at a working precision.
     """
 
-    machine: Machine
+    convex: ConvexProblem
     matrix: Hessian
-    expansion: Expansion | None = None
+    expansion: FeatureMatrix | None = None
     weights: Entries
     gap: Number
 
-    def _adopt(self, matrix: Entries | Expansion) -> None:
-        if isinstance(matrix, Expansion):
+    def _adopt(self, matrix: Entries | FeatureMatrix) -> None:
+        if isinstance(matrix, FeatureMatrix):
             self.matrix, self.expansion = matrix.hessian, matrix
         else:
             self.matrix = Hessian.dense(matrix)
 
-    @functools.cached_property
+    @cached_property
     def diagonal(self) -> Entries:
         if self.expansion is None:
             return self.matrix.main_diagonal()
-        return np.asarray(self.machine.system.prior(self.machine.rows.points) * self.machine.rate())
+        return np.asarray(self.convex.system.prior(self.convex.rows.points) * self.convex.rate())
 
     @property
     @abstractmethod
-    def offsets(self) -> Span:
+    def biases(self) -> Span:
         """The least and the greatest optimal bias."""
 
     @abstractmethod
@@ -65,7 +65,7 @@ class Fit(ABC):
 
     def candidates(self) -> list[int]:
         """The distinct points, without those whose multipliers are proved to be 0."""
-        return list(range(self.machine.size))
+        return list(range(self.convex.size))
 
     def pinned(self, thorough: bool) -> tuple[dict[int, fmpq], ...]:
         """At the least and the greatest bias: the values of the points proved to be on a kink."""
@@ -76,7 +76,7 @@ class Fit(ABC):
             return values
         return values + each(lambda r: arb(0, (r * self.gap).abs_upper().sqrt().upper()), reaches)
 
-    @functools.cached_property
+    @cached_property
     def _used(self) -> tuple[Entries, Entries]:
         """The points whose weight is not 0, and those weights."""
         used = np.flatnonzero([not arb(weight).is_zero() for weight in self.weights])
@@ -87,12 +87,12 @@ class Fit(ABC):
     def exact(self) -> bool:
         return self.expansion is None and isinstance(self.matrix.left[0, 0], fmpq)
 
-    @functools.cached_property
+    @cached_property
     def product(self) -> Entries:
         """Qu."""
         return objects(self.matrix.block_times(slice(None), *self._used))
 
-    @functools.cached_property
+    @cached_property
     def fitted(self) -> Entries:
         """h* at the distinct points."""
         return self._widened(self.product, self.diagonal)
@@ -102,10 +102,10 @@ class Fit(ABC):
         if not isinstance(self.gap, fmpq):
             root = arb(square).nonnegative_part().sqrt() + arb(0, self.gap.sqrt().upper())
             square = root * root
-        return square * self.machine.rate()
+        return square * self.convex.rate()
 
     def coefficients(self) -> list[Span]:
-        rate = self.machine.rate()
+        rate = self.convex.rate()
         return [
             (None if low is None else low * rate, None if high is None else high * rate)
             for low, high in self.multipliers()
@@ -113,7 +113,7 @@ class Fit(ABC):
 
     def predict(self, at: Sequence[Point], thorough: bool) -> list[Span]:
         """`thorough` spends a linear solve on values that are tiny or exactly known."""
-        places = [self.machine.find(point) for point in at]
+        places = [self.convex.find(point) for point in at]
         new = [point for point, place in zip(at, places, strict=True) if place is None]
         elsewhere = iter(self._elsewhere(new, thorough) if new else ())
         pinned = self.pinned(thorough) if len(new) < len(at) else ({}, {})
@@ -121,8 +121,8 @@ class Fit(ABC):
         for place in places:
             h = next(elsewhere) if place is None else self.fitted[place]
             low, high = (
-                known[place] if place in known else None if offset is None else h + offset
-                for known, offset in zip(pinned, self.offsets, strict=True)
+                known[place] if place in known else None if bias is None else h + bias
+                for known, bias in zip(pinned, self.biases, strict=True)
             )
             spans.append((low, high))
         return spans
@@ -130,27 +130,27 @@ class Fit(ABC):
     def _elsewhere(self, at: Sequence[Point], thorough: bool) -> Entries:
         if self.expansion is None:
             return self._by_kernel(at, thorough)
-        machine, values, served = self.machine, zeros(len(at)), near(self.machine, at)
+        convex, values, served = self.convex, zeros(len(at)), near(self.convex, at)
         if points := list(itertools.compress(at, served)):
-            reaches = machine.system.prior(points) * machine.rate()
+            reaches = convex.system.prior(points) * convex.rate()
             values[served] = self._widened(self.expansion.values(points, *self._used), reaches)
         for i in counted("Predicting far from the data", np.flatnonzero(~served).tolist()):
             (values[i],) = self._by_kernel([at[i]], thorough)
         return values
 
     def _by_kernel(self, at: Sequence[Point], thorough: bool) -> Entries:
-        machine, rate = self.machine, self.machine.rate()
-        gram = machine.system.cross_gram(at)
+        convex, rate = self.convex, self.convex.rate()
+        gram = convex.system.cross_gram(at)
         cross = gram.rationals() if self.exact else None
         cross = gram.balls() if cross is None else cross
         used, weights = self._used
         values: Entries = objects(cross[:, used] @ weights) * rate
         if isinstance(self.gap, fmpq):
             return values
-        values = self._widened(values, machine.reach(at, cross) * rate)
+        values = self._widened(values, convex.reach(at, cross) * rate)
         # The gap bounds the error in norm, which says nothing far from every training point.
         tiny = [i for i, value in enumerate(values) if value.contains(0)]
-        if thorough and tiny and machine.strict and (totals := self.try_totals()) is not None:
+        if thorough and tiny and convex.strict and (totals := self.try_totals()) is not None:
             for i, ball in zip(tiny, cross[tiny] @ totals * rate, strict=True):
                 values[i] = ball if ball.rad() < values[i].rad() else values[i]
         return values

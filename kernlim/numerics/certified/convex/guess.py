@@ -13,11 +13,11 @@ from flint import arb, fmpq
 
 from kernlim.core.exact import to_float
 from kernlim.core.progress import stage
-from kernlim.numerics.certified.arrays import Entries, each, objects, product, zeros
-from kernlim.numerics.certified.convex.expansion import Expansion
-from kernlim.numerics.certified.qp.arithmetic import Float64, convert_bounds, to_rational
-from kernlim.numerics.certified.qp.program import Array
-from kernlim.theory.losses import Term
+from kernlim.numerics.arithmetic.arrays import Entries, each, objects, product, zeros
+from kernlim.numerics.certified.convex.expansion import FeatureMatrix
+from kernlim.numerics.optimize.qp.arithmetic import Float64, convert_bounds, to_rational
+from kernlim.numerics.optimize.qp.program import Array
+from kernlim.theory.losses import RowLoss
 
 _NEIGHBOURS = 40
 _MAX_STEPS = 40
@@ -27,7 +27,7 @@ _SHARPEN = 8
 class _Rounded:
     """The primal on `features`, with `curvatures` in place of the terms' own."""
 
-    def __init__(self, terms: Sequence[Term], features: Entries, penalties: Array) -> None:
+    def __init__(self, terms: Sequence[RowLoss], features: Entries, penalties: Array) -> None:
         targets, lower, upper, curvatures, tubes = map(objects, zip(*terms, strict=True))
         floats = Float64()
         self.lower, self.upper = convert_bounds(floats, lower, -1), convert_bounds(floats, upper, 1)
@@ -100,7 +100,7 @@ class _Rounded:
 
 
 def guess(
-    terms: Sequence[Term], places: Array, expansion: Expansion, bias: bool
+    terms: Sequence[RowLoss], places: Array, expansion: FeatureMatrix, bias: bool
 ) -> tuple[Entries, list[int]]:
     """Multipliers in the box, and the rows that are nearest to changing piece."""
     features, variances = expansion.features()
@@ -121,7 +121,7 @@ def guess(
     return zeros(len(terms)), []
 
 
-def _in_box(term: Term, u: float) -> object:
+def _in_box(term: RowLoss, u: float) -> object:
     for end in (term.lower, term.upper):
         if end is not None and math.isclose(u, to_float(end), rel_tol=1e-14):
             return end

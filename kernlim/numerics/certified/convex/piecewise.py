@@ -1,15 +1,15 @@
 """The piecewise quadratic losses: from the QP solver's point to every optimal quantity."""
 
-import functools
 from typing import Any
 
 import numpy as np
 from flint import arb, ctx, fmpq
 
-from kernlim.core import cost
 from kernlim.core.bounds import Work
+from kernlim.core.caching import cached_property
 from kernlim.core.progress import counted
-from kernlim.numerics.certified.arrays import (
+from kernlim.numerics.arithmetic import cost
+from kernlim.numerics.arithmetic.arrays import (
     Entries,
     ball_matrix,
     entries,
@@ -17,31 +17,30 @@ from kernlim.numerics.certified.arrays import (
     objects,
     zeros,
 )
-from kernlim.numerics.certified.convex.dual import dual_program
-from kernlim.numerics.certified.convex.expansion import Expansion
+from kernlim.numerics.arithmetic.precision import NeedsPrecisionError, Number, dyadic
+from kernlim.numerics.certified.convex.dual_program import dual_program
+from kernlim.numerics.certified.convex.expansion import FeatureMatrix
 from kernlim.numerics.certified.convex.fit import Fit
 from kernlim.numerics.certified.convex.guess import guess
-from kernlim.numerics.certified.convex.machine import Machine
-from kernlim.numerics.certified.precision import NeedsPrecisionError
-from kernlim.numerics.certified.qp import Hessian, Program, Solution, solve_qp
-from kernlim.numerics.certified.qp.working import solve_near
+from kernlim.numerics.certified.convex.problem import ConvexProblem
 from kernlim.numerics.certified.ranges import Span
-from kernlim.numerics.certified.values import Number, dyadic
-from kernlim.theory.losses import Term, best_offsets
+from kernlim.numerics.optimize.qp import Hessian, Program, Solution, solve_qp
+from kernlim.numerics.optimize.qp.working import solve_near
+from kernlim.theory.losses import RowLoss, best_biases
 
 _ZERO = fmpq(0)
 # Up to this many points on a kink, proving that they are costs next to nothing.
 _CHEAP_SOLVE = 64
 
 
-def is_constant(machine: Machine) -> bool:
+def is_constant(convex: ConvexProblem) -> bool:
     """Whether one constant, which is 0 without a bias, is best at every distinct point."""
-    terms: list[list[Term]] = [[] for _ in machine.rows.points]
-    for pooled in machine.rows.pooled:
-        terms[pooled.point].append(pooled.term(machine.loss))
-    lows, highs = ([], []) if machine.problem.bias else ([_ZERO], [_ZERO])
+    terms: list[list[RowLoss]] = [[] for _ in convex.rows.points]
+    for pooled in convex.rows.pooled:
+        terms[pooled.point].append(pooled.loss(convex.loss))
+    lows, highs = ([], []) if convex.problem.bias else ([_ZERO], [_ZERO])
     for here in terms:
-        low, high = best_offsets(here, [_ZERO] * len(here))
+        low, high = best_biases(here, [_ZERO] * len(here))
         lows += [] if low is None else [low]
         highs += [] if high is None else [high]
         lows, highs = sorted(lows)[-1:], sorted(highs)[:1]
@@ -60,6 +59,11 @@ def _ends(number: Number) -> tuple[fmpq, fmpq]:
     return dyadic(ball.lower()), dyadic(ball.upper())
 
 
+def _tail(size: int, bias: bool) -> Entries:
+    """A row of ones, if there is a bias."""
+    return zeros(1 if bias else 0, size) + 1
+
+
 def _clamped(number: Number, low: fmpq, high: fmpq) -> Number:
     if number <= low or number >= high:
         return low if number <= low else high
@@ -70,84 +74,87 @@ class PiecewiseFit(Fit):
     """`matrix` is Q: balls, rationals or features. None stands for a problem that `is_constant`."""
 
     def __init__(
-        self, machine: Machine, matrix: Entries | Expansion | None, start: Solution | None = None
+        self,
+        convex: ConvexProblem,
+        matrix: Entries | FeatureMatrix | None,
+        start: Solution | None = None,
     ) -> None:
-        self.machine, rows = machine, machine.rows
-        self._terms = [pooled.term(machine.loss) for pooled in rows.pooled]
-        self._row_terms = [machine.loss.term(target) for target in machine.problem.targets]
-        self._curved = machine.curved
-        self._adopt(np.broadcast_to(zeros(1), (machine.size,) * 2) if matrix is None else matrix)
+        self.convex, rows = convex, convex.rows
+        self._terms = [pooled.loss(convex.loss) for pooled in rows.pooled]
+        self._row_terms = [convex.loss.at(target) for target in convex.problem.targets]
+        self._curved = convex.curved
+        self._adopt(np.broadcast_to(zeros(1), (convex.size,) * 2) if matrix is None else matrix)
         self.solution = None if matrix is None else self._solve(start)
-        self.weights = rows.totals(self.solution.x) if self.solution else zeros(machine.size)
+        self.weights = rows.totals(self.solution.x) if self.solution else zeros(convex.size)
         self.gap = self.solution.gap if self.solution else _ZERO
 
     def _solve(self, start: Solution | None) -> Solution:
-        places, bias = self.machine.rows.places, self.machine.problem.bias
+        places, bias = self.convex.rows.places, self.convex.problem.bias
         pooled = self.matrix.take(places)
-        program = dual_program(self._terms, pooled.left, pooled.right, [[1] * len(places)] * bias)
+        program = dual_program(self._terms, pooled.left, pooled.right, _tail(len(places), bias))
         if self.expansion is None:
             return solve_qp(program, start)
         if start is not None:
             return solve_near(program, start.state)
-        features, dim = len(self.expansion.scales), self.machine.system.dim
+        features, dim = len(self.expansion.scales), self.convex.system.dim
         crowded = cost.crowded_search(program.size, features, dim, ctx.prec)
         x, doubtful = guess(self._terms, places, self.expansion, bias)
-        return solve_near(program, x, doubtful, lambda: crowded.require(self.machine.unlimited))
+        return solve_near(program, x, doubtful, lambda: crowded.require(self.convex.unlimited))
 
     def objective(self) -> Number:
         if self.solution is not None:
             return -self.solution.value
-        level = _ends(self._some_offset)[0]
-        return sum((term.value(level) for term in self._terms), _ZERO)
+        bias = _ends(self._some_bias)[0]
+        return sum((term.value(bias) for term in self._terms), _ZERO)
 
-    @functools.cached_property
-    def offsets(self) -> Span:
-        if not self.machine.problem.bias:
+    @cached_property
+    def biases(self) -> Span:
+        if not self.convex.problem.bias:
             return _ZERO, _ZERO
         ends = [_ends(value) for value in self.fitted]
         error = max(high - low for low, high in ends) / 2
-        middles = [sum(ends[point], _ZERO) / 2 for point in self.machine.rows.places]
+        middles = [sum(ends[point], _ZERO) / 2 for point in self.convex.rows.places]
         low, high = (
             end if end is None or error == 0 else end + arb(0, arb(error).upper())
-            for end in best_offsets(self._terms, middles)
+            for end in best_biases(self._terms, middles)
         )
         return low, high
 
     @property
-    def _some_offset(self) -> Number:
+    def _some_bias(self) -> Number:
         """An optimal bias, off the ends of the range, where rows need not sit on a kink."""
-        low, high = self.offsets
+        low, high = self.biases
         if low is None:
             return _ZERO if high is None else high - 1
         return low + 1 if high is None else (low + high) / 2
 
-    @functools.cached_property
+    @cached_property
     def _values(self) -> list[tuple[fmpq, fmpq]]:
         """Bounds on one minimiser's value at each distinct point."""
-        return [_ends(value) for value in self.fitted + self._some_offset]
+        return [_ends(value) for value in self.fitted + self._some_bias]
 
-    @functools.cached_property
+    @cached_property
     def _allowed(self) -> Entries:
         """Bounds on each row's optimal multipliers, which must suit every minimiser."""
         allowed = zeros(len(self._row_terms), 2)
-        for group, (low, high) in zip(self.machine.rows.groups, self._values, strict=True):
+        for group, (low, high) in zip(self.convex.rows.groups, self._values, strict=True):
             for row in group:
                 term = self._row_terms[row]
                 allowed[row] = term.multipliers(high)[0], term.multipliers(low)[1]
         return allowed
 
-    @functools.cached_property
+    @cached_property
     def _sums(self) -> Entries:
-        return objects([self._allowed[group].sum(axis=0) for group in self.machine.rows.groups])
+        return objects([self._allowed[group].sum(axis=0) for group in self.convex.rows.groups])
 
-    @functools.cached_property
+    @cached_property
     def _open(self) -> Any:
         """The distinct points whose total multiplier the fitted value leaves open."""
         return np.flatnonzero(self._sums[:, 0] != self._sums[:, 1])
 
     def _kinks(self, point: int, low: fmpq, high: fmpq) -> set[fmpq]:
         """The fitted values from `low` to `high` at which this point's loss has a kink."""
-        terms = [self._row_terms[row] for row in self.machine.rows.groups[point]]
+        terms = [self._row_terms[row] for row in self.convex.rows.groups[point]]
         return {
             kink
             for term in terms
@@ -165,11 +172,11 @@ class PiecewiseFit(Fit):
     def totals(self) -> Entries:
         return self._totals
 
-    @functools.cached_property
+    @cached_property
     def _totals(self) -> Entries:
-        if isinstance(self.gap, fmpq) and self.machine.strict:
+        if isinstance(self.gap, fmpq) and self.convex.strict:
             return self.weights
-        totals, unknown, bias = self._sums[:, 0].copy(), self._open, self.machine.problem.bias
+        totals, unknown, bias = self._sums[:, 0].copy(), self._open, self.convex.problem.bias
         if self._curved:
             totals[unknown] = [arb(low).union(arb(high)) for low, high in self._sums[unknown]]
             return totals
@@ -190,14 +197,14 @@ class PiecewiseFit(Fit):
 
     def candidates(self) -> list[int]:
         rows = (self._allowed != 0).any(axis=1)
-        return sorted(set(self.machine.rows.row_places[rows].tolist()))
+        return sorted(set(self.convex.rows.row_places[rows].tolist()))
 
     def pinned(self, thorough: bool) -> tuple[dict[int, fmpq], ...]:
         if self._curved or self.exact:
             return {}, {}
         if (thorough or len(self._open) <= _CHEAP_SOLVE) and (inside := self._inside()):
             return ({point: self._kink(point) for point in inside},) * 2
-        return tuple(map(self._stopped_by, self.offsets))
+        return tuple(map(self._stopped_by, self.biases))
 
     def _inside(self) -> list[int]:
         """The points whose multiplier is proved to be off its bounds, which are on a kink."""
@@ -210,14 +217,14 @@ class PiecewiseFit(Fit):
 
     def _stopped_by(self, end: Number | None) -> dict[int, fmpq]:
         """The range of the bias ends where a point meets a kink. That point, if only one can."""
-        if end is None or not self.machine.problem.bias:
+        if end is None or not self.convex.problem.bias:
             return {}
         values = enumerate(map(_ends, self.fitted + end))
         near = [(point, kink) for point, ends in values for kink in self._kinks(point, *ends)]
         return dict(near) if len(near) == 1 else {}
 
     def has_unique_bias(self) -> bool:
-        low, high = self.offsets
+        low, high = self.biases
         if isinstance(low, fmpq) and low == high:
             return True
         if not self._curved:
@@ -235,10 +242,10 @@ class PiecewiseFit(Fit):
         if self._curved:
             balls = [low if low == high else arb(low).union(arb(high)) for low, high in allowed]
             unknown = [row for row, ball in enumerate(balls) if isinstance(ball, arb)]
-            if self.machine.problem.bias and len(unknown) == 1:
+            if self.convex.problem.bias and len(unknown) == 1:
                 balls[unknown[0]] = allowed[unknown[0], 0] - allowed[:, 0].sum()
             return [(ball, ball) for ball in balls]
-        if self.exact and not self.machine.strict:
+        if self.exact and not self.convex.strict:
             return self._by_linear_programs()
         spans: list[Span] = [(low, high) for low, high in allowed]
         totals = self.totals()
@@ -246,7 +253,7 @@ class PiecewiseFit(Fit):
             self._kink(point)
             least, most = self._sums[point]
             # The rows at one point share its total in any way that their bounds allow.
-            for row in self.machine.rows.groups[point]:
+            for row in self.convex.rows.groups[point]:
                 low, high = allowed[row]
                 if low != high:
                     ends = totals[point] - (most - high), totals[point] - (least - low)
@@ -255,17 +262,17 @@ class PiecewiseFit(Fit):
 
     def _by_linear_programs(self) -> list[Span]:
         """With a singular K, each multiplier's extremes among those with the same Qu and sum."""
-        machine, allowed = self.machine, self._allowed
-        assert machine.exact_matrix is not None
-        places = machine.rows.row_places
+        convex, allowed = self.convex, self._allowed
+        assert convex.exact_matrix is not None
+        places = convex.rows.row_places
         unknown = np.flatnonzero(allowed[:, 0] != allowed[:, 1])
         known = allowed[:, 0].copy()
         known[unknown] = _ZERO
-        ones = objects([[1] * machine.size] * machine.problem.bias).reshape(-1, machine.size)
-        equations = np.vstack([machine.exact_matrix[self._open], ones])
+        ones = _tail(convex.size, convex.problem.bias)
+        equations = np.vstack([convex.exact_matrix[self._open], ones])
         equations = equations[independent_columns(equations[:, self._open].T)]
         totals = equations @ self.weights - equations[:, places] @ known
-        Work(len(unknown) ** 2 * len(equations) * 1e-4).require(machine.unlimited)
+        Work(len(unknown) ** 2 * len(equations) * 1e-4).require(convex.unlimited)
         spans: list[Span] = [(low, high) for low, high in allowed]
         box, solution = (allowed[unknown, 0], allowed[unknown, 1]), None
         for row in counted("Finding the ranges of the coefficients", unknown):

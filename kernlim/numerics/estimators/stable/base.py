@@ -1,13 +1,13 @@
 """What every float64 route is given, and what it returns."""
 
-import functools
 import math
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 from scipy.spatial.distance import cdist
 
-from kernlim.numerics.estimators.float_kernel import Floats
+from kernlim.core.caching import cached_property
+from kernlim.numerics.estimators.floats.kernel import Floats
 from kernlim.numerics.estimators.stable.rounding import coordinate_noise, squared_norms
 
 
@@ -50,11 +50,11 @@ class RidgeSystem:
     def dim(self) -> int:
         return int(self.points.shape[1])
 
-    @functools.cached_property
+    @cached_property
     def box(self) -> tuple[Floats, Floats]:
         return self.points.min(axis=0), self.points.max(axis=0)
 
-    @functools.cached_property
+    @cached_property
     def centre(self) -> Floats:
         return (self.box[0] + self.box[1]) / 2
 
@@ -62,16 +62,16 @@ class RidgeSystem:
         """z = (x − centre)/σ"""
         return (points - self.centre) / self.sigma
 
-    @functools.cached_property
+    @cached_property
     def squares(self) -> Floats:
         """‖z‖² of each training point."""
         return squared_norms(self.standardized(self.points))
 
-    @functools.cached_property
+    @cached_property
     def radius(self) -> float:
         return math.sqrt(self.squares.max())
 
-    @functools.cached_property
+    @cached_property
     def sum_noise(self) -> float:
         """The relative error of ‖z‖², of ‖z − z′‖², and of z·z′ next to ‖z‖‖z′‖."""
         return coordinate_noise(self.dim)

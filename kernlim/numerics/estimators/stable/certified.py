@@ -9,7 +9,7 @@ from kernlim.core.context import working_precision
 from kernlim.core.errors import OutsideMethodError
 from kernlim.numerics.certified.tikhonov import Tikhonov
 from kernlim.numerics.certified.values import Value
-from kernlim.numerics.estimators.float_kernel import Floats
+from kernlim.numerics.estimators.floats.kernel import Floats
 
 _DIGITS = 17
 

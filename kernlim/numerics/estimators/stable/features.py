@@ -9,9 +9,9 @@ import math
 import numpy as np
 from scipy import special
 
-from kernlim.numerics.estimators.float_kernel import Floats
+from kernlim.numerics.estimators.floats.kernel import ROUNDING, Floats
 from kernlim.numerics.estimators.stable.base import Estimate, RidgeSystem
-from kernlim.numerics.estimators.stable.rounding import ROUNDING, squared_norms
+from kernlim.numerics.estimators.stable.rounding import squared_norms
 from kernlim.theory.monomials import factorial, monomial_values, monomials
 
 # The tail's series is summed up to this |z·z′|. Beyond it the tail is unknown.

@@ -18,12 +18,11 @@ from typing import NamedTuple
 import numpy as np
 
 from kernlim.core.bounds import Work
-from kernlim.numerics.estimators.float_kernel import Floats, blocks
+from kernlim.numerics.estimators.floats.kernel import ROUNDING, Floats, blocks
 from kernlim.numerics.estimators.stable.base import Estimate, RidgeSystem
 from kernlim.numerics.estimators.stable.features import Features, times_envelope
 from kernlim.numerics.estimators.stable.graded_factor import GradedFactor
 from kernlim.numerics.estimators.stable.rounding import (
-    ROUNDING,
     coordinate_noise,
     long_sum_noise,
     norms,

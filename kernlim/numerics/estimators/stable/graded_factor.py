@@ -10,12 +10,11 @@ import math
 import numpy as np
 from scipy.linalg import cho_solve, lapack, qr, solve_triangular
 
-from kernlim.numerics.estimators.float_kernel import Floats, blocks
+from kernlim.numerics.estimators.floats.kernel import ROUNDING, Floats, blocks
 from kernlim.numerics.estimators.stable.base import DeclinedError
 from kernlim.numerics.estimators.stable.features import Features
 from kernlim.numerics.estimators.stable.rounding import (
     ALIGNED,
-    ROUNDING,
     SMALL,
     frobenius,
     inner_products,

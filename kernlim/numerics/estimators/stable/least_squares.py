@@ -18,7 +18,7 @@ import numpy as np
 from scipy.linalg import blas, lapack, solve_triangular
 
 from kernlim.core.bounds import Work
-from kernlim.numerics.estimators.float_kernel import Floats
+from kernlim.numerics.estimators.floats.kernel import ROUNDING, Floats
 from kernlim.numerics.estimators.stable.base import DeclinedError, Estimate, RidgeSystem
 from kernlim.numerics.estimators.stable.features import (
     Features,
@@ -27,7 +27,6 @@ from kernlim.numerics.estimators.stable.features import (
     times_envelope,
 )
 from kernlim.numerics.estimators.stable.rounding import (
-    ROUNDING,
     SMALL,
     long_sum_noise,
     norms,

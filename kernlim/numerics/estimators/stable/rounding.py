@@ -10,9 +10,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from kernlim.numerics.estimators.float_kernel import Floats
+from kernlim.numerics.estimators.floats.kernel import ROUNDING, Floats
 
-ROUNDING = 2.0**-53
 # The share of a worst case that is counted, before the safety factor.
 ALIGNED = 0.25
 # An expansion in powers of the rounding is trusted only if that moves the system by less than this.

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from kernlim.numerics.estimators.float_kernel import Floats, blocks
-from kernlim.numerics.estimators.stable.rounding import PROBES, ROUNDING, frobenius
+from kernlim.numerics.estimators.floats.kernel import ROUNDING, Floats, blocks
+from kernlim.numerics.estimators.stable.rounding import PROBES, frobenius
 
 # Equal entries of a row are counted on one column in so many.
 _SAMPLED = 4

@@ -1,19 +1,19 @@
 """Limits that are irrational: a smooth loss, or a kernel whose series is not rational."""
 
-import functools
 import math
 from abc import ABC, abstractmethod
 
 import numpy as np
 from flint import arb, ctx, fmpq
 
-from kernlim.core import cost
 from kernlim.core.bounds import Work
+from kernlim.core.caching import cached_property
 from kernlim.core.context import working_precision
 from kernlim.core.data import group_equal
 from kernlim.core.errors import CertificationError
 from kernlim.core.exact import log2
-from kernlim.numerics.certified.arrays import (
+from kernlim.numerics.arithmetic import cost
+from kernlim.numerics.arithmetic.arrays import (
     Entries,
     each,
     identity,
@@ -22,14 +22,19 @@ from kernlim.numerics.certified.arrays import (
     objects,
     zeros,
 )
-from kernlim.numerics.certified.convex.newton import Regression
-from kernlim.numerics.certified.precision import NeedsPrecisionError
-from kernlim.numerics.certified.qp import Hessian, InfeasibleError, Program, Solution, solve_qp
+from kernlim.numerics.arithmetic.matrices import inverse, multiply
+from kernlim.numerics.arithmetic.precision import (
+    NeedsPrecisionError,
+    Number,
+    bits_for,
+    rising_precisions,
+)
 from kernlim.numerics.certified.ranges import NoMinimiserError, Span, certify_spans
-from kernlim.numerics.certified.values import Number, Value, bits_for
+from kernlim.numerics.certified.values import Value
 from kernlim.numerics.limits.convex.exact import solve_limit
-from kernlim.numerics.limits.convex.model import Model
-from kernlim.numerics.limits.matrices import inverse, multiply
+from kernlim.numerics.limits.convex.problem import PolynomialProblem
+from kernlim.numerics.optimize.newton import Regression
+from kernlim.numerics.optimize.qp import Hessian, InfeasibleError, Program, Solution, solve_qp
 from kernlim.theory.algebra import to_sympy
 from kernlim.theory.expansion import polynomial_expression
 
@@ -39,7 +44,7 @@ _MAX_SHOWN = 80
 class EnclosedMinimiser(ABC):
     """A minimiser that is unique, but for free polynomials that vanish on all the points."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: PolynomialProblem) -> None:
         self.model = model
         sizes = [log2(size) for size in abs(model.values).max(axis=0) if size != 0]
         ridge = log2(model.problem.ridge.alpha / model.problem.amplitude)
@@ -91,8 +96,8 @@ class IsolatedMinimiser(EnclosedMinimiser):
     _last: Solution | None = None
 
     def _enclose(self) -> tuple[Entries, Entries, Number]:
-        for doubling in range(4):
-            with working_precision(ctx.prec << doubling):
+        for bits in rising_precisions(ctx.prec, 8 * ctx.prec):
+            with working_precision(bits):
                 self._last, to_weights, lower = solve_limit(self.model, self._last)
                 if (found := self._last.isolate()) is not None:
                     theta = np.concatenate([found.multipliers, to_weights @ found.x])
@@ -108,7 +113,7 @@ class SmoothMinimiser(EnclosedMinimiser):
 
     _guess: Entries | None = None
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: PolynomialProblem) -> None:
         super().__init__(model)
         self._targets = objects([pooled.target for pooled in model.rows.pooled])
         self._counts = objects([pooled.count for pooled in model.rows.pooled])
@@ -144,7 +149,7 @@ class SmoothMinimiser(EnclosedMinimiser):
         scales = midpoints(scales)
         penalties = np.concatenate([zeros(len(model.determined)), 1 / variances]) * scales * scales
         problem = Regression(model.loss, features * scales, penalties, self._targets, self._counts)
-        theta, self._guess = problem.minimise(self._guess), None
+        theta, self._guess = problem.approx_minimiser(self._guess), None
         box = theta + arb(0, (max(abs(theta)) + 1).upper() * arb(2) ** -(ctx.prec // 2))
         gradient = problem.gradient(theta, problem.fitted(theta), problem.penalties)
         weights = problem.rows(2, problem.fitted(box))
@@ -158,7 +163,7 @@ class SmoothMinimiser(EnclosedMinimiser):
             problem.objective(root, problem.fitted(root), problem.penalties),
         )
 
-    @functools.cached_property
+    @cached_property
     def _subspace(self) -> Entries:
         """Columns whose span holds the minimiser, and reflects the data's symmetries.
 

@@ -3,23 +3,25 @@
 import numpy as np
 from flint import fmpq
 
-from kernlim.numerics.certified.arrays import Entries, objects
-from kernlim.numerics.certified.convex.dual import dual_program
-from kernlim.numerics.certified.qp import Solution, solve_qp
+from kernlim.numerics.arithmetic.arrays import Entries, objects
+from kernlim.numerics.arithmetic.matrices import multiply
+from kernlim.numerics.certified.convex.dual_program import dual_program
 from kernlim.numerics.certified.ranges import Span
-from kernlim.numerics.limits.convex.model import Model, null_space
 from kernlim.numerics.limits.convex.polyhedron import Polyhedron
-from kernlim.numerics.limits.matrices import multiply
+from kernlim.numerics.limits.convex.problem import PolynomialProblem, null_space
+from kernlim.numerics.optimize.qp import Solution, solve_qp
 from kernlim.theory.losses import Interval
 
 _ZERO = fmpq(0)
 
 
-def solve_limit(model: Model, start: Solution | None = None) -> tuple[Solution, Entries, Entries]:
+def solve_limit(
+    model: PolynomialProblem, start: Solution | None = None
+) -> tuple[Solution, Entries, Entries]:
     """The dual's solution, the matrix that takes its u to w, and the L that takes w onwards."""
     lower, variances = model.penalty()
     free, penalised = np.hsplit(model.features(model.values, lower), [len(model.determined)])
-    terms = [pooled.term(model.loss) for pooled in model.rows.pooled]
+    terms = [pooled.loss(model.loss) for pooled in model.rows.pooled]
     to_weights = (penalised * variances).T
     return solve_qp(dual_program(terms, penalised, to_weights, free.T), start), to_weights, lower
 
@@ -31,7 +33,7 @@ class ExactMinimisers:
     that suits the optimal multipliers, so the minimisers form a polyhedron.
     """
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: PolynomialProblem) -> None:
         self.model = model
         solution, to_weights, self._lower = solve_limit(model)
         self.objective = -solution.value
@@ -40,7 +42,7 @@ class ExactMinimisers:
         fitted = multiply(features, self._theta[:, None])[:, 0]
         room: list[Interval] = []
         for pooled, u, value in zip(model.rows.pooled, solution.x, fitted, strict=True):
-            low, high = pooled.term(model.loss).fitted(u)
+            low, high = pooled.loss(model.loss).fitted(u)
             room.append(
                 (None if low is None else low - value, None if high is None else high - value)
             )

@@ -1,72 +1,74 @@
 """The public face of a convex loss's flat limit."""
 
-import functools
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import sympy
 from flint import fmpq
 
 from kernlim.core.bounds import DEFAULT_DIGITS, check_count
+from kernlim.core.caching import cached_property
 from kernlim.core.errors import InputError
-from kernlim.core.labels import Classes
-from kernlim.numerics.certified.arrays import Entries, identity
+from kernlim.model.labels import Classes
+from kernlim.model.reader import read_test_points, require_ridge
+from kernlim.model.structure import Structure
+from kernlim.numerics.arithmetic.arrays import Entries, identity
+from kernlim.numerics.arithmetic.precision import Number
 from kernlim.numerics.certified.ranges import NotUniqueError, Range
-from kernlim.numerics.certified.values import Number, Value
+from kernlim.numerics.certified.values import Value
+from kernlim.numerics.limits.base import FitLimit, FunctionTerms
 from kernlim.numerics.limits.convex.enclosed import (
     EnclosedMinimiser,
     IsolatedMinimiser,
     SmoothMinimiser,
 )
 from kernlim.numerics.limits.convex.exact import ExactMinimisers
-from kernlim.numerics.limits.convex.model import Model
-from kernlim.numerics.limits.flat import FlatLimit
-from kernlim.numerics.limits.frame import FlatProblem
+from kernlim.numerics.limits.convex.problem import PolynomialProblem
 from kernlim.numerics.limits.results import Coefficient, Limit, Term
 from kernlim.theory.algebra import to_sympy
 from kernlim.theory.expansion import monomial_expression
 from kernlim.theory.losses import Loss
-from kernlim.theory.plain_symbols import with_plain_symbols
 
 
-class ConvexLimit(FlatLimit):
+class ConvexLimit(FitLimit):
     """The minimisers of nλ̃R_p(f) + Σ v(f(xᵢ), yᵢ), for a loss other than the square.
 
     A number that they all share is its limit as σ → ∞. Any other is given by its range.
+
+    Attributes
+    ----------
+    problem : Problem
+        Its `width` is None.
+    digits : int or None
+        Those of certified results. None asks for exact ones.
     """
 
-    def __init__(
-        self,
-        problem: FlatProblem,
-        digits: int | None,
-        reading: str,
-        unlimited: bool,
-        loss: Loss,
-        classes: Classes | None,
-    ) -> None:
-        if not problem.ridge:
-            raise InputError(f"{loss.name} loss needs regularization; give p, and lam, alpha or C.")
-        super().__init__(problem, digits, reading, unlimited)
-        self.loss, self.classes = loss, classes
-        self._model = Model(problem, loss, unlimited)
+    _supports = (
+        Structure.PLAIN_DATA
+        | Structure.AT_MOST_ONE_RIDGE
+        | Structure.OTHER_LOSS
+        | Structure.ANY_KERNEL
+        | Structure.INFINITE_WIDTH
+    )
 
-    @functools.cached_property
+    @property
+    def classes(self) -> Classes | None:
+        """A classifier's labels for f < 0 and for f > 0, as text. An absent class is None."""
+        return self.problem.classes
+
+    @cached_property
+    def _model(self) -> PolynomialProblem:
+        return PolynomialProblem(self.problem, self.unlimited)
+
+    def _refuse_at_once(self) -> None:
+        require_ridge(self.problem)
+        self._model  # noqa: B018 - it refuses a kernel or a p that has no such limit
+
+    @cached_property
     def _minimisers(self) -> ExactMinimisers | EnclosedMinimiser:
-        self._require_solution()
-        if not self.loss.piecewise:
+        self._require_targets()
+        if not self.problem.loss.piecewise:
             return SmoothMinimiser(self._model)
         return (ExactMinimisers if self._model.rational else IsolatedMinimiser)(self._model)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {k: v for k, v in super().__getstate__().items() if k != "_minimisers"}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state)
-        if "polynomial_coefficients" in state:  # Version 0.1.0 stored them in real symbols.
-            pairs = self.polynomial_coefficients.items()
-            self.polynomial_coefficients = {with_plain_symbols(m): each for m, each in pairs}
-
-    def __repr__(self) -> str:
-        return super().__repr__().replace(", ", f", {self.loss.name} loss, ", 1)
 
     def _written(self, number: Number) -> Coefficient:
         assert isinstance(number, fmpq)
@@ -89,8 +91,8 @@ class ConvexLimit(FlatLimit):
     def predict(self, at: object = None, terms: int | None = None) -> list[Limit]:
         """f at each test point, by default the training points; its range, where it varies."""
         if terms is not None and check_count(terms, "terms") > 1:
-            self._refuse("A term past the limit")
-        return self._limits(self._model.functionals(self.read_at(at)))
+            self._refuse_later_terms()
+        return self._limits(self._model.functionals(read_test_points(self.problem, at)))
 
     def objective(self) -> Coefficient:
         """The least value of nλ̃R_p(f) + Σ v, which is also the limit of that at finite σ."""
@@ -99,7 +101,7 @@ class ConvexLimit(FlatLimit):
             return minimisers.values(None, self.digits or DEFAULT_DIGITS)[0]
         return self._written(minimisers.objective)
 
-    @functools.cached_property
+    @cached_property
     def polynomial_coefficients(self) -> dict[sympy.Expr, Limit]:
         """The coefficient of each monomial, or its range. That of 1 is the intercept."""
         basis = self._model.monomials
@@ -111,9 +113,10 @@ class ConvexLimit(FlatLimit):
         """Whether there is just one minimiser."""
         return all(each.limit is not None for each in self.polynomial_coefficients.values())
 
-    def function_terms(self, order: object = 0) -> dict[sympy.Expr, dict[sympy.Expr, Coefficient]]:
+    def function_terms(self, order: object = 0) -> FunctionTerms:
+        """The coefficient of each monomial, under the power 0 of σ. `order` must be 0."""
         if order != 0:
-            self._refuse("A term past the limit")
+            self._refuse_later_terms()
         if not self.unique:
             raise NotUniqueError(
                 "The limiting minimiser is not unique, so there is no one polynomial. predict and "
@@ -122,26 +125,18 @@ class ConvexLimit(FlatLimit):
         pairs = self.polynomial_coefficients.items()
         return {sympy.S.Zero: {m: each.terms[0].coefficient for m, each in pairs if each.terms}}
 
-    def leading_if_quick(self, seconds: float = 2) -> tuple[sympy.Expr, sympy.Expr] | None:
-        return self.leading if self.unique else None
-
-    def _refuse(self, what: str) -> NoReturn:
-        raise InputError(
-            f"{what} is given for square loss only. For {self.loss.name} loss there is the limit "
-            "itself; `kernlim reference` (in Python, Tikhonov) certifies values at any finite σ."
-        )
-
-    def coefficients(self, terms: int = 1) -> list[Limit]:
-        self._refuse("The growth of the coefficients cᵢ")
-
-    def det(self) -> Limit:
-        self._refuse("The determinant")
-
-    def eigenvalues(self) -> list[Limit]:
-        self._refuse("The spectrum")
+    def _refuse_later_terms(self) -> NoReturn:
+        raise only_for_square_loss("A term past the limit", self.problem.loss)
 
 
 def limit_of_value(number: Coefficient) -> Limit:
     """A limit of which no further terms are known."""
     zero = number.lower == number.upper == 0 if isinstance(number, Value) else number == 0
     return Limit(number, () if zero else (Term(sympy.S.Zero, number),))
+
+
+def only_for_square_loss(what: str, loss: Loss) -> InputError:
+    return InputError(
+        f"{what} is given for square loss only. For {loss.name} loss there is the limit itself; "
+        "`kernlim reference` (in Python, Tikhonov) certifies values at any finite σ."
+    )

@@ -4,7 +4,7 @@ import numpy as np
 from flint import fmpq
 
 from kernlim.core.bounds import Work
-from kernlim.numerics.certified.arrays import (
+from kernlim.numerics.arithmetic.arrays import (
     Entries,
     entries,
     independent_columns,
@@ -12,8 +12,8 @@ from kernlim.numerics.certified.arrays import (
     rational_matrix,
     zeros,
 )
-from kernlim.numerics.certified.qp import Hessian, InfeasibleError, Program, solve_qp
-from kernlim.numerics.limits.matrices import inverse
+from kernlim.numerics.arithmetic.matrices import inverse
+from kernlim.numerics.optimize.qp import Hessian, InfeasibleError, Program, solve_qp
 from kernlim.theory.losses import Interval
 
 _ZERO = fmpq(0)

@@ -1,0 +1,1 @@
+"""Independent jobs: in this process, on this machine, or on a cluster."""

@@ -1,0 +1,1 @@
+"""The one model of a problem: its parts, its quantities, its reader and its JSON form."""

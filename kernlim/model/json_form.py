@@ -1,0 +1,83 @@
+"""A `Problem` as JSON, and back. docs/file-format.md is the contract."""
+
+from dataclasses import replace
+
+from flint import fmpq
+
+from kernlim.core.data import Document, write_points
+from kernlim.core.errors import InputError, shorten
+from kernlim.core.exact import read_positive, read_stored, write_number
+from kernlim.model.problem import Problem
+from kernlim.model.reader import read_problem
+from kernlim.model.spellings import Ridge, Width
+from kernlim.theory.kernels.formula import write_formula
+from kernlim.theory.losses import LOSS_PARAMETERS, read_loss
+
+LATEST_FORMAT = 2
+PROBLEM_KEYS = (
+    *("kernel", "formula", "sigma_squared", "axis_widths", "alpha", "p", "amplitude", "loss"),
+    *(*LOSS_PARAMETERS, "classes", "bias", "reading", "X", "y"),
+)
+_LOSSES_OF_FORMAT_1 = (
+    *("square", "absolute", "epsilon_insensitive", "huber", "hinge", "squared_hinge", "logistic"),
+)
+
+
+def format_version(problem: Problem) -> int:
+    """The oldest that can state the problem. An older reader refuses a newer one."""
+    return 1 if problem.loss.name in _LOSSES_OF_FORMAT_1 else LATEST_FORMAT
+
+
+def write_parameters(width: Width | None, ridge: Ridge) -> Document:
+    """The keys that differ between the cells of a sweep. A limit has no width."""
+    written: Document = {} if width is None else {"sigma_squared": write_number(width.squared)}
+    if width and width.axes:
+        written["axis_widths"] = list(map(write_number, width.axes))
+    return written | {"alpha": write_number(ridge.alpha), "p": write_number(ridge.p)}
+
+
+def write_problem(problem: Problem) -> Document:
+    return {
+        "kernel": problem.kernel.name,
+        "formula": write_formula(problem.kernel.expression),
+        **write_parameters(problem.width, problem.ridge),
+        "amplitude": write_number(problem.amplitude),
+        "loss": problem.loss.name,
+        **{name: write_number(value) for name, value in problem.loss.parameters.items()},
+        **({"classes": list(problem.classes)} if problem.classes else {}),
+        "bias": problem.bias,
+        "reading": problem.reading,
+        "X": write_points(problem.given_points),
+        "y": list(map(write_number, problem.targets)),
+    }
+
+
+def read_parameters(written: Document) -> tuple[Width | None, Ridge]:
+    ridge = Ridge(_number(written, "alpha", zero=True), _number(written, "p", zero=True))
+    if "sigma_squared" not in written:
+        return None, ridge
+    axes = tuple(read_positive(width, "A width") for width in written.get("axis_widths", ()))
+    return Width(_number(written, "sigma_squared"), axes or None), ridge
+
+
+def read_written_problem(written: Document) -> Problem:
+    """Its numbers are those after the reading was applied, so they are taken exactly."""
+    if not isinstance(written["bias"], bool):
+        raise InputError("bias must be true or false.")
+    parameters = {name: written.get(name) for name in LOSS_PARAMETERS}
+    loss = read_loss(written["loss"], "exact", **parameters)
+    model = {"bias": written["bias"]}
+    data = read_problem(written["X"], written["y"], written["kernel"], None, {}, model)
+    if loss.classifies and not all(abs(target) == 1 for target in data.targets):
+        raise InputError("A classifier's y must be 1 or -1.")
+    width, ridge = read_parameters(written)
+    points = width.scaled(data.points) if width else data.points
+    amplitude = _number(written, "amplitude")
+    return replace(data, points=points, width=width, ridge=ridge, amplitude=amplitude, loss=loss)
+
+
+def _number(written: Document, key: str, *, zero: bool = False) -> fmpq:
+    value = read_stored(written[key], key)
+    if value < 0 or (value == 0 and not zero):
+        raise InputError(f"{key} cannot be {shorten(written[key])}.")
+    return value

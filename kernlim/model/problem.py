@@ -1,0 +1,144 @@
+"""The one record of a learning problem, at a finite width or in the limit."""
+
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass, field, fields, replace
+
+from flint import fmpq
+
+from kernlim.core.caching import cached_property
+from kernlim.core.data import Points, group_equal
+from kernlim.core.errors import OutsideMethodError
+from kernlim.core.pickles import PickledState
+from kernlim.model.labels import Classes
+from kernlim.model.spellings import NO_RIDGE, Ridge, Width
+from kernlim.model.structure import Structure
+from kernlim.theory.kernels import Kernel
+from kernlim.theory.kernels.definition import read_kernel
+from kernlim.theory.losses import LOSSES, SQUARE, Loss
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Minimise nλ‖f‖² + Σ v(f(xᵢ), yᵢ) over the space of `amplitude`·κ(x/σ, x′/σ).
+
+    Every fit and every limit holds one as its `problem`. All its numbers are exact.
+
+    Attributes
+    ----------
+    kernel : Kernel
+    points, targets : tuples of fmpq
+        With a width for each axis, the points are already divided by those widths.
+    classes, has_targets
+        A classifier's targets are ±1, for its two classes. Where none were given they are 0.
+    width : Width or None
+        None stands for the limit as σ → ∞.
+    ridge, amplitude, loss
+        The ridge is nλ = alpha·σ^(−2p), and is false for interpolation.
+    degree : int
+        That of the polynomials which are added unpenalised: −1 for none, and 0 for a bias.
+    reading, columns
+        How the numbers were read, and a DataFrame's column names. Test points are read alike.
+    """
+
+    kernel: Kernel
+    points: Points
+    targets: tuple[fmpq, ...]
+    width: Width | None = None
+    ridge: Ridge = NO_RIDGE
+    amplitude: fmpq = field(default_factory=lambda: fmpq(1))
+    degree: int = -1
+    loss: Loss = SQUARE
+    classes: Classes | None = None
+    has_targets: bool = True
+    reading: str = "exact"
+    columns: Sequence[object] | None = field(default=None, compare=False)
+
+    @property
+    def n(self) -> int:
+        return len(self.points)
+
+    @property
+    def dim(self) -> int:
+        return len(self.points[0])
+
+    @property
+    def bias(self) -> bool:
+        return self.degree >= 0
+
+    @property
+    def width_squared(self) -> fmpq:
+        assert self.width is not None
+        return self.width.squared
+
+    @property
+    def axis_widths(self) -> tuple[fmpq, ...] | None:
+        return self.width.axes if self.width else None
+
+    @property
+    def given_points(self) -> Points:
+        return self.width.scaled(self.points, 1) if self.width else self.points
+
+    @cached_property
+    def structure(self) -> Structure:
+        found = Structure.POINT_VALUES | Structure.ONE_TARGET
+        found |= Structure.ONE_RIDGE if self.ridge else Structure.INTERPOLATION
+        found |= Structure.SQUARE_LOSS if self.loss == SQUARE else Structure.OTHER_LOSS
+        found |= Structure.GAUSSIAN_KERNEL if self.kernel.is_gaussian else Structure.OTHER_KERNEL
+        if self.bias:
+            found |= Structure.POLYNOMIAL_TAIL if self.degree else Structure.CONSTANT_TAIL
+        if self.width is None:
+            return found | Structure.INFINITE_WIDTH
+        return found | (Structure.AXIS_WIDTHS if self.width.axes else Structure.ONE_WIDTH)
+
+    def __getstate__(self) -> PickledState:
+        parts = {"width": self.width, "ridge": self.ridge, "loss": self.loss}
+        plain = {each.name: getattr(self, each.name) for each in fields(self)}
+        return plain | {key: None if x is None else astuple(x) for key, x in parts.items()}
+
+    def __setstate__(self, state: PickledState) -> None:
+        if "degree" not in state:
+            state = _state_of_release_0_1(state)
+        parts = {"width": Width, "ridge": Ridge, "loss": Loss}
+        made = {key: kind(*state[key]) for key, kind in parts.items() if state[key]}
+        vars(self).update(vars(Problem(**state | made)))
+
+
+def require_structure(problem: Problem, supported: Structure, solver: str) -> None:
+    if unsupported := problem.structure & ~supported:
+        raise OutsideMethodError(f"{solver} does not cover problems with this: {unsupported}.")
+
+
+def kernel_alone(problem: Problem, points: Points) -> Problem:
+    """The problem whose matrix is the kernel's own, on the distinct ones of these points."""
+    distinct = tuple(points[group[0]] for group in group_equal(points))
+    zeros = (fmpq(0),) * len(distinct)
+    return replace(problem, points=distinct, targets=zeros, ridge=NO_RIDGE, degree=-1, loss=SQUARE)
+
+
+def on_rows(problem: Problem, rows: Sequence[int]) -> Problem:
+    points, targets = [problem.points[i] for i in rows], [problem.targets[i] for i in rows]
+    return replace(problem, points=tuple(points), targets=tuple(targets))
+
+
+def _state_of_release_0_1(old: PickledState) -> PickledState:
+    """That release had one record for finite widths, and a shorter one for limits."""
+    loss, value = old.get("loss", "square"), old.get("loss_parameter")
+    return {key: old[key] for key in ("points", "targets", "amplitude")} | {
+        "kernel": read_kernel(old["kernel"]),
+        "width": (old["width_squared"], old["axis_widths"]) if "width_squared" in old else None,
+        "ridge": (old["ridge"].alpha, old["ridge"].p),
+        "degree": 0 if old["bias"] else -1,
+        "loss": (loss, dict.fromkeys(LOSSES[loss].parameters, value)),
+        "classes": old.get("classes"),
+    }
+
+
+def with_settings_of_release_0_1(state: PickledState) -> PickledState:
+    """The state of a fit or a limit, with what that release kept beside the problem moved in."""
+    if "has_targets" not in state:
+        return state
+    moved = {key.lstrip("_"): state.pop(key) for key in ("reading", "has_targets", "_columns")}
+    if old := state.pop("loss", None):
+        parameters = dict.fromkeys(LOSSES[old.name].parameters, old.parameter)
+        moved |= {"loss": Loss(old.name, parameters), "classes": state.pop("classes")}
+    return state | {"problem": replace(state["problem"], **moved)}

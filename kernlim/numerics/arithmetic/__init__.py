@@ -1,0 +1,1 @@
+"""Arrays and matrices of balls and rationals, their precision, and what they cost."""

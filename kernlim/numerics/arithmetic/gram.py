@@ -1,0 +1,243 @@
+"""Kernel matrices in balls or rationals, from exact squared distances and dot products."""
+
+import contextlib
+import itertools
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import sympy
+from flint import arb, fmpq, fmpq_mat, fmpz, fmpz_mat
+from numpy.typing import NDArray
+
+from kernlim.core.caching import cached_property
+from kernlim.core.context import working_precision
+from kernlim.core.data import Point
+from kernlim.core.errors import InputError, shorten
+from kernlim.core.exact import to_float, to_fraction, write_number
+from kernlim.core.progress import counted
+from kernlim.numerics.arithmetic.arrays import Entries, each, entries, rational_matrix
+from kernlim.numerics.arithmetic.precision import NeedsPrecisionError
+from kernlim.theory.algebra import BALLS, RATIONALS, Algebra, NotRationalError, evaluate, to_sympy
+from kernlim.theory.constants import PRECISIONS, InfiniteError, UndefinedError, applied, sign
+from kernlim.theory.kernels import Kernel, r2
+from kernlim.theory.kernels.formula import dot, r
+from kernlim.theory.series.singularities import value_at
+
+_CHUNK = 2000
+
+
+def squared_distances(rows: Sequence[Point], columns: Sequence[Point]) -> fmpq_mat:
+    """‖x − z‖² for every pair, exactly, as one matrix product."""
+    left, right = _distance_factors(np.array(rows, object), np.array(columns, object))
+    return rational_matrix(left) * rational_matrix(right.T)
+
+
+def _distance_factors(x: Entries, z: Entries) -> tuple[Entries, Entries]:
+    left = np.column_stack([x, (x * x).sum(axis=1), np.full(len(x), 1, object)])
+    return left, np.column_stack([-2 * z, np.full(len(z), 1, object), (z * z).sum(axis=1)])
+
+
+def _common_denominator(numbers: Iterable[fmpq]) -> fmpz | None:
+    """The least common one, unless it is much longer than the numbers' own."""
+    denominators, common = {number.q for number in numbers}, fmpz(1)
+    longest = 2 * max(denominators).bit_length() + 128
+    for denominator in denominators:
+        common = common.lcm(denominator)
+        if common.bit_length() > longest:
+            return None
+    return common
+
+
+class Gram:
+    """amplitude·κ(x/σ, z/σ) for each x in `rows` and z in `columns` (by default, `rows` again).
+
+    The exact arguments are formed once, and serve every precision.
+    """
+
+    def __init__(
+        self,
+        kernel: Kernel,
+        width_squared: fmpq,
+        rows: Sequence[Point],
+        columns: Sequence[Point] | None = None,
+        amplitude: fmpq | int = 1,
+    ) -> None:
+        self.kernel, self.width_squared, self.amplitude = kernel, width_squared, amplitude
+        self.rows, self.columns = rows, rows if columns is None else columns
+        self.shape = len(self.rows), len(self.columns)
+        self._square = columns is None
+        # A formula in r and dot is symmetric, so one triangle is enough.
+        self._mirrored = self._square and kernel.arguments <= {r2, dot}
+
+    @cached_property
+    def _pairs(self) -> tuple[NDArray[np.intp], ...]:
+        if self._mirrored:
+            return np.tril_indices(len(self.rows))
+        return tuple(np.indices(self.shape).reshape(2, -1))
+
+    @cached_property
+    def _coordinates(self) -> tuple[Entries, Entries, fmpz | None]:
+        """The points, as integers over a common denominator where that is short."""
+        x, z = np.array(self.rows, object), np.array(self.columns, object)
+        common = _common_denominator(itertools.chain(x.flat, z.flat))
+        if common is None:
+            return x, z, None
+        return each(fmpq.numer, x * common), each(fmpq.numer, z * common), common
+
+    def _inner_products(self, left: Entries, right: Entries) -> Entries:
+        """left·rightᵀ for each pair, a band of rows at a time."""
+        kind = fmpq_mat if self._coordinates[2] is None else fmpz_mat
+        height, bands = max(32, len(left) // 12) if self._mirrored else len(left), []
+        for start in counted("Pairing the points", range(0, len(left), height)):
+            stop = start + height if self._mirrored else None
+            band = entries(kind(left[start:stop].tolist()) * kind(right[:stop].T.tolist()))
+            bands.append(
+                band[np.tri(len(band), band.shape[1], start, bool)] if stop else band.ravel()
+            )
+        return np.concatenate(bands)
+
+    @cached_property
+    def _arguments(self) -> dict[sympy.Symbol, Entries]:
+        """Each variable for each pair, in the units of `_coordinates`."""
+        x, z, _ = self._coordinates
+        arguments = {}
+        for symbol in self.kernel.arguments:
+            if symbol in (r2, dot):
+                factors = _distance_factors(x, z) if symbol == r2 else (x, z)
+                arguments[symbol] = self._inner_products(*factors)
+            else:
+                side, axis = "xz".index(symbol.name[0]), int(symbol.name[1:]) - 1
+                arguments[symbol] = (x, z)[side][self._pairs[side], axis]
+        return arguments
+
+    @property
+    def _width(self) -> fmpq:
+        """σ² in those units."""
+        return self.width_squared * (self._coordinates[2] or 1) ** 2
+
+    def _variables(
+        self, algebra: Algebra, width: Any, part: slice = slice(None)
+    ) -> dict[sympy.Symbol, Entries]:
+        return {
+            symbol: exact[part] * algebra.power(width, fmpq(-1, 1 if symbol in (r2, dot) else 2))
+            for symbol, exact in self._arguments.items()
+        }
+
+    def _arrange(self, values: Any) -> Entries:
+        matrix = np.empty(self.shape, object)
+        matrix[self._pairs] = values if self.amplitude == 1 else values * self.amplitude
+        if self._mirrored:
+            matrix.T[self._pairs] = matrix[self._pairs]
+        return matrix
+
+    def balls(self) -> Entries:
+        """Finite enclosures at the working precision."""
+        values = np.empty(len(self._pairs[0]), object)
+        for start in counted("Evaluating the kernel", range(0, len(values), _CHUNK)):
+            part = slice(start, start + _CHUNK)
+            variables = self._variables(BALLS, arb(self._width), part)
+            values[part] = evaluate(self.kernel.in_r2, variables, BALLS)
+        for index in np.flatnonzero(~np.fromiter(map(arb.is_finite, values.tolist()), bool)):
+            entry = self.exact_entry(*(int(side[index]) for side in self._pairs))
+            values[index] = evaluate(entry, {}, BALLS)
+            if not values[index].is_finite():
+                raise NeedsPrecisionError
+        matrix = self._arrange(values)
+        return self._symmetric(matrix) if self._square and not self._mirrored else matrix
+
+    def rationals(self) -> Entries | None:
+        """The exact entries, if they are all evidently rational."""
+        try:
+            variables = self._variables(RATIONALS, self._width)
+            return self._arrange(evaluate(self.kernel.in_r2, variables, RATIONALS))
+        except (NotRationalError, ZeroDivisionError):
+            return None
+
+    def labels(self) -> NDArray[np.intp]:
+        """An integer for each entry, such that entries with one label are exactly equal."""
+        seen: dict[tuple[str, ...], int] = {}
+        texts = [map(str, exact) for exact in self._arguments.values()]
+        labels = np.zeros(self.shape, np.intp)
+        if texts:
+            keys = zip(*texts, strict=True)
+            labels[self._pairs] = [seen.setdefault(key, len(seen)) for key in keys]
+        return np.maximum(labels, labels.T) if self._mirrored else labels
+
+    def exact_entry(self, i: int, j: int) -> sympy.Expr:
+        """κ between one pair of points as a constant, without the amplitude."""
+        x, z, width_squared = self.rows[i], self.columns[j], to_sympy(self.width_squared)
+
+        def root(square: sympy.Expr) -> sympy.Expr:
+            return applied(sympy.Pow, square / width_squared, sympy.S.Half)
+
+        def value(symbol: sympy.Symbol) -> sympy.Expr:
+            if symbol == r:
+                return root(to_sympy(sum((a - b) ** 2 for a, b in zip(x, z, strict=True))))
+            if symbol == dot:
+                return to_sympy(sum(a * b for a, b in zip(x, z, strict=True))) / width_squared
+            coordinate = to_sympy((x if symbol.name[0] == "x" else z)[int(symbol.name[1:]) - 1])
+            return coordinate * root(sympy.S.One)
+
+        point = frozenset((symbol, value(symbol)) for symbol in self.kernel.variables)
+        try:
+            return value_at(self.kernel.expression, point)
+        except UndefinedError as error:
+            raise InputError(
+                f"The kernel {shorten(self.kernel.name)} has no finite real value "
+                f"between the points {_show(x)} and {_show(z)}.{_cause(error)}"
+            ) from None
+
+    def _symmetric(self, matrix: Entries) -> Entries:
+        self._require_equal(matrix, matrix.T)
+        united = np.asarray(np.frompyfunc(arb.union, 2, 1)(matrix, matrix.T))
+        return np.where(np.tri(len(matrix), dtype=bool), united, united.T)
+
+    def require_symmetric(self) -> None:
+        """Refuse a formula in coordinates that changes when a row and a column swap places."""
+        if not self.kernel.evidently_symmetric:
+            swapped = Gram(self.kernel, self.width_squared, self.columns, self.rows, self.amplitude)
+            with working_precision(PRECISIONS[1]), contextlib.suppress(NeedsPrecisionError):
+                self._require_equal(self.balls(), swapped.balls().T)
+
+    def _require_equal(self, matrix: Entries, swapped: Entries) -> None:
+        for i, j in np.argwhere(np.frompyfunc(arb.overlaps, 2, 1)(matrix, swapped) == 0)[:1]:
+            raise InputError(
+                f"The kernel {shorten(self.kernel.name)} is not symmetric: swapping the points "
+                f"{_show(self.rows[i])} and {_show(self.columns[j])} changes its value."
+            )
+
+
+def _show(point: Point) -> str:
+    """A float is shown as Python shows it, not by its fifty exact decimals."""
+    texts = (
+        repr(to_float(x)) if to_float(x) == to_fraction(x) and x.q > 1 else write_number(x)
+        for x in point
+    )
+    return shorten(f"({', '.join(texts)})", 60).strip("'")
+
+
+def _cause(error: UndefinedError) -> str:
+    """Why a function has no real value, where a number is just outside its domain."""
+    argument = error.arguments[0 if error.function is sympy.Pow else -1]
+    if isinstance(error, InfiniteError):
+        return " It is singular there, and no limit could be proved."
+    if argument.free_symbols:
+        return ""
+    if error.function in (sympy.asin, sympy.acos, sympy.atanh):
+        excess = applied(sympy.Abs, argument) - 1
+        edge = "exceeds 1" if sign(argument) == 1 else "is below −1"
+    elif error.function in (sympy.Pow, sympy.log):
+        excess, edge = -argument, "is below 0"
+    else:
+        return ""
+    if sign(excess) != 1:
+        return ""
+    name = "a root" if error.function is sympy.Pow else error.function.__name__
+    cause = f" The argument of {name} {edge} there, by {str(excess.evalf(2)).lower()}."
+    if sign(excess - sympy.Rational(1, 10**6)) == -1:
+        cause += (
+            " A float means its binary value: give the points as text or fractions, or clip the "
+            "argument with min and max."
+        )
+    return cause

@@ -1,0 +1,121 @@
+"""A problem with a convex loss, reduced to its distinct points and the matrix Q = K/(2nλ)."""
+
+import contextlib
+import functools
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from flint import arb, fmpq, fmpz
+
+from kernlim.core.bounds import Work
+from kernlim.core.caching import cached_property
+from kernlim.core.context import working_precision
+from kernlim.core.data import Point, point_key
+from kernlim.core.errors import CertificationError
+from kernlim.core.exact import log2
+from kernlim.model.problem import Problem, kernel_alone, require_structure
+from kernlim.model.structure import Structure
+from kernlim.numerics.arithmetic import cost
+from kernlim.numerics.arithmetic.arrays import Entries
+from kernlim.numerics.arithmetic.gram import Gram
+from kernlim.numerics.arithmetic.precision import Number, ball_log2
+from kernlim.numerics.certified.convex.pooled_rows import PooledRows
+from kernlim.numerics.certified.definiteness import least_eigenvalue, unproved
+from kernlim.numerics.certified.system import System
+from kernlim.theory.kernels.formula import dot
+
+_SUPPORTED = (
+    Structure.PLAIN_DATA
+    | Structure.ONE_RIDGE
+    | Structure.SQUARE_LOSS
+    | Structure.OTHER_LOSS
+    | Structure.ANY_KERNEL
+    | Structure.FINITE_WIDTH
+)
+# Past this many bits in a determinant, rationals cost too much to be a last resort.
+_MAX_EXACT_BITS = 200_000
+
+
+class ConvexProblem:
+    """Refuses a kernel that is not proved positive semidefinite, as the gap needs it to be.
+
+    `strict` says that K is proved nonsingular on the distinct points.
+    """
+
+    def __init__(self, problem: Problem, unlimited: bool) -> None:
+        require_structure(problem, _SUPPORTED, "The duality gap")
+        self.problem, self.loss, self.unlimited = problem, problem.loss, unlimited
+        self.rows = PooledRows(problem)
+        self.size = len(self.rows.points)
+        self.curved = self.loss.piecewise and self.loss.at(fmpq(1)).curvature != 0
+        self.system = System(kernel_alone(problem, self.rows.points))
+        self._index = {point_key(point): i for i, point in enumerate(self.rows.points)}
+        kernel = self.system.kernel
+        self._is_kernel = kernel.is_semidefinite(problem.dim)
+        self._floor = arb(0)
+        # Kernels in `dot` are mostly of low rank, so that no floor is worth looking for.
+        if not (kernel.definite or (self._is_kernel and dot in kernel.variables)):
+            self._floor = self._least_eigenvalue()
+        self.strict = bool(kernel.definite or self._floor > 0)
+
+    def _least_eigenvalue(self) -> arb:
+        self.work(64).require(self.unlimited)
+        purpose = f"{self.loss.name} loss"
+        if self._is_kernel:
+            with contextlib.suppress(CertificationError):
+                return least_eigenvalue(self.system.problem, purpose, self.unlimited)
+            return arb(0)
+        floor = least_eigenvalue(self.system.problem, purpose, self.unlimited)
+        if not floor > 0:
+            raise unproved(purpose)
+        return floor
+
+    def find(self, point: Point) -> int | None:
+        """Which distinct training point this is."""
+        return self._index.get(point_key(point))
+
+    def rate(self) -> Number:
+        """1/(2nλ), which turns multipliers into coefficients."""
+        ridge, width_squared = self.problem.ridge, self.problem.width_squared
+        exact = ridge.exact(width_squared)
+        return 1 / (2 * (ridge.ball(width_squared) if exact is None else exact))
+
+    def matrix(self) -> Entries:
+        return np.asarray(self.system.gram.balls() * arb(self.rate()))
+
+    @cached_property
+    def exact_matrix(self) -> Entries | None:
+        """Q in rationals, if it is rational and of a manageable size."""
+        rate = self.rate()
+        # Two points usually show that it is not, without the cost of all the pairs.
+        kernel, ends = self.system.kernel, [self.rows.points[0], self.rows.points[-1]]
+        if Gram(kernel, self.problem.width_squared, ends).rationals() is None:
+            return None
+        self.work(64).require(self.unlimited)
+        matrix = self.system.gram.rationals() if isinstance(rate, fmpq) else None
+        if matrix is None:
+            return None
+        common = functools.reduce(fmpz.lcm, (entry.q for entry in matrix[-1]))
+        bits = common.bit_length() + max(entry.height_bits() for entry in matrix[-1])
+        rank = self.size if self.strict else min(self.size, 30)
+        return matrix * rate if rank * bits <= _MAX_EXACT_BITS else None
+
+    def reach(self, at: Sequence[Point], cross: Entries) -> Entries:
+        """A bound on g(x)²/‖g‖² over the span of the training points, given K(at, X)."""
+        if self._is_kernel:
+            return self.system.prior(at)
+        return np.asarray((cross * cross).sum(axis=1) / self._floor)
+
+    @cached_property
+    def lost_bits(self) -> int:
+        """About log₂ of the terms that cancel in Qu, as far as they exceed the targets."""
+        problem = self.problem
+        with working_precision(64):
+            kernel = max(map(ball_log2, self.system.prior(self.rows.points)))
+        rate = kernel - problem.ridge.log2(problem.width_squared)
+        targets = max(-1e5, log2(max(map(abs, problem.targets)) or fmpq(1)))
+        return math.ceil(max(0, rate - min(0, targets)) + math.log2(problem.n))
+
+    def work(self, bits: int) -> Work:
+        return cost.dual_by_matrix(len(self.rows.pooled), bits)

@@ -1,0 +1,1 @@
+"""Square loss and interpolation at a finite width."""

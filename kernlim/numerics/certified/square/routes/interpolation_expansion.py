@@ -1,0 +1,181 @@
+"""Gaussian interpolation at a precision that does not grow with σ.
+
+Take n monomials that are independent on the points, with Vandermonde matrix V and weights W₁. The
+other monomials up to some degree have values VC and weights W₂, and the rest of the series is E.
+Leaving out the factors e(x),
+
+    K = V·N·W₁·Vᵀ,   N = I + C·W₂CᵀW₁⁻¹ + V⁻¹EV⁻ᵀW₁⁻¹.
+
+Every power of σ is in W₁, since C links a monomial only to those of no higher degree. The last term
+of N is not known, but it is bounded entry by entry, and becomes the radii of N.
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from flint import arb, fmpq
+
+from kernlim.core.caching import cached_property
+from kernlim.core.data import Point
+from kernlim.core.progress import stage
+from kernlim.model.structure import PLAIN_SQUARE_LOSS, Structure
+from kernlim.numerics.arithmetic import cost
+from kernlim.numerics.arithmetic.arrays import (
+    Entries,
+    ball_matrix,
+    each,
+    entries,
+    identity,
+    product,
+    rational_matrix,
+    widen,
+)
+from kernlim.numerics.arithmetic.precision import NeedsPrecisionError
+from kernlim.numerics.certified.square.routes.base import ALL_NEEDS, Request, Route, RoutePlan
+from kernlim.numerics.certified.square.routes.features import (
+    Features,
+    degree_for,
+    log2_weight,
+    tabulate,
+)
+from kernlim.numerics.certified.system import System
+from kernlim.theory.monomials import Monomial, count_monomials, monomials, pivot_columns
+
+
+class InterpolationExpansion(Route):
+    """The estimate's `depth` is the degree."""
+
+    name = "expansion"
+    supports = PLAIN_SQUARE_LOSS & ~(Structure.OTHER_KERNEL | Structure.ONE_RIDGE)
+    serves = ALL_NEEDS - {"spectrum"}
+
+    def __init__(self, system: System, estimate: RoutePlan) -> None:
+        super().__init__(system, estimate)
+        n, features = system.n, Features(system, estimate.depth)
+        self._features, self._basis = features, system.basis or []
+        chosen = set(self._basis)
+        self._extra = [m for m in monomials(system.dim, estimate.depth) if m not in chosen]
+        if len(chosen) != n or sum(self._basis[-1]) > estimate.depth:
+            raise NeedsPrecisionError
+        axes, _, self._envelope = features.locate(system.unit_points)
+        table = tabulate(axes, self._basis + self._extra)
+        self._vandermonde = ball_matrix(table[:n].T)
+        unit = ball_matrix(identity(n))
+        with stage("Inverting the Vandermonde matrix"):
+            self._v_inverse = entries(self._vandermonde.solve(unit, algorithm="lu"))
+        self._row_sums = each(arb.abs_upper, self._v_inverse).sum(axis=1)
+        self._w1, self._w2 = features.weights(self._basis), features.weights(self._extra)
+        self._c = product(self._v_inverse, table[n:].T)
+        lower_degree = np.greater.outer(_degrees(self._basis), _degrees(self._extra))
+        if lower_degree.any():
+            _prove_dependence(system, self._basis)
+            self._c[lower_degree] = arb(0)
+        self._h = self._c * self._w2 / self._w1[:, None]
+        tail = self._row_sums * features.tail(arb(system.dim))
+        unknown = np.outer(tail, self._row_sums / self._w1)
+        self._n = ball_matrix(widen(product(self._c, self._h.T), unknown)) + 1
+        self._amplitude = arb(system.problem.amplitude)
+
+    @classmethod
+    def estimate(cls, system: System, request: Request, accuracy: int) -> RoutePlan | None:
+        n, dim = system.n, system.dim
+        if system.log2_width < 1 or not system.basis:
+            return None
+        top, condition = sum(system.basis[-1]), system.condition_bits
+        # A bias is what remains when the leading terms of two large solutions cancel.
+        accuracy += system.problem.bias * condition // 2
+        # What is left of the condition number without the powers of σ is that of V, twice.
+        vandermonde = max(0, int(condition + log2_weight(system, top))) // 2 + top
+        log2_tail = -accuracy - condition - vandermonde - 16.0
+        if "variance" in request.needs:
+            log2_tail += log2_weight(system, top + 1) - log2_weight(system, top)
+        degree = degree_for(system, request, log2_tail, top)
+        if degree is None:
+            return None
+        extra, tests = count_monomials(dim, degree) - n, len(request.at)
+        bits = accuracy + 2 * vandermonde + int(n * math.log2(n + 1) / 3) + 32
+        columns = 2 * n if request.needs & {"inverse", "inverse_diagonal"} else 0
+        terms = n * (n * (1.7 * n + 2 * extra + columns + tests) + 2 * extra * tests)
+        work = cost.matrix_work(terms, bits, n) + cost.storage(8 * n * (n + extra + tests), bits)
+        work += cost.scalar_work((n + extra) * (4 * n + 8 * tests) + 4 * n * n + 2000, bits)
+        if count_monomials(dim, top - 1) > n:
+            height = max(x.height_bits() for x in system.unit_points.flat)
+            work += cost.matrix_work(n * n * count_monomials(dim, top - 1), top * height)
+        return RoutePlan(bits, work, degree)
+
+    def _solve(self, sides: Entries) -> Entries:
+        with stage("Eliminating"):
+            return entries(self._n.solve(ball_matrix(sides), algorithm="lu"))
+
+    @cached_property
+    def _polynomials(self) -> tuple[Entries, Entries]:
+        """a = V⁻¹(Y/e), the coefficients of the interpolating polynomials, and N⁻¹a."""
+        a = product(self._v_inverse, self.system.sides * (1 / self._envelope)[:, None])
+        return a, self._solve(a)
+
+    def _remainders(
+        self, at: Sequence[Point]
+    ) -> tuple[Entries, Entries, Entries, Entries, Entries]:
+        """What polynomial interpolation misses at each test point, one column a point.
+
+        Its error δ is a functional with weights of total size L, which is 0 on the n monomials
+        and r on the others. Returned: e(x), the n monomials, W₁⁻¹V⁻¹⟨δ, K⟩, r, and a bound on
+        the part of ⟨δ, δ⟩ past the degree.
+        """
+        features, n = self._features, self.system.n
+        axes, squares, envelope = features.locate(self.system.in_box(at))
+        table = tabulate(axes, self._basis + self._extra)
+        v = table[:n]
+        r = table[n:] - product(self._c.T, v)
+        sizes = product(self._row_sums[None], each(arb.abs_upper, v))[0] + 1
+        radii = [square.abs_upper().sqrt().max(features.radius) for square in squares]
+        mixed = sizes * [features.tail(radius * features.radius) for radius in radii]
+        own = sizes * sizes * [features.tail(radius * radius) for radius in radii]
+        scaled = widen(product(self._h, r), np.outer(self._row_sums / self._w1, mixed))
+        return envelope, v, scaled, r, own
+
+    def cross(self, at: Sequence[Point]) -> Entries:
+        envelope, v, scaled, _, _ = self._remainders(at)
+        a, z = self._polynomials
+        return np.asarray((product(v.T, a) + product(scaled.T, z)) * envelope[:, None])
+
+    def variance(self, at: Sequence[Point]) -> Entries:
+        envelope, _, scaled, r, tail = self._remainders(at)
+        own = widen(product(self._w2[None], r * r)[0], tail)
+        explained = (scaled * self._solve(scaled * self._w1[:, None])).sum(axis=0)
+        return np.asarray((own - explained) * envelope * envelope * self._amplitude)
+
+    def products(self) -> Entries:
+        a, z = self._polynomials
+        return np.asarray(product(a.T / self._w1, z) / self._amplitude)
+
+    def _to_coefficients(self, z: Entries) -> Entries:
+        scales = (self._envelope * self._amplitude)[:, None]
+        return np.asarray(product(self._v_inverse.T / self._w1, z) / scales)
+
+    def solution(self) -> Entries:
+        return self._to_coefficients(self._polynomials[1])
+
+    def inverse(self) -> Entries:
+        return self._to_coefficients(self._solve(self._v_inverse / self._envelope))
+
+    def logdet(self) -> tuple[arb, int]:
+        root = self._vandermonde.det() * math.prod(self._envelope)
+        determinant = root * root * self._n.det() * math.prod(self._w1 * self._amplitude)
+        if not determinant > 0:
+            raise NeedsPrecisionError
+        return determinant.log(), 1
+
+
+def _degrees(basis: Sequence[Monomial]) -> Entries:
+    return np.array([sum(monomial) for monomial in basis], int)
+
+
+def _prove_dependence(system: System, basis: Sequence[Monomial]) -> None:
+    """Confirm in rationals that each monomial skipped depends on those before it."""
+    candidates = monomials(system.dim, sum(basis[-1]) - 1)
+    values = tabulate(system.unit_points.T, candidates, np.full(system.n, fmpq(1), object))
+    pivots = [candidates[j] for j in pivot_columns(*rational_matrix(values.T).rref())]
+    if pivots != [monomial for monomial in basis if sum(monomial) < sum(basis[-1])]:
+        raise NeedsPrecisionError

@@ -1,0 +1,1 @@
+"""The solution for the final vectors, with more bits where float64 cannot hold it."""

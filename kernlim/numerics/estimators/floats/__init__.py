@@ -1,0 +1,1 @@
+"""An estimator's inputs and kernel in float64."""

@@ -1,0 +1,227 @@
+"""A kernel and its derivatives in float64, at σ = 1, made from its SymPy definition."""
+
+import functools
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import sympy
+from flint import fmpq
+from numpy.typing import NDArray
+from scipy import special
+from scipy.linalg import lapack
+from scipy.spatial.distance import cdist
+
+from kernlim.core.caching import cached_property
+from kernlim.core.errors import InputError, shorten
+from kernlim.theory.algebra import FUNCTIONS, evaluate
+from kernlim.theory.kernels import Kernel, r2
+from kernlim.theory.kernels.derivatives import kernel_slopes
+from kernlim.theory.kernels.formula import dot
+
+Floats = NDArray[np.float64]
+
+ROUNDING = 2.0**-53
+
+# Kernel values are made this many at a time, so that they stay in the processor's cache.
+_BLOCK_ENTRIES = 2**15
+_MIN_BLOCK_ROWS = 128
+# Past this squared norm, ‖x‖² + ‖z‖² − 2x·z would lose more than four digits.
+_FAR = 1e4
+# Stands for r² = 0, so that sin(r)/r and its like have their limit there.
+_NEARLY_ZERO = 1e-100
+# A pivot of Kz that is smaller than this, relative to the largest, is mostly rounding error.
+_DEPENDENT = 1e-13
+
+_FUNCTIONS: dict[Any, Any] = {
+    function: getattr(np, function.__name__, None) or getattr(special, function.__name__, None)
+    for function in FUNCTIONS
+} | {
+    sympy.Pow: np.power,
+    sympy.Abs: np.abs,
+    sympy.sinc: lambda x: np.sinc(x / np.pi),
+    sympy.sech: lambda x: 1 / np.cosh(x),
+    sympy.cot: lambda x: 1 / np.tan(x),
+    sympy.coth: lambda x: 1 / np.tanh(x),
+    sympy.besselj: special.jv,
+    sympy.bessely: special.yv,
+    sympy.besseli: special.iv,
+    sympy.besselk: special.kv,
+    sympy.Max: lambda *values: functools.reduce(np.maximum, values),
+    sympy.Min: lambda *values: functools.reduce(np.minimum, values),
+}
+
+
+class _Float64:
+    def constant(self, number: sympy.Expr) -> float:
+        return float(number.p / number.q if number.is_Rational else number)
+
+    def power(self, base: Any, exponent: fmpq) -> Any:
+        return base ** float(exponent)
+
+    def call(self, function: Any, *arguments: Any) -> Any:
+        return _FUNCTIONS[function](*arguments)
+
+
+FLOAT64 = _Float64()
+
+
+def float_distances(points: Floats, vectors: Floats) -> Floats:
+    """‖x − z‖² for every pair."""
+    norms = np.vecdot(vectors, vectors)
+    if norms.max() > _FAR:
+        distances: Floats = cdist(points, vectors, "sqeuclidean")
+    else:
+        # With the norms as two more columns, one product gives all three terms.
+        dim = points.shape[1]
+        left, right = np.empty((len(points), dim + 2)), np.empty((dim + 2, len(vectors)))
+        left[:, :dim], left[:, dim], left[:, -1] = points, np.vecdot(points, points), 1
+        right[:dim], right[dim], right[-1] = -2 * vectors.T, 1, norms
+        distances = left @ right
+    return distances.clip(_NEARLY_ZERO, np.inf, out=distances)
+
+
+def _mend_short_distances(distances: Floats, points: Floats, vectors: Floats) -> None:
+    """Take the differences themselves where ‖x‖² + ‖z‖² − 2x·z has cancelled."""
+    rows, columns = np.nonzero(distances < 1e-3 * np.vecdot(vectors, vectors))
+    for some in blocks(len(rows), points.shape[1]):
+        steps = points[rows[some]] - vectors[columns[some]]
+        distances[rows[some], columns[some]] = np.vecdot(steps, steps).clip(_NEARLY_ZERO)
+
+
+def block_rows(columns: int) -> int:
+    return max(_MIN_BLOCK_ROWS, _BLOCK_ENTRIES // columns)
+
+
+def blocks(rows: int, columns: int) -> Iterator[slice]:
+    step = block_rows(columns)
+    return (slice(start, start + step) for start in range(0, rows, step))
+
+
+def whiten(gram: Floats, jitter: float = 0) -> Floats:
+    """T with TᵀKzT = I, so that K(x, Z)T is the whitened map: equations (41)–(43).
+
+    `jitter` raises the diagonal of Kz by that fraction. Without it, a vector that float64
+    cannot tell from a combination of the others gets a zero row, and T has fewer columns.
+    """
+    if jitter:
+        raised = gram.copy()
+        raised.flat[:: len(gram) + 1] *= 1 + jitter
+        factor, failed = lapack.dpotrf(raised)
+        if not failed:
+            inverse: Floats = lapack.dtrtri(factor)[0]
+            return inverse
+    factor, pivots, rank, _ = lapack.dpstrf(gram, tol=_DEPENDENT * gram.diagonal().max())
+    whitener = np.zeros((len(gram), max(rank, 1)))
+    if rank:
+        whitener[pivots[:rank] - 1] = lapack.dtrtri(np.triu(factor[:rank, :rank]))[0]
+    return whitener
+
+
+class FloatKernel:
+    """κ(x, z) for points that are already divided by σ."""
+
+    def __init__(self, kernel: Kernel) -> None:
+        self.kernel = kernel
+        self._symbols = tuple(kernel.in_r2.free_symbols)
+        self._slopes = {symbol: slope.in_r2 for symbol, slope in kernel_slopes(kernel).items()}
+
+    def _arguments(self, points: Floats, vectors: Floats) -> dict[sympy.Symbol, Floats]:
+        arguments = {}
+        for symbol in self._symbols:
+            if symbol is r2:
+                arguments[r2] = float_distances(points, vectors)
+                if points is vectors:
+                    np.fill_diagonal(arguments[r2], _NEARLY_ZERO)
+                if self._has_cusp:
+                    _mend_short_distances(arguments[r2], points, vectors)
+            elif symbol is dot:
+                arguments[dot] = points @ vectors.T
+            else:
+                axis = int(symbol.name[1:]) - 1
+                values = points[:, axis, None] if symbol.name[0] == "x" else vectors[:, axis]
+                arguments[symbol] = np.broadcast_to(values, (len(points), len(vectors)))
+        return arguments
+
+    def __call__(self, points: Floats, vectors: Floats) -> Floats:
+        values: Floats = evaluate(self.kernel.in_r2, self._arguments(points, vectors), FLOAT64)
+        return values
+
+    def pair_by_pair(self, points: Floats, vectors: Floats) -> Floats:
+        """The same values, each rounded in a way that does not depend on the other points."""
+        arguments = self._arguments(points, vectors)
+        if r2 in arguments:
+            arguments[r2] = cdist(points, vectors, "sqeuclidean").clip(_NEARLY_ZERO)
+        if dot in arguments:
+            products = [np.multiply(points, vector, order="C").sum(axis=1) for vector in vectors]
+            arguments[dot] = np.column_stack(products)
+        values: Floats = evaluate(self.kernel.in_r2, arguments, FLOAT64)
+        return values
+
+    def diagonal(self, points: Floats) -> Floats:
+        """κ(x, x) for each point."""
+        arguments = {}
+        for symbol in self._symbols:
+            if symbol is r2:
+                arguments[r2] = np.full(len(points), _NEARLY_ZERO)
+            elif symbol is dot:
+                arguments[dot] = np.vecdot(points, points)
+            else:
+                arguments[symbol] = points[:, int(symbol.name[1:]) - 1]
+        values: Floats = evaluate(self.kernel.in_r2, arguments, FLOAT64)
+        return values
+
+    def noise(self, vectors: Floats) -> float:
+        """The typical relative error of a value, which grows with the distance from the origin."""
+        norm = float(np.vecdot(vectors, vectors).max())
+        subtracted = self.kernel.radial and norm > _FAR
+        return 2 * ROUNDING * (1 + (2 * np.sqrt(norm) if subtracted else norm))
+
+    def slopes(self, points: Floats, vectors: Floats) -> Mapping[sympy.Symbol, Floats]:
+        arguments = self._arguments(points, vectors)
+        slopes = {s: evaluate(slope, arguments, FLOAT64) for s, slope in self._slopes.items()}
+        if r2 in slopes and self._has_roots:
+            # Where x = z the slope meets the factor z − x = 0, but may itself be infinite.
+            slopes[r2] = np.where(arguments[r2] > 1e-12, slopes[r2], 0)
+        return slopes
+
+    @cached_property
+    def _has_cusp(self) -> bool:
+        """Whether the slope in r² divides by r, so that an error in a tiny r² is magnified."""
+        powers = self._slopes[r2].atoms(sympy.Pow)
+        return any(power.base == r2 and power.exp.is_negative for power in powers)
+
+    @cached_property
+    def _has_roots(self) -> bool:
+        return any(power.base == r2 for power in self._slopes[r2].atoms(sympy.Pow))
+
+    def times(self, points: Floats, vectors: Floats, matrix: Floats) -> Floats:
+        """K(points, vectors) @ matrix, without holding K."""
+        product = np.empty((len(points), matrix.shape[1]))
+        for rows in blocks(len(points), len(vectors)):
+            np.matmul(self(points[rows], vectors), matrix, out=product[rows])
+        return product
+
+    def check_on(self, points: Floats) -> None:
+        """Refuse a kernel that these points show to be unfit for a convex problem."""
+        name = shorten(self.kernel.name)
+        if not self._slopes:
+            raise InputError(f"The kernel {name} does not depend on both points.")
+        if self.kernel.definite and self.kernel.radial:
+            return
+        # A sample, and the row on which a kernel that grows would overflow first.
+        farthest = points[np.vecdot(points, points).argmax()]
+        sample = np.vstack([points[:: len(points) // 200 + 1], farthest])
+        gram = self(sample, sample)
+        if not np.isfinite(gram).all():
+            raise InputError(
+                f"The kernel {name} is not finite on this data. Scale X, or give a larger sigma."
+            )
+        if self.kernel.definite:
+            return
+        slack = 1e-7 * len(gram) * np.abs(gram).max()
+        if np.abs(gram - gram.T).max() > slack or np.linalg.eigvalsh(gram)[0] < -slack:
+            raise InputError(
+                f"The kernel {name} is not symmetric and positive definite on this data, "
+                "so the problem has no minimum. Choose another, such as gaussian."
+            )

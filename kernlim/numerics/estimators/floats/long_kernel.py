@@ -1,0 +1,138 @@
+"""Kernel values and whitening with more bits than float64 has.
+
+Balls serve here as long floats: their radii are not used, and nothing is proved.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from flint import arb, arb_mat, fmpq
+from scipy.linalg import lapack
+
+from kernlim.core.caching import cached_property
+from kernlim.numerics.arithmetic.arrays import Entries, ball_matrix, each, entries
+from kernlim.numerics.arithmetic.gram import Gram
+from kernlim.numerics.estimators.floats.kernel import Floats, blocks, whiten
+from kernlim.theory.kernels import Kernel
+
+# Float64 chooses pivots down to this fraction of the largest, before it needs a fresh matrix.
+_STAGE = 1e-10
+# Up to this many features are kept between passes over the rows. More are computed again.
+_KEPT_FEATURES = 3_000_000
+
+
+def lengthened(values: Floats) -> arb_mat:
+    return arb_mat(values.shape[0], values.shape[1], values.ravel().tolist())
+
+
+def rounded(matrix: arb_mat) -> Floats:
+    shape = matrix.nrows(), matrix.ncols()
+    return np.fromiter(map(float, matrix.entries()), float, shape[0] * shape[1]).reshape(shape)
+
+
+def solved(matrix: arb_mat, right: arb_mat) -> arb_mat:
+    return matrix.solve(right, algorithm="approx").mid()
+
+
+@dataclass(frozen=True)
+class LongKernel:
+    """κ(x/σ, z/σ) at the working precision, for floats in the user's coordinates."""
+
+    kernel: Kernel
+    sigma: float
+
+    def __call__(self, points: Floats, vectors: Floats) -> Entries:
+        width_squared = fmpq(*self.sigma.as_integer_ratio()) ** 2
+        columns = _exact(vectors)
+        parts = [
+            Gram(self.kernel, width_squared, _exact(points[rows]), columns).balls()
+            for rows in blocks(len(points), len(vectors))
+        ]
+        return np.concatenate(parts)
+
+    def diagonal(self, points: Floats) -> Entries:
+        """κ(x, x) for each point."""
+        if self.kernel.radial:
+            return np.full(len(points), self(points[:1], points[:1])[0, 0], object)
+        return np.array([self(point, point)[0, 0] for point in points[:, None]], object)
+
+
+@dataclass(frozen=True)
+class LongFeatures:
+    """K(points, vectors)·whitener, a block of rows at a time."""
+
+    kernel: LongKernel
+    points: Floats
+    vectors: Floats
+    whitener: arb_mat
+
+    def at(self, points: Floats) -> arb_mat:
+        return (ball_matrix(self.kernel(points, self.vectors)).mid() * self.whitener).mid()
+
+    def __iter__(self) -> Iterator[tuple[slice, arb_mat]]:
+        small = len(self.points) * len(self.vectors) <= _KEPT_FEATURES
+        return iter(self._kept) if small else self._computed()
+
+    def _computed(self) -> Iterator[tuple[slice, arb_mat]]:
+        for rows in blocks(len(self.points), len(self.vectors)):
+            yield rows, self.at(self.points[rows])
+
+    @cached_property
+    def _kept(self) -> list[tuple[slice, arb_mat]]:
+        return list(self._computed())
+
+    def mapped(self, matrix: arb_mat, shift: arb_mat) -> Floats:
+        """features·matrix + shift, rounded."""
+        return np.vstack([rounded(shifted(block * matrix, shift)) for _, block in self])
+
+
+def shifted(matrix: arb_mat, row: arb_mat) -> arb_mat:
+    """The matrix with `row` added to each of its rows."""
+    return matrix + lengthened(np.ones((matrix.nrows(), 1))) * row
+
+
+def _exact(points: Floats) -> list[tuple[fmpq, ...]]:
+    return [tuple(fmpq(*x.as_integer_ratio()) for x in point) for point in points.tolist()]
+
+
+def long_whitener(gram: Entries, depth: int) -> arb_mat:
+    """T with TᵀKzT = I, and a column for each pivot above 2^−depth.
+
+    This is a pivoted Cholesky factorisation in stages. Float64 picks the pivots of a stage, and
+    their Schur complement, which cancels, is formed at the working precision.
+    """
+    # With a unit diagonal, the pivots are relative to each vector's own length.
+    scales = each(lambda value: value.rsqrt().mid() if value > 0 else arb(0), gram.diagonal())
+    schur, residuals = gram * np.outer(scales, scales), np.diag(scales)
+    left = np.arange(len(gram))
+    columns = []
+    while len(left) and (largest := max(map(float, schur.diagonal()))) > 2.0**-depth:
+        tolerance = max(_STAGE, 2.0**-depth / largest / 2)
+        _, order, rank, _ = lapack.dpstrf(schur.astype(float) / largest, tol=tolerance)
+        taken, rest = order[:rank] - 1, order[rank:] - 1
+        pivots = ball_matrix(schur[np.ix_(taken, taken)]).mid()
+        stage = ball_matrix(residuals[:, taken])
+        columns.append(entries((stage * _inverse_root(pivots)).mid()))
+        if len(rest):
+            cross = ball_matrix(schur[np.ix_(taken, rest)]).mid()
+            shares = solved(pivots, cross)
+            complement = ball_matrix(schur[np.ix_(rest, rest)]) - cross.transpose() * shares
+            schur = entries(complement.mid())
+            residuals = entries((ball_matrix(residuals[:, rest]) - stage * shares).mid())
+        left = left[rest]
+    if not columns:
+        return arb_mat(len(gram), 1)
+    whitener, matrix = ball_matrix(np.hstack(columns)), ball_matrix(gram).mid()
+    # Each step of Newton's iteration doubles the digits to which the columns are orthonormal.
+    for _ in range(math.ceil(math.log2(depth / 40))):
+        overlaps = (whitener.transpose() * (matrix * whitener).mid()).mid()
+        whitener = (whitener * (3 - overlaps) / 2).mid()
+    return whitener
+
+
+def _inverse_root(matrix: arb_mat) -> arb_mat:
+    """T with TᵀAT = I to float64's accuracy. The second pass mends the rounding of the first."""
+    root = lengthened(whiten(rounded(matrix)))
+    return (root * lengthened(whiten(rounded(root.transpose() * matrix * root)))).mid()

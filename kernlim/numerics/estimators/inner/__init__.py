@@ -1,0 +1,1 @@
+"""The problems that a sparse machine solves for fixed vectors."""

@@ -1,0 +1,1 @@
+"""The direct method: move the vectors so as to lower W(Z)."""

@@ -1,0 +1,172 @@
+"""Refuse a hopeless table from its sizes, before any of its numbers is converted exactly.
+
+Each figure is a lower bound on the estimate that the computation would make itself, from the same
+formulas. Whatever is not known yet, such as the conditioning, is taken to be as kind as it can be.
+"""
+
+import itertools
+import math
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from kernlim.core.bounds import DEFAULT_DIGITS, Work
+from kernlim.model.quantities import read_quantity
+from kernlim.numerics.arithmetic import cost
+
+Task = Literal["reference", "limit", "sweep", "audit", "marginal"]
+
+_FIRST_BATCH = 1000
+# Every value is also rounded to a float.
+_LEAST_DIGITS = 17
+_WITHOUT_FEATURES = {"inverse", "log_likelihood_gradient", "eigenvalues", "condition"}
+
+
+def require_feasible(
+    task: Task,
+    rows: int,
+    dim: int,
+    *,
+    kernel: str = "gaussian",
+    loss: str = "square",
+    has_ridge: bool = False,
+    quantities: Sequence[str] = ("predict",),
+    digits: int | None = DEFAULT_DIGITS,
+    unlimited: bool = False,
+    points: Iterable[Sequence[float]] | None = None,
+    width: float = math.inf,
+    has_new_points: bool = True,
+    targets_vary: bool = True,
+    vectors: int = 1,
+) -> None:
+    """Raise `LimitError` if even the least work that these sizes can take is past the limit.
+
+    Parameters
+    ----------
+    task, rows, dim
+        The command, and the table's numbers of rows and of coordinates.
+    kernel, loss, quantities, digits, unlimited
+        As the user gave them.
+    has_ridge
+        Whether any ridge is given. For "marginal", whether C is.
+    points
+        The rows' coordinates as floats, which are read only as far as the decision needs. They
+        show how many rows are distinct, and how far they spread. Without them, every row counts
+        as distinct and the spread as tiny.
+    width
+        σ, or the largest of several.
+    has_new_points
+        Whether some test point is not a row. An interpolant's values on the rows cost nothing.
+    targets_vary
+        Whether the targets differ. If not, the fit may be a constant that costs nothing.
+    vectors
+        The number of vectors, for "marginal".
+
+    Examples
+    --------
+    >>> require_feasible("reference", 10**6, 5, kernel="matern32")  # doctest: +ELLIPSIS
+    Traceback (most recent call last):
+    kernlim.core.errors.LimitError: This would take at least ...
+    """
+    if unlimited:
+        return
+    job = _Job(
+        task,
+        rows,
+        dim,
+        _may_be_gaussian(kernel),
+        loss.strip().lower() == "square",
+        has_ridge,
+        has_new_points,
+        targets_vary,
+        vectors,
+        # An audit's reference has the digits of a float, whatever it asks of the solver.
+        _LEAST_DIGITS if task == "audit" else max(digits or 0, _LEAST_DIGITS),
+    )
+    names = [""] if task in ("limit", "marginal") else [read_quantity(q).name for q in quantities]
+    seen = [(rows, 0.0, 0)] if points is None else _surveys(points, rows)
+    for distinct, half_side, unread in seen:
+        # Widths past this one all have the same few features.
+        log2_width = math.log2(min(width / half_side, 1e300)) if half_side and width > 0 else 1000
+        if all(job.work(name, distinct + unread, log2_width).allowed for name in names):
+            return
+        for name in names:
+            if not (work := job.work(name, distinct, log2_width)).allowed:
+                raise work.refusal("at least")
+
+
+def _may_be_gaussian(kernel: str) -> bool:
+    """A formula may be the Gaussian's, and only SymPy could tell."""
+    name = kernel.strip().lower()
+    return name == "gaussian" or not re.fullmatch(r"[a-z][\w ]*", name)
+
+
+def _surveys(points: Iterable[Sequence[float]], rows: int) -> Iterator[tuple[int, float, int]]:
+    """After ever longer batches: the distinct points, half their extent, and the rows unread."""
+    distinct: set[tuple[float, ...]] = set()
+    remaining, read = iter(points), 0
+    while batch := list(map(tuple, itertools.islice(remaining, max(read, _FIRST_BATCH)))):
+        read += len(batch)
+        distinct.update(batch)
+        ends = [(min(axis), max(axis)) for axis in zip(*distinct, strict=True)]
+        # Each end may have been rounded outwards.
+        sides = [high - low - math.ulp(high) - math.ulp(low) for low, high in ends]
+        yield len(distinct), max([0, *filter(math.isfinite, sides)]) / 2, rows - read
+
+
+@dataclass(frozen=True)
+class _Job:
+    task: Task
+    rows: int
+    dim: int
+    may_be_gaussian: bool
+    is_square: bool
+    has_ridge: bool
+    has_new_points: bool
+    targets_vary: bool
+    vectors: int
+    digits: int
+
+    def work(self, quantity: str, distinct: int, log2_width: float) -> Work:
+        """The least work for this quantity, by the cheapest route."""
+        if self.task == "marginal":
+            return cost.marginal_work(self.rows, self.vectors, self.dim, self.has_ridge, 64)
+        if self.task == "limit":
+            if not self.is_square:
+                return cost.limiting_dual(distinct, 1)
+            return Work(0) if self.has_ridge else cost.full_basis(distinct)
+        if self.is_square and self._may_be_known(quantity):
+            return Work(0)
+        bits = math.ceil((_LEAST_DIGITS if quantity == "support" else self.digits) * math.log2(10))
+        degree = None
+        if self.may_be_gaussian:
+            degree = cost.feature_degree(self.dim, log2_width, math.log2(self.dim), -bits)
+        if self.is_square:
+            routes = self._square(quantity, distinct, degree, bits)
+        else:
+            routes = self._dual(distinct, degree, bits)
+        return min(routes, key=lambda work: (not work.allowed, work.seconds))
+
+    def _may_be_known(self, name: str) -> bool:
+        quantity = read_quantity(name)
+        if quantity.needs_targets and not self.targets_vary:
+            return True
+        if self.has_ridge:
+            return name in ("bias", "logdet_sign")
+        if quantity.shape == "at":
+            return not self.has_new_points
+        return name in ("bias", "logdet_sign", "objective", "leave_one_out")
+
+    def _square(
+        self, quantity: str, distinct: int, degree: int | None, bits: int
+    ) -> Iterator[Work]:
+        yield cost.matrix_building(self.rows if self.has_ridge else distinct, 0, bits)
+        if self.has_ridge and degree is not None and quantity not in _WITHOUT_FEATURES:
+            columns = self.rows if quantity == "leave_one_out" else 0
+            yield cost.ridge_by_features(self.rows, self.dim, degree, 0, columns, bits)
+
+    def _dual(self, distinct: int, degree: int | None, bits: int) -> Iterator[Work]:
+        yield cost.dual_by_matrix(distinct, bits)
+        if degree is not None:
+            yield cost.dual_by_features(distinct, math.comb(self.dim + degree, degree), False, bits)

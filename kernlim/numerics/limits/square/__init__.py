@@ -1,0 +1,1 @@
+"""The limit of square loss and interpolation."""

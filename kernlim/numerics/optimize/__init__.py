@@ -1,0 +1,1 @@
+"""The convex solvers: quadratic programs, and Newton's method."""

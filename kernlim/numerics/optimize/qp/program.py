@@ -1,0 +1,145 @@
+"""A convex quadratic program with a box and equality constraints."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from flint import arb, fmpq
+from numpy.typing import NDArray
+
+from kernlim.core.caching import cached_property
+from kernlim.numerics.arithmetic.arrays import objects, zeros
+from kernlim.numerics.arithmetic.precision import Number
+
+Array = NDArray[Any]
+Indices = Sequence[int] | NDArray[np.intp]
+
+
+class InfeasibleError(ArithmeticError):
+    """No point of the box meets the equalities.
+
+    `witness` proves it: witnessᵀ(Ax − b) > 0 throughout the box.
+    """
+
+    def __init__(self, witness: Array) -> None:
+        super().__init__("The constraints cannot be met.")
+        self.witness = witness
+
+
+class UnboundedError(ArithmeticError):
+    """The objective has no lower bound."""
+
+
+@dataclass(frozen=True)
+class Hessian:
+    """The symmetric matrix left·right + diag(diagonal); `left` alone if `right` is None.
+
+    The caller vouches that left·right is positive semidefinite. `diagonal` is exact and ≥ 0.
+    """
+
+    left: Array
+    right: Array | None
+    diagonal: Array
+
+    @classmethod
+    def dense(cls, matrix: Any, diagonal: Any = None) -> Self:
+        left = matrix if isinstance(matrix, np.ndarray) else objects(matrix)
+        return cls(left, None, zeros(len(left)) if diagonal is None else objects(diagonal))
+
+    @classmethod
+    def product(cls, left: Array, right: Array, diagonal: Any = None) -> Self:
+        """A matrix of low rank, which is never formed."""
+        return cls(left, right, zeros(len(left)) if diagonal is None else objects(diagonal))
+
+    @classmethod
+    def zero(cls, size: int) -> Self:
+        return cls.product(zeros(size, 0), zeros(0, size))
+
+    def map(self, convert: Callable[[Array], Array]) -> "Hessian":
+        right = None if self.right is None else convert(self.right)
+        return Hessian(convert(self.left), right, convert(self.diagonal))
+
+    def take(self, indices: Array) -> "Hessian":
+        """The matrix on these variables, which may repeat if `diagonal` is 0."""
+        if self.right is None:
+            return Hessian(self.left[np.ix_(indices, indices)], None, self.diagonal[indices])
+        return Hessian(self.left[indices], self.right[:, indices], self.diagonal[indices])
+
+    def block(self, rows: Indices, columns: Indices) -> Array:
+        down, across = np.asarray(rows, np.intp), np.asarray(columns, np.intp)
+        if self.right is None:
+            block = self.left[down[:, None], across]
+        else:
+            block = self.left[down] @ self.right[:, across]
+        i, j = np.nonzero(down[:, None] == across)
+        block[i, j] += self.diagonal[down[i]]
+        return block
+
+    def block_times(self, rows: Indices | slice, columns: Indices, weights: Array) -> Array:
+        """That block of left·right, times the weights."""
+        if self.right is None:
+            return np.asarray(weights @ self.left[columns][:, rows])
+        return np.asarray(self.left[rows] @ (self.right[:, columns] @ weights))
+
+    def times(self, columns: Indices, weights: Array) -> Array:
+        """The sum of these columns, so weighted."""
+        product = self.block_times(slice(None), columns, weights)
+        product[columns] += self.diagonal[columns] * weights
+        return product
+
+    def main_diagonal(self) -> Array:
+        if self.right is None:
+            return np.asarray(self.left.diagonal() + self.diagonal)
+        return np.asarray((self.left * self.right.T).sum(axis=1) + self.diagonal)
+
+
+class Program:
+    """Minimise ½xᵀQx + cᵀx + Σ kinkᵢ|xᵢ| subject to lower ≤ x ≤ upper and Ax = b.
+
+    Q (`hessian`) is positive semidefinite and may be singular. Q and c (`linear`) hold
+    rationals or balls. All else is rational, and a bound of None is infinite. The rows of
+    A (`equalities`) may be dependent, and b (`totals`) is 0 by default.
+    """
+
+    def __init__(
+        self,
+        hessian: Hessian,
+        linear: Sequence[Number] | Array,
+        lower: Sequence[fmpq | None] | Array,
+        upper: Sequence[fmpq | None] | Array,
+        equalities: Any = (),
+        totals: Sequence[fmpq] | Array | None = None,
+        kinks: Sequence[fmpq] | Array | None = None,
+    ) -> None:
+        self.hessian, self.linear = hessian, objects(linear)
+        self.size = len(self.linear)
+        self.lower, self.upper = objects(lower), objects(upper)
+        self.equalities = objects(equalities).reshape(len(equalities), self.size)
+        self.totals = zeros(len(equalities)) if totals is None else objects(totals)
+        self.kinks = zeros(self.size) if kinks is None else objects(kinks)
+
+    @cached_property
+    def exact(self) -> bool:
+        parts = self.linear, self.hessian.left, self.hessian.right
+        return not any(isinstance(v, arb) for part in parts if part is not None for v in part.flat)
+
+    def inside(self, x: Array) -> Array:
+        """Which variables are on neither a bound nor a kink."""
+        return np.asarray((x != self.lower) & (x != self.upper) & ((x != 0) | (self.kinks == 0)))
+
+    def clip(self, x: Array) -> Array:
+        """The nearest point of the box."""
+        return objects(
+            [
+                low if low is not None and v < low else high if high is not None and v > high else v
+                for v, low, high in zip(x, self.lower, self.upper, strict=True)
+            ]
+        )
+
+
+def bordered(hessian: Hessian, equalities: Array, free: Indices) -> Array:
+    """The matrix [[0, A], [Aᵀ, Q]] of the optimality equations, on the `free` variables."""
+    border = equalities[:, free]
+    corner = np.zeros((len(border), len(border)), border.dtype)
+    return np.block([[corner, border], [border.T, hessian.block(free, free)]])

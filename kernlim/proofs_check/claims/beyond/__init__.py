@@ -1,0 +1,1 @@
+"""What kernlim adds to the papers, and its own certificates."""

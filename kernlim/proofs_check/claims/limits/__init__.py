@@ -1,0 +1,1 @@
+"""The claims of Lippert and Rifkin (2006)."""

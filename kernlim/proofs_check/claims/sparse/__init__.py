@@ -1,0 +1,1 @@
+"""The claims of Wu, Schölkopf and Bakır (2006)."""

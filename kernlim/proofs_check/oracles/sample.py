@@ -1,0 +1,58 @@
+"""The experiment of Lippert and Rifkin's section 8, on a sample of our own."""
+
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kernlim.numerics.certified.tikhonov import Tikhonov
+from kernlim.numerics.limits.flat import flat_limit
+from kernlim.proofs_check.runner.registry import UndecidedError
+
+Floats = NDArray[np.float64]
+
+SIZE, NOISE = 150, 0.05
+# The degrees k in Figure 4, and the decades of σ that it draws for each.
+FIGURE_4 = {0: (1, 2, 3), 1: (1, 2), 4: (1, 2, 3, 4), 5: (3, 4, 5, 6)}
+# What the text describes, and what the figure was drawn with: exp(−r²), and K + λI.
+AS_WRITTEN: dict[str, Any] = {"kernel": "gaussian", "lam": 1}
+AS_DRAWN: dict[str, Any] = {"kernel": "exp(-r**2)", "alpha": 1}
+
+
+def quintic(x: Any) -> Any:
+    return (1 - x) / 2 + 3 * x * (4 * x - 1) * (10 * x - 3) * (4 * x - 3) * (20 * x - 19) / 64
+
+
+def draw_sample(seed: int) -> tuple[Floats, Floats]:
+    random = np.random.default_rng(seed % 2**64)
+    x = random.uniform(size=SIZE)
+    return x, quintic(x) + random.normal(scale=NOISE, size=SIZE)
+
+
+def curve(x: Any, y: Any, k: int, sigma: int, at: Any, model: dict[str, Any]) -> Floats:
+    """Certified values of Gaussian least squares with λ = σ^(−2k−1)."""
+    fit = Tikhonov(x, y, sigma=sigma, p=Fraction(2 * k + 1, 2), **model)
+    return fit.predict(at, 17).to_numpy()
+
+
+def exceeds_noise(
+    x: Any, y: Any, k: int, sigma: int, at: Any, model: dict[str, Any], values: Any
+) -> bool:
+    """Whether the curve is further than the noise from one of the values. Decided exactly."""
+    fit = Tikhonov(x, y, sigma=sigma, p=Fraction(2 * k + 1, 2), **model)
+    noise, pairs = (
+        Fraction(str(NOISE)),
+        zip(fit.predict(at, 17), map(Fraction, values), strict=True),
+    )
+    gaps = [[Fraction(end) - value for end in found.enclosure] for found, value in pairs]
+    if any(low > noise or high < -noise for low, high in gaps):
+        return True
+    if all(-noise <= low and high <= noise for low, high in gaps):
+        return False
+    raise UndecidedError("A gap is too close to the noise to tell.")
+
+
+def limiting_curve(x: Any, y: Any, k: int, at: Any) -> Floats:
+    limit = flat_limit(x, y, p=Fraction(2 * k + 1, 2), reading="exact")
+    return np.array([float(value) for value in limit.predict(at, terms=1)])

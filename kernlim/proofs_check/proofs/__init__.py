@@ -1,0 +1,1 @@
+"""Proofs that hold at every point, where a search could only sample."""

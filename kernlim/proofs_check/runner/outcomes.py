@@ -1,0 +1,99 @@
+"""What a run of the checks found."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
+
+from kernlim.core.errors import InputError, shorten, suggest
+from kernlim.proofs_check.runner.registry import Verdict
+
+
+@dataclass
+class Outcome:
+    """What one claim's check found.
+
+    Attributes
+    ----------
+    id, evidence : str
+    verdict, expected : "holds", "refuted" or "undecided"
+    reason : str or None
+    cases : int
+        How many cases it decided.
+    coverage, skipped : Counter
+        The cases with each label, and those set aside for each reason.
+    counterexample, open_case : str or None
+        Code that replays a refutation, or a case that could not be decided.
+    """
+
+    id: str
+    expected: Verdict
+    evidence: str
+    verdict: Verdict = "undecided"
+    cases: int = 0
+    counterexample: str | None = None
+    reason: str | None = None
+    open_case: str | None = None
+    coverage: Counter[str] = field(default_factory=Counter)
+    skipped: Counter[str] = field(default_factory=Counter)
+
+    @property
+    def as_expected(self) -> bool:
+        return self.verdict == self.expected
+
+    def explanation(self) -> str:
+        """The verdict, its reason, and the code that replays its case."""
+        wanted = "" if self.as_expected else f" (expected: {self.expected})"
+        head = f"{self.id}: {self.verdict}{wanted}. {self.reason or ''}".rstrip()
+        code = (self.counterexample or self.open_case or "").splitlines()
+        return "\n".join([head, *(f"    {line}" for line in code)])
+
+
+@dataclass(frozen=True, repr=False)
+class Verification:
+    """The outcomes of one run, by id. It is true if every verdict is the expected one.
+
+    Attributes
+    ----------
+    claims : list of Outcome
+    effort, seed, kernel
+        What `verify` was given.
+    """
+
+    claims: list[Outcome]
+    effort: str
+    seed: int
+    kernel: str | None = None
+
+    def __bool__(self) -> bool:
+        return bool(self.claims) and not self.surprises
+
+    def __getitem__(self, id: str) -> Outcome:
+        found = {outcome.id: outcome for outcome in self.claims}
+        if id not in found:
+            raise InputError(f"{shorten(id)} was not checked. {suggest(str(id), list(found))}")
+        return found[id]
+
+    @property
+    def surprises(self) -> list[Outcome]:
+        """The outcomes whose verdict is not the expected one."""
+        return [outcome for outcome in self.claims if not outcome.as_expected]
+
+    @property
+    def tally(self) -> str:
+        counts = Counter(outcome.verdict for outcome in self.claims)
+        words = {"holds": "hold" + "s" * (counts["holds"] == 1)}
+        parts = [f"{counts[v]} {words.get(v, v)}" for v in ("holds", "refuted", "undecided")]
+        good = len(self.claims) - len(self.surprises)
+        return f"{good} of {len(self.claims)} verdicts are as expected: {', '.join(parts)}."
+
+    def __repr__(self) -> str:
+        return "\n".join([*(outcome.explanation() for outcome in self.surprises), self.tally])
+
+    def to_json(self) -> dict[str, Any]:
+        """What `kernlim verify --format json` writes."""
+        claims = [
+            vars(outcome)
+            | {name: dict(sorted(vars(outcome)[name].items())) for name in ("coverage", "skipped")}
+            for outcome in self.claims
+        ]
+        return {"effort": self.effort, "seed": self.seed, "kernel": self.kernel, "claims": claims}

@@ -1,0 +1,1 @@
+"""Hypothesis strategies for the claims, with their hypotheses built in."""

@@ -1,1 +1,0 @@
-"""The parts of `recheck`: reading a reference file, and comparing what it states."""

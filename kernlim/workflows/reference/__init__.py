@@ -1,0 +1,1 @@
+"""Reference files: writing them, showing them, and computing them again."""

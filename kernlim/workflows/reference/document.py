@@ -1,0 +1,73 @@
+"""Reference values, and the file in which users keep them. docs/file-format.md is its contract."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib.metadata import version
+from typing import Any
+
+from kernlim.core.data import Points, write_points
+from kernlim.model.json_form import PROBLEM_KEYS, format_version, write_problem
+from kernlim.model.quantities import QUANTITIES, read_quantity
+from kernlim.model.reader import read_test_points
+from kernlim.numerics.certified.tikhonov import Tikhonov
+from kernlim.workflows.render.results import Results, has_range, write_sections
+
+# The checksum covers just these.
+CHECKED_KEYS = (*PROBLEM_KEYS, "digits", "at")
+
+
+@dataclass(frozen=True)
+class Reference:
+    """Some quantities of one fit. `at` is empty if none of them has test points."""
+
+    fit: Tikhonov
+    at: Points
+    digits: int
+    results: Results
+
+    def to_json(self) -> dict[str, Any]:
+        asked = {"digits": self.digits, "at": write_points(self.at)}
+        document = {
+            "format_version": format_version(self.fit.problem),
+            "problem": write_problem(self.fit.problem) | asked,
+            "provenance": {
+                "versions": {n: version(n) for n in ("kernlim", "python-flint", "mpmath", "sympy")},
+                "engine": self.fit.engine,
+                "certified": self.fit.engine == "arb",
+                "cross_checked": self.fit.cross_check,
+                "quantities": {name: self.fit.provenance[name] for name in self.results},
+            },
+            **write_sections(self.results),
+        }
+        return document | {"checksum": checksum(document)}
+
+    @property
+    def not_unique(self) -> list[str]:
+        """The quantities that are proved to differ from one minimiser to another."""
+        return [name for name, result in self.results.items() if has_range(result)]
+
+
+def checksum(document: dict[str, Any]) -> str:
+    """A digest of what no computation can confirm: the problem, and which engines ran."""
+    problem, provenance = document["problem"], document.get("provenance", {})
+    stated = {key: problem[key] for key in CHECKED_KEYS if key in problem}
+    stated |= {key: provenance.get(key) for key in ("engine", "cross_checked")}
+    text = json.dumps(stated, sort_keys=True, separators=(",", ":"))
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def compute_reference(
+    fit: Tikhonov, quantities: Sequence[str], at: object, digits: int
+) -> Reference:
+    names = [read_quantity(name).name for name in quantities]
+    if "logdet" in names and not fit.problem.kernel.definite:
+        names.insert(names.index("logdet") + 1, "logdet_sign")
+    points = read_test_points(fit.problem, at)
+    results = {name: fit.compute(name, at, digits) for name in dict.fromkeys(names)}
+    if "objective" not in results and any(map(has_range, results.values())):
+        # It is what all the minimisers have in common.
+        results["objective"] = fit.objective(digits)
+    has_points = any(QUANTITIES[name].shape == "at" for name in names)
+    return Reference(fit, points if has_points else (), digits, results)

@@ -1,0 +1,88 @@
+"""Read a reference file, and the problem that it poses."""
+
+import json
+import math
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+from kernlim.core.bounds import check_digits
+from kernlim.core.data import Points, read_points
+from kernlim.core.errors import InputError, KernlimError, shorten, suggest
+from kernlim.model.json_form import LATEST_FORMAT, read_written_problem
+from kernlim.model.problem import Problem
+from kernlim.model.quantities import QUANTITIES
+from kernlim.workflows.render.results import SECTIONS
+
+
+@dataclass(frozen=True)
+class StoredFile:
+    """`names` are the quantities that any part of the `document` speaks of."""
+
+    document: dict[str, Any]
+    problem: Problem
+    at: Points
+    digits: int
+    names: list[str]
+
+    @property
+    def provenance(self) -> dict[str, Any]:
+        return dict(self.document.get("provenance", {}))
+
+
+def read_file(data: bytes) -> StoredFile:
+    try:
+        return _read(
+            json.loads(data, object_pairs_hook=_unique, parse_constant=_finite, parse_float=_finite)
+        )
+    except KernlimError:
+        raise
+    except (KeyError, TypeError, ValueError, AttributeError, RecursionError) as error:
+        cause = f"it lacks the key {error}" if isinstance(error, KeyError) else error
+        raise InputError(f"It is not a reference file: {cause}.") from None
+
+
+def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    for key, times in Counter(key for key, _ in pairs).items():
+        if times > 1:  # Readers differ on which of the two counts.
+            raise ValueError(f"it has the key {shorten(key)} twice")
+    return dict(pairs)
+
+
+def _finite(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise ValueError(f"{shorten(text)} is not a finite float")
+    return number
+
+
+def _mapping(value: object, name: str) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise TypeError(f"{name} is {shorten(json.dumps(value))}, not an object")
+    return value
+
+
+def _read(content: object) -> StoredFile:
+    document = _mapping(content, "its content")
+    version = document["format_version"]
+    if type(version) is not int:
+        raise TypeError(f"its format version is {shorten(json.dumps(version))}")
+    if not 1 <= version <= LATEST_FORMAT:
+        raise InputError(
+            f"Its format version is {version}, and this release reads up to {LATEST_FORMAT}. "
+            "Upgrade kernlim."
+        )
+    sections = [_mapping(document[k], k) for k in SECTIONS if k in document or k != "ranges"]
+    provenance = _mapping(document.get("provenance", {}), "provenance")
+    sections.append(_mapping(provenance.get("quantities", {}), "provenance.quantities"))
+    names = list(dict.fromkeys(name for section in sections for name in section))
+    if not names:
+        raise InputError("It has no results.")
+    for name in names:
+        if name not in QUANTITIES:
+            raise InputError(f"Unknown quantity {shorten(name)}. {suggest(name, list(QUANTITIES))}")
+    settings = _mapping(document["problem"], "problem")
+    problem = read_written_problem(settings)
+    if problem.width is None:
+        raise KeyError("sigma_squared")
+    at = read_points(settings["at"], "at", dim=problem.dim) if settings["at"] else ()
+    return StoredFile(document, problem, at, check_digits(settings["digits"]), names)

@@ -1,0 +1,1 @@
+"""Results as text, LaTeX, CSV, JSON, plots and pages."""

@@ -1,0 +1,1 @@
+"""The verdicts of a verification, as text and as an HTML report."""

@@ -1,0 +1,115 @@
+"""Claims and their verdicts as text."""
+
+import re
+import shutil
+import textwrap
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from kernlim.core.errors import printable
+from kernlim.proofs_check.runner.outcomes import Outcome, Verification
+from kernlim.proofs_check.runner.registry import Claim, select
+
+_FIELDS = (
+    *("id", "statement", "hypotheses", "source", "evidence"),
+    *("expected", "correction", "note"),
+)
+
+
+def _wrapped(text: str) -> str:
+    width = max(40, min(shutil.get_terminal_size((100, 24)).columns, 100))
+    text = printable(" ".join(text.split()))
+    return textwrap.fill(text, width, initial_indent=" " * 4, subsequent_indent=" " * 4)
+
+
+def _record(claim: Claim) -> list[str]:
+    facts = [
+        claim.hypotheses not in ("", "None.") and f"Hypotheses: {claim.hypotheses}",
+        claim.source and f"Source: {claim.source}.",
+        claim.correction and f"Corrected by {claim.correction}.",
+        claim.note and f"See `kernlim notes {claim.note}`.",
+    ]
+    return [_wrapped(text) for text in (claim.statement, *facts) if isinstance(text, str) and text]
+
+
+def listing(claims: Sequence[Claim]) -> str:
+    def entry(claim: Claim) -> str:
+        kind = ", expected to be refuted" * (claim.expected == "refuted")
+        return "\n".join([f"{claim.id} ({claim.evidence}{kind})", *_record(claim), ""])
+
+    return "\n".join(map(entry, claims))
+
+
+def listing_json(claims: Sequence[Claim]) -> dict[str, Any]:
+    def entry(claim: Claim) -> dict[str, Any]:
+        fields = {name: getattr(claim, name) for name in _FIELDS}
+        return fields | {"any_kernel": bool(claim.any_kernel)}
+
+    return {"claims": list(map(entry, claims))}
+
+
+def grouped(counts: Mapping[str, int]) -> dict[str, dict[str, int]]:
+    """The counts of labels `group=value` by group. Other labels are in the group "".
+
+    >>> grouped({"d=10": 1, "d=2": 4, "finite": 5})
+    {'d': {'2': 4, '10': 1}, '': {'finite': 5}}
+    """
+
+    def order(label: str) -> list[Any]:
+        parts = re.split("([0-9]+)", label)
+        return [int(part) if index % 2 else part for index, part in enumerate(parts)]
+
+    groups: dict[str, dict[str, int]] = {}
+    for label in sorted(counts, key=order):
+        match = re.fullmatch(r"(\w+)=(.+)", label)
+        group, value = match.groups() if match else ("", label)
+        groups.setdefault(group, {})[value] = counts[label]
+    return dict(sorted(groups.items(), key=lambda item: not item[0]))
+
+
+def _coverage(outcome: Outcome) -> list[str]:
+    groups = grouped(outcome.coverage) | ({"set aside": outcome.skipped} if outcome.skipped else {})
+    lines = []
+    for group, counts in groups.items():
+        values = ", ".join(f"{value} ({count})" for value, count in counts.items())
+        lines.append(_wrapped(f"{group or 'also'}: {values}"))
+    return lines
+
+
+class VerdictTable:
+    """Its widths are set by the claims alone, so that each row can be printed as it comes."""
+
+    def __init__(self, claims: Sequence[Claim]) -> None:
+        self._widths = [
+            max(map(len, ["claim", *(claim.id for claim in claims)])),
+            len("undecided"),
+            len("expected"),
+            max(map(len, ["evidence", *(claim.evidence for claim in claims)])),
+            0,
+        ]
+        self.header = self._line("claim", "verdict", "expected", "evidence", "cases")
+
+    def row(self, outcome: Outcome) -> str:
+        return self._line(
+            outcome.id, outcome.verdict, outcome.expected, outcome.evidence, str(outcome.cases)
+        )
+
+    def _line(self, *cells: str) -> str:
+        return "  ".join(map(str.ljust, cells, self._widths)) + "\n"
+
+
+def details(result: Verification, names: Sequence[str] = (), coverage: bool = False) -> str:
+    """What follows the table: each claim that was asked for by its id, each surprise, the tally."""
+    blocks = []
+    for outcome in result.claims:
+        named, lines = outcome.id in names, []
+        if named:
+            lines += _record(select([outcome.id])[0])
+        if named or coverage:
+            lines += _coverage(outcome)
+        if lines:
+            blocks.append("\n".join([outcome.id, *lines]))
+        if named and outcome.as_expected and outcome.counterexample:
+            blocks.append(outcome.explanation())
+    blocks += [*(outcome.explanation() for outcome in result.surprises), result.tally]
+    return "".join(f"\n{block}\n" for block in blocks)

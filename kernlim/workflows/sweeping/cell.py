@@ -1,0 +1,68 @@
+"""The cells of a sweep."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from kernlim.core.data import Document, Points
+from kernlim.core.pickles import PickledState
+from kernlim.model.json_form import write_parameters
+from kernlim.model.problem import Problem
+from kernlim.model.spellings import Width
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One width and one ridge of a `Sweep`.
+
+    Attributes
+    ----------
+    labels, parameters : dict
+        Their values as the user spelled them, and as a reference file does.
+    results, enclosures, float64, ranges : dict
+        Those of a reference file. They are empty if the cell could not be computed.
+    error : str or None
+        Why it could not.
+    """
+
+    labels: dict[str, str]
+    parameters: dict[str, str]
+    results: dict[str, Any] = field(default_factory=dict)
+    enclosures: dict[str, Any] = field(default_factory=dict)
+    float64: dict[str, Any] = field(default_factory=dict)
+    ranges: dict[str, Any] = field(default_factory=dict)
+    error: str | None = None
+
+    def __setstate__(self, state: PickledState) -> None:
+        if "sigma" in state:  # Release 0.1.0 kept the numbers themselves.
+            width, ridge = Width(state.pop("sigma").number ** 2), state.pop("ridge")
+            state["parameters"] = write_parameters(width, ridge)
+        vars(self).update(state)
+
+    def to_json(self) -> dict[str, Any]:
+        """Its entry in the sweep's JSON."""
+        return {
+            "labels": self.labels,
+            **self.parameters,
+            "results": self.results,
+            "enclosures": self.enclosures,
+            "float64": self.float64,
+            **({"ranges": self.ranges} if self.ranges else {}),
+            "error": self.error,
+        }
+
+
+@dataclass(frozen=True, repr=False)
+class SweptCells:
+    """What a `Sweep` holds."""
+
+    problem: Problem
+    at: Points
+    digits: int
+    header: Document
+    cells: list[list[Cell]]
+    reused: int = field(compare=False)
+    unlimited: bool = field(compare=False)
+
+    def __iter__(self) -> Iterator[Cell]:
+        return (cell for row in self.cells for cell in row)
