@@ -79,6 +79,10 @@ LOSSES = {
         lambda delta: Piecewise(-2 * delta, 2 * delta, _HALF),
         {"delta": Parameter(_ONE, "Where huber turns linear")},
     ),
+    "pinball": Definition(
+        lambda quantile: Piecewise(quantile - 1, quantile),
+        {"quantile": Parameter(_HALF, "The quantile that pinball fits", below=_ONE)},
+    ),
     "hinge": Definition(lambda: Piecewise(_ZERO, _ONE), classifies=True),
     "squared_hinge": Definition(lambda: Piecewise(_ZERO, None, _HALF), classifies=True),
     "logistic": Definition(lambda: Smooth("log(1 + exp(-y*f))"), classifies=True),

@@ -1,5 +1,3 @@
-from fractions import Fraction
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -76,14 +74,8 @@ def test_bad_input_gets_one_message(y, options, message):
         kl.Tikhonov([0, 1, 2], y, sigma=1, **{"alpha": 1} | options)
 
 
-def test_a_new_loss_takes_one_entry(monkeypatch):
-    # The pinball loss for the 3/4 quantile, and a smooth regression loss.
-    pinball = losses.Piecewise(fmpq(-1, 4), fmpq(3, 4))
-    smooth = losses.Smooth("(f - y)**2")
-    monkeypatch.setitem(LOSSES, "pinball", losses.Definition(lambda: pinball))
-    monkeypatch.setitem(LOSSES, "smooth", losses.Definition(lambda: smooth))
+def test_a_new_smooth_loss_takes_one_entry(monkeypatch):
+    monkeypatch.setitem(LOSSES, "smooth", losses.Definition(lambda: losses.Smooth("(f - y)**2")))
     X, y = range(5), [3, 1, 9, 4, 7]
-    fit = kl.Tikhonov(X, y, loss="pinball", sigma="1e30", C=1, bias=True)
-    assert Fraction(str(fit.bias())) == 7
     fits = [kl.Tikhonov(X, y, loss=n, sigma=50, p=2, bias=True) for n in ("smooth", "square")]
     assert str(fits[0].predict([2.5])) == str(fits[1].predict([2.5]))

@@ -59,9 +59,10 @@ class Tikhonov:
     amplitude
         A factor on the kernel. The matrix solved is amplitude·K + nλI.
     loss, **loss_parameters
-        `square`, `absolute`, `epsilon_insensitive` with its `tube` (0.1), or `huber` with its
-        `delta` (1). Or `hinge`, `squared_hinge` or `logistic`, for which `y` holds any two
-        labels, and the larger is +1. A value that is not unique is returned as a `Range`.
+        `square`, `absolute`, `epsilon_insensitive` with its `tube` (0.1), `huber` with its
+        `delta` (1), or `pinball` with its `quantile` (0.5). Or `hinge`, `squared_hinge` or
+        `logistic`, for which `y` holds any two labels, and the larger is +1. A value that is not
+        unique is returned as a `Range`.
     bias
         Whether f has an unregularized constant added.
     reading

@@ -17,6 +17,7 @@ _FORMULAS: dict[str, Callable[..., sympy.Expr]] = {
     "huber": lambda f, y, delta: (
         (f - y) ** 2 if abs(f - y) <= delta else 2 * delta * abs(f - y) - delta**2
     ),
+    "pinball": lambda f, y, quantile: Max(quantile * (y - f), (1 - quantile) * (f - y)),
     "hinge": lambda f, y: Max(0, 1 - y * f),
     "squared_hinge": lambda f, y: Max(0, 1 - y * f) ** 2,
     "logistic": lambda f, y: sympy.log(1 + sympy.exp(sympy.N(-y * f, 80))),
