@@ -14,7 +14,7 @@ from kernlim.core.context import working_precision
 from kernlim.core.errors import InputError, shorten
 
 # The functions that a formula may use, each with its enclosure.
-FUNCTIONS: dict[Any, Callable[..., arb]] = {
+FUNCTIONS: dict[sympy.FunctionClass, Callable[..., arb]] = {
     sympy.exp: arb.exp,
     sympy.log: arb.log,
     sympy.sin: arb.sin,
@@ -119,25 +119,27 @@ def revealed(expression: sympy.Expr) -> sympy.Expr:
 class Algebra(Protocol):
     """What an arithmetic must supply, beyond `+` and `*` on its own values."""
 
-    def constant(self, number: sympy.Expr) -> Any:
+    def constant(self, number: sympy.Expr) -> Numbers:
         """A rational, one of `CONSTANTS`, or a `Constant`."""
 
-    def power(self, base: Any, exponent: fmpq) -> Any: ...
+    def power(self, base: Numbers, exponent: fmpq) -> Numbers: ...
 
-    def call(self, function: Any, *arguments: Any) -> Any:
+    def call(self, function: sympy.FunctionClass, *arguments: Numbers) -> Numbers:
         """One of `FUNCTIONS`, or `sympy.Pow` with an exponent that is not rational."""
 
 
-def evaluate(expression: sympy.Expr, variables: Mapping[sympy.Expr, Any], algebra: Algebra) -> Any:
+def evaluate(
+    expression: sympy.Expr, variables: Mapping[sympy.Expr, Any], algebra: Algebra
+) -> Numbers:
     """The value of `expression`, with each distinct subexpression computed once."""
     known = dict(variables)
 
-    def value(node: sympy.Expr) -> Any:
+    def value(node: sympy.Expr) -> Numbers:
         if node not in known:
             known[node] = compute(node)
         return known[node]
 
-    def compute(node: sympy.Expr) -> Any:
+    def compute(node: sympy.Expr) -> Numbers:
         if node.is_Rational or node in CONSTANTS or isinstance(node, Constant):
             return algebra.constant(node)
         if node.is_Add or node.is_Mul:
@@ -168,7 +170,7 @@ def to_sympy(number: fmpq | fmpz | int) -> sympy.Expr:
     return sympy.Rational(int(number.numerator), int(number.denominator))
 
 
-def _each(function: Callable[..., Any], *arguments: Any) -> Any:
+def _each(function: Callable[..., Any], *arguments: Numbers) -> Numbers:
     return np.frompyfunc(function, len(arguments), 1)(*arguments)
 
 
@@ -189,7 +191,7 @@ class Balls:
             return ball
         return arb(from_sympy(number)) if number.is_Rational else CONSTANTS[number]()
 
-    def power(self, base: Any, exponent: fmpq) -> Any:
+    def power(self, base: Numbers, exponent: fmpq) -> Numbers:
         if exponent == fmpq(-1, 2):
             return _each(arb.rsqrt, base)
         if exponent.q == 2:
@@ -204,7 +206,7 @@ class Balls:
         half = self.power(base, fmpq(exponent.p // 2))
         return half * half * base if exponent.p % 2 else half * half
 
-    def call(self, function: Any, *arguments: Any) -> Any:
+    def call(self, function: sympy.FunctionClass, *arguments: Numbers) -> Numbers:
         return _each(_ball_power if function is sympy.Pow else FUNCTIONS[function], *arguments)
 
 
@@ -222,7 +224,7 @@ class Rationals:
             raise NotRationalError
         return from_sympy(number)
 
-    def power(self, base: Any, exponent: fmpq) -> Any:
+    def power(self, base: Numbers, exponent: fmpq) -> Numbers:
         def root(x: fmpq) -> fmpq:
             degree = int(exponent.q)
             if x < 0 or degree > 64:
@@ -237,8 +239,12 @@ class Rationals:
             raise NotRationalError
         return (base if exponent.q == 1 else _each(root, base)) ** int(exponent.p)
 
-    def call(self, function: Any, *arguments: Any) -> Any:
-        exact: dict[Any, Callable[..., Any]] = {sympy.Abs: abs, sympy.Max: max, sympy.Min: min}
+    def call(self, function: sympy.FunctionClass, *arguments: Numbers) -> Numbers:
+        exact: dict[sympy.FunctionClass, Callable[..., Any]] = {
+            sympy.Abs: abs,
+            sympy.Max: max,
+            sympy.Min: min,
+        }
         if function in exact:
             return _each(exact[function], *arguments)
         if len(arguments) == 1 and np.all(arguments[0] == 0) and function(0).is_Rational:

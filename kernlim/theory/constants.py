@@ -7,7 +7,6 @@ rationals, their roots, π and e, whose error it tracks. Any other is hidden in 
 
 import contextlib
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 import sympy
 from flint import arb
@@ -35,7 +34,7 @@ _NOT_FINITE = (sympy.zoo, sympy.nan, sympy.oo, -sympy.oo, sympy.AccumBounds)
 class UndefinedError(ArithmeticError):
     """`function` has no real value at these `arguments`, or none that can be bounded."""
 
-    def __init__(self, function: Any, *arguments: sympy.Expr) -> None:
+    def __init__(self, function: sympy.FunctionClass, *arguments: sympy.Expr) -> None:
         self.function, self.arguments = function, arguments
 
 
@@ -61,7 +60,7 @@ def sign(number: sympy.Expr) -> int | None:
     )
 
 
-def applied(function: Any, *arguments: sympy.Expr) -> sympy.Expr:
+def applied(function: sympy.FunctionClass, *arguments: sympy.Expr) -> sympy.Expr:
     """`function` at arguments whose constants are hidden. It may also be `Pow`, `Add` or `Mul`."""
     if function in (sympy.Abs, sympy.Max, sympy.Min):
         return _compared(function, arguments)
@@ -112,7 +111,7 @@ def _power(base: sympy.Expr, exponent: sympy.Expr) -> sympy.Expr:
     return sympy.Mul((sympy.sign(number) * rest) ** exponent, *powers)
 
 
-def _compared(function: Any, arguments: tuple[sympy.Expr, ...]) -> sympy.Expr:
+def _compared(function: sympy.FunctionClass, arguments: tuple[sympy.Expr, ...]) -> sympy.Expr:
     """abs, max or min. SymPy compares two numbers without tracking any error, even π and 22/7."""
     if function is sympy.Abs:
         (argument,) = arguments

@@ -12,6 +12,7 @@ from sympy.polys.matrices import DomainMatrix
 
 from kernlim.core.bounds import Work, check_count, check_flag
 from kernlim.core.errors import OutsideMethodError, shorten
+from kernlim.core.pickles import PickledState
 from kernlim.theory.algebra import revealed, to_sympy
 from kernlim.theory.constants import hidden, sign
 from kernlim.theory.kernels import Kernel, read_kernel
@@ -69,7 +70,7 @@ class Validity:
     value: sympy.Expr | None = None
     conditions: tuple[sympy.Expr, ...] = ()
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
+    def __setstate__(self, state: PickledState) -> None:
         vars(self).update(state)
         if self.witness is not None:  # Version 0.1.0 stored it in real symbols.
             vars(self)["witness"] = with_plain_symbols(self.witness)

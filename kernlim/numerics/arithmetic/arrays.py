@@ -13,6 +13,7 @@ from kernlim.theory.monomials import pivot_columns
 
 # Balls that contain the true values, or exact numbers.
 Entries = NDArray[Any]
+Floats = NDArray[np.float64]
 # Numbers with no bound on their error, from a function named `approx_…`. They may be put into a
 # proof, as a trial solution is into its residual, but are never a result.
 Guess = NewType("Guess", Entries)

@@ -1,24 +1,26 @@
 """The methods that the paper compares with: RS and MRS, RSVM and MRSVM."""
 
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.svm import SVC, NuSVC
 
 from kernlim.core.bounds import Work
 from kernlim.core.data import column_names, matched_columns
 from kernlim.core.errors import InputError, InputTypeError, shorten
+from kernlim.numerics.arithmetic.arrays import Floats
 from kernlim.numerics.estimators.classifiers import SparseClassifier
 from kernlim.numerics.estimators.final.solve import final_solve
-from kernlim.numerics.estimators.final.span import Fit, Span
+from kernlim.numerics.estimators.final.span import FinalFit, VectorSpan
 from kernlim.numerics.estimators.floats.inputs import check_positive
-from kernlim.numerics.estimators.floats.kernel import FloatKernel, Floats
+from kernlim.numerics.estimators.floats.kernel import FloatKernel
 from kernlim.numerics.estimators.floats.rows import Indices, Rows, merge_rows
 from kernlim.numerics.estimators.full_svm import dense, full_svm, pair_coefficients, pairs
 from kernlim.numerics.estimators.inner.problem import InnerProblem
 from kernlim.numerics.estimators.inner.quadratic import ReducedSet
-from kernlim.numerics.estimators.machine import MAX_ITER, TOL, numerics
+from kernlim.numerics.estimators.machine import TOL, numerics
 from kernlim.numerics.estimators.search.objective import MarginalFunction
 
 
@@ -30,6 +32,7 @@ def _distance(
     return MarginalFunction(kernel, points, ReducedSet(coefficients, squared_norm, intercept))
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class ReducedSetClassifier(SparseClassifier):
     """The reduced set method (RS): train a full `SVC`, then approximate its w on a few vectors.
 
@@ -49,29 +52,16 @@ class ReducedSetClassifier(SparseClassifier):
         The search for the vectors, as there.
     """
 
-    def __init__(
-        self,
-        n_vectors: int | None = None,
-        *,
-        modified: bool = False,
-        C: float = 1.0,
-        class_weight: Any = None,
-        kernel: Any = "gaussian",
-        gamma: float | str = "scale",
-        sigma: float | None = None,
-        init: Any = "k-means",
-        max_iter: int = MAX_ITER,
-        tol: float = TOL,
-        warm_start: bool = False,
-        random_state: Any = None,
-        verbose: bool = False,
-        unlimited: bool = False,
-    ) -> None:
-        self._keep(locals())
+    modified: bool = False
 
     @classmethod
     def from_svc(
-        cls, svc: Any, n_vectors: int, X: Any = None, y: Any = None, **options: Any
+        cls,
+        svc: SVC | NuSVC,
+        n_vectors: int,
+        X: ArrayLike | None = None,
+        y: ArrayLike | None = None,
+        **options: Any,
     ) -> Self:
         """Compress a fitted `SVC` or `NuSVC` with the RBF kernel.
 
@@ -101,7 +91,7 @@ class ReducedSetClassifier(SparseClassifier):
             model._compress(svc, rows)
         return model
 
-    def _compress(self, svc: Any, rows: Rows | None) -> None:
+    def _compress(self, svc: SVC | NuSVC, rows: Rows | None) -> None:
         support = merge_rows(
             dense(svc.support_vectors_), pair_coefficients(svc), np.ones(len(svc.support_))
         )
@@ -109,7 +99,7 @@ class ReducedSetClassifier(SparseClassifier):
         coefficients = support.weights[:, None] * np.asarray(support.targets, np.float64)
         function = _distance(kernel, scaled.points, coefficients, svc.intercept_)
         vectors = self._place(function, frame, support, self._given_vectors())
-        span = Span(kernel, frame, vectors, support, function.problem, self.unlimited)
+        span = VectorSpan(kernel, frame, vectors, support, function.problem, self.unlimited)
         self._store(self._finish(span, rows or support))
 
     def _work(self, rows: int, dim: int) -> Work:
@@ -124,7 +114,7 @@ class ReducedSetClassifier(SparseClassifier):
         support = np.flatnonzero(coefficients.any(axis=1))
         return _distance(kernel, rows.points[support], coefficients[support], intercepts), support
 
-    def _finish(self, span: Span, rows: Rows) -> Fit:
+    def _finish(self, span: VectorSpan, rows: Rows) -> FinalFit:
         self._pairwise = not self.modified and len(self.classes_) > 2
         return self._largest_margin(span, rows) if self.modified else final_solve(span)
 
@@ -142,7 +132,7 @@ class ReducedSetClassifier(SparseClassifier):
         return scores
 
 
-def _in_order_of(svc: Any, X: Any) -> Any:
+def _in_order_of(svc: SVC | NuSVC, X: Any) -> Any:
     """X with its columns as the SVC saw them, where both have names."""
     seen, given = list(getattr(svc, "feature_names_in_", ())), column_names(X)
     # Columns that are only numbered have no names, as in scikit-learn.
@@ -154,7 +144,7 @@ def _in_order_of(svc: Any, X: Any) -> Any:
     return matched_columns(X, seen, "X")
 
 
-def _check_svc(svc: Any) -> None:
+def _check_svc(svc: SVC | NuSVC) -> None:
     if not isinstance(svc, SVC | NuSVC):
         raise InputTypeError(f"Only an SVC or a NuSVC can be compressed, not {type(svc).__name__}.")
     if not hasattr(svc, "support_"):
@@ -163,6 +153,7 @@ def _check_svc(svc: Any) -> None:
         raise InputError(f"The SVC's kernel is {shorten(svc.kernel)}; only rbf can be compressed.")
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class ReducedSVM(SparseClassifier):
     """The reduced SVM (RSVM): random training points as vectors, and the penalty ½βᵀβ.
 
@@ -178,29 +169,16 @@ class ReducedSVM(SparseClassifier):
         As in `SparseKernelMachine`, which also lists the attributes.
     """
 
-    tol, warm_start, verbose = TOL, False, False
-
-    def __init__(
-        self,
-        n_vectors: int | None = None,
-        *,
-        modified: bool = False,
-        C: float = 1.0,
-        class_weight: Any = None,
-        kernel: Any = "gaussian",
-        gamma: float | str = "scale",
-        sigma: float | None = None,
-        init: Any = "random",
-        random_state: Any = None,
-        unlimited: bool = False,
-    ) -> None:
-        self._keep(locals())
+    modified: bool = False
+    init: str | ArrayLike = "random"
+    # There is no search, so its settings are no parameters.
+    max_iter: int = field(default=0, init=False)
+    tol: float = field(default=TOL, init=False)
+    warm_start: bool = field(default=False, init=False)
+    verbose: bool = field(default=False, init=False)
 
     def inner_problem(self, y: Any, sample_weight: Floats) -> InnerProblem:
         return self._hinge(y, sample_weight)
 
-    def _max_steps(self) -> int:
-        return 0
-
-    def _finish(self, span: Span, rows: Rows) -> Fit:
+    def _finish(self, span: VectorSpan, rows: Rows) -> FinalFit:
         return final_solve(replace(span, whitened=bool(self.modified)))

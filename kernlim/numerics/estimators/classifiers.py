@@ -1,29 +1,35 @@
 """The sparse classifiers: large margin, and Fisher's discriminant."""
 
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 
 from kernlim.core.errors import InputError, shorten
+from kernlim.numerics.arithmetic.arrays import Floats
 from kernlim.numerics.estimators.final.solve import final_solve
-from kernlim.numerics.estimators.final.span import Fit, Span
+from kernlim.numerics.estimators.final.span import FinalFit, VectorSpan
 from kernlim.numerics.estimators.floats.inputs import as_input_errors, check_positive
-from kernlim.numerics.estimators.floats.kernel import Floats
-from kernlim.numerics.estimators.floats.rows import Rows
+from kernlim.numerics.estimators.floats.rows import Indices, Rows
 from kernlim.numerics.estimators.inner.hinge import Hinge
 from kernlim.numerics.estimators.inner.problem import InnerProblem
 from kernlim.numerics.estimators.inner.quadratic import Fisher
-from kernlim.numerics.estimators.machine import MAX_ITER, TOL, SparseKernelMachine
+from kernlim.numerics.estimators.machine import SparseKernelMachine
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class SparseClassifier(ClassifierMixin, SparseKernelMachine):  # type: ignore[misc]
     """Labels and class weights. Many classes are each set against the rest, on shared vectors."""
 
-    def _encode(self, y: Any) -> Any:
+    C: float = 1.0
+    class_weight: Mapping[object, float] | str | None = None
+
+    def _encode(self, y: Any) -> Indices:
         check_classification_targets(y)
         self.classes_, codes = np.unique(y, return_inverse=True)
         if len(self.classes_) < 2:
@@ -56,18 +62,18 @@ class SparseClassifier(ClassifierMixin, SparseKernelMachine):  # type: ignore[mi
         costs = check_positive(self.C, "C") * self._weighted(codes, sample_weight)
         return Hinge(self._signs(codes), costs)
 
-    def _largest_margin(self, span: Span, rows: Rows) -> Fit:
+    def _largest_margin(self, span: VectorSpan, rows: Rows) -> FinalFit:
         """β and b from equation (45), for vectors that were placed in some other way."""
         return final_solve(
             replace(span, rows=rows, problem=self._hinge(rows.targets, rows.weights))
         )
 
-    def decision_function(self, X: Any) -> Floats:
+    def decision_function(self, X: ArrayLike) -> Floats:
         """f(x): one value a row for two classes, positive for `classes_[1]`; else one a class."""
         scores = self._scores(self.outputs(X))
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
-    def predict(self, X: Any) -> Any:
+    def predict(self, X: ArrayLike) -> Any:
         """The class of each row."""
         scores = self.decision_function(X)
         return self.classes_[scores.argmax(axis=1) if scores.ndim == 2 else (scores > 0) * 1]
@@ -95,29 +101,11 @@ class SparseLargeMarginClassifier(SparseClassifier):
     1.0
     """
 
-    def __init__(
-        self,
-        n_vectors: int | None = None,
-        *,
-        C: float = 1.0,
-        class_weight: Any = None,
-        kernel: Any = "gaussian",
-        gamma: float | str = "scale",
-        sigma: float | None = None,
-        init: Any = "k-means",
-        max_iter: int = MAX_ITER,
-        tol: float = TOL,
-        warm_start: bool = False,
-        random_state: Any = None,
-        verbose: bool = False,
-        unlimited: bool = False,
-    ) -> None:
-        self._keep(locals())
-
     def inner_problem(self, y: Any, sample_weight: Floats) -> InnerProblem:
         return self._hinge(y, sample_weight)
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class SparseFisherDiscriminant(SparseClassifier):
     """A classifier on vectors that are placed for the largest Fisher ratio.
 
@@ -136,25 +124,7 @@ class SparseFisherDiscriminant(SparseClassifier):
         The search for the vectors, as there.
     """
 
-    def __init__(
-        self,
-        n_vectors: int | None = None,
-        *,
-        mu: float | None = None,
-        C: float = 1.0,
-        class_weight: Any = None,
-        kernel: Any = "gaussian",
-        gamma: float | str = "scale",
-        sigma: float | None = None,
-        init: Any = "k-means",
-        max_iter: int = MAX_ITER,
-        tol: float = TOL,
-        warm_start: bool = False,
-        random_state: Any = None,
-        verbose: bool = False,
-        unlimited: bool = False,
-    ) -> None:
-        self._keep(locals())
+    mu: float | None = None
 
     def inner_problem(self, y: Any, sample_weight: Floats) -> InnerProblem:
         weights = self._weighted(y, sample_weight)
@@ -162,7 +132,7 @@ class SparseFisherDiscriminant(SparseClassifier):
         mu = implied if self.mu is None else check_positive(self.mu, "mu")
         return Fisher(self._signs(y), weights, mu)
 
-    def _finish(self, span: Span, rows: Rows) -> Fit:
+    def _finish(self, span: VectorSpan, rows: Rows) -> FinalFit:
         final = self._largest_margin(span, rows)
         value = final_solve(replace(span, for_value=True)).solution.value
         return replace(final, solution=replace(final.solution, value=value))

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.svm import SVC
+from sklearn.svm import SVC, NuSVC
 
 from kernlim.core.bounds import Work
 from kernlim.core.errors import OutsideMethodError
-from kernlim.numerics.estimators.floats.kernel import FloatKernel, Floats
+from kernlim.numerics.arithmetic.arrays import Floats
+from kernlim.numerics.estimators.floats.kernel import FloatKernel
 from kernlim.numerics.estimators.inner.hinge import AT_BOUND, Hinge
 from kernlim.numerics.estimators.search.objective import MarginalFunction
 
@@ -30,7 +31,7 @@ def dense(matrix: Any) -> Floats:
     return np.asarray(matrix.toarray() if sparse.issparse(matrix) else matrix, np.float64)
 
 
-def pair_coefficients(svc: Any) -> Floats:
+def pair_coefficients(svc: SVC | NuSVC) -> Floats:
     """Each support vector's coefficient, in a column for each pair of classes."""
     packed, classes = dense(svc.dual_coef_), len(svc.classes_)
     owners = np.repeat(np.arange(classes), svc.n_support_)

@@ -3,11 +3,13 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
+import sympy
+from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.base import BaseEstimator, clone, is_classifier, is_outlier_detector
 from sklearn.exceptions import ConvergenceWarning
@@ -17,13 +19,14 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from kernlim.core.bounds import Work, check_count, check_flag
 from kernlim.core.data import count, matched_columns
 from kernlim.core.errors import InputError, shorten, suggest
+from kernlim.numerics.arithmetic.arrays import Floats
 from kernlim.numerics.estimators.final.gradient import value_and_gradient
 from kernlim.numerics.estimators.final.kernel_sum import KernelSum
 from kernlim.numerics.estimators.final.solve import final_solve
-from kernlim.numerics.estimators.final.span import Fit, Span
+from kernlim.numerics.estimators.final.span import FinalFit, VectorSpan
 from kernlim.numerics.estimators.floats import inputs
 from kernlim.numerics.estimators.floats.coordinates import ScaledCoordinates
-from kernlim.numerics.estimators.floats.kernel import FloatKernel, Floats
+from kernlim.numerics.estimators.floats.kernel import FloatKernel
 from kernlim.numerics.estimators.floats.rows import Indices, Rows, merge_rows
 from kernlim.numerics.estimators.floats.threads import one_blas_thread
 from kernlim.numerics.estimators.inner.problem import InnerProblem
@@ -35,7 +38,6 @@ from kernlim.theory.kernels import read_kernel
 from kernlim.theory.sparse_gradient import read_definite_kernel
 
 DEFAULT_VECTORS = 50
-MAX_ITER = 1000
 TOL = 5e-4
 
 _THREADED_FROM = 256
@@ -51,6 +53,7 @@ def numerics(vectors: int) -> Iterator[None]:
         yield
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class SparseKernelMachine(BaseEstimator):  # type: ignore[misc]
     """f(x) = Σ_u β_u κ(z_u, x) + b, with a few vectors z_u that are placed to minimise W(Z).
 
@@ -97,33 +100,25 @@ class SparseKernelMachine(BaseEstimator):  # type: ignore[misc]
         The steps taken. It is 1 if every distinct row became a vector, with no search.
     """
 
-    def __init__(
-        self,
-        n_vectors: int | None = None,
-        *,
-        kernel: Any = "gaussian",
-        gamma: float | str = "scale",
-        sigma: float | None = None,
-        init: Any = "k-means",
-        max_iter: int = MAX_ITER,
-        tol: float = TOL,
-        warm_start: bool = False,
-        random_state: Any = None,
-        verbose: bool = False,
-        unlimited: bool = False,
-    ) -> None:
-        self._keep(locals())
-
-    def _keep(self, arguments: dict[str, Any]) -> None:
-        """Store a constructor's arguments unchanged, as scikit-learn asks."""
-        for name in arguments.keys() - {"self"}:
-            setattr(self, name, arguments[name])
+    n_vectors: int | None = field(default=None, kw_only=False)
+    kernel: str | sympy.Expr = "gaussian"
+    gamma: float | str = "scale"
+    sigma: float | None = None
+    init: str | ArrayLike = "k-means"
+    max_iter: int = 1000
+    tol: float = TOL
+    warm_start: bool = False
+    random_state: int | np.random.RandomState | None = None
+    verbose: bool = False
+    unlimited: bool = False
 
     def inner_problem(self, y: Any, sample_weight: Floats) -> InnerProblem:
         """The problem to solve at each Z. The rows have been sorted, and repeats merged."""
         raise NotImplementedError(f"{type(self).__name__} must define inner_problem.")
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+    def fit(
+        self, X: ArrayLike, y: ArrayLike | None = None, sample_weight: ArrayLike | None = None
+    ) -> Self:
         """Place the vectors, and solve the true inner problem for them.
 
         If this raises, the estimator stays as it was.
@@ -140,17 +135,21 @@ class SparseKernelMachine(BaseEstimator):  # type: ignore[misc]
         return self
 
     def marginal(
-        self, vectors: Any, X: Any, y: Any = None, sample_weight: Any = None
+        self,
+        vectors: ArrayLike,
+        X: ArrayLike,
+        y: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
     ) -> tuple[float, Floats]:
         """W and ∇W at these vectors. The estimator is not fitted or changed."""
         twin = clone(self)
         rows = twin._read(X, y, sample_weight)
         kernel, frame, scaled = twin._enter(rows)
-        vectors = twin._check_vectors(vectors, "vectors")
-        with numerics(len(vectors)):
+        Z = twin._check_vectors(vectors, "vectors")
+        with numerics(len(Z)):
             function, subset = twin._pose(kernel, scaled)
             rows = rows if subset is None else rows.take(subset)
-            span = Span(kernel, frame, vectors, rows, function.problem, twin.unlimited)
+            span = VectorSpan(kernel, frame, Z, rows, function.problem, twin.unlimited)
             return value_and_gradient(replace(span, for_value=True))
 
     def _follow_columns(self, old_names: list[str]) -> None:
@@ -195,12 +194,9 @@ class SparseKernelMachine(BaseEstimator):  # type: ignore[misc]
 
     def _work(self, rows: int, dim: int) -> Work:
         vectors = min(rows, self._wanted_vectors())
-        steps = min(self._max_steps(), 100) + 10
+        steps = min(check_count(self.max_iter, "max_iter", 0), 100) + 10
         flops = vectors * (rows * (dim + vectors + 50) + vectors**2)
         return Work(steps * flops / 2e10, 8 * (rows * (vectors + 3 * dim + 20) + 6 * vectors**2))
-
-    def _max_steps(self) -> int:
-        return check_count(self.max_iter, "max_iter", 0)
 
     def _wanted_vectors(self) -> int:
         if self.n_vectors is not None:
@@ -241,7 +237,7 @@ class SparseKernelMachine(BaseEstimator):  # type: ignore[misc]
         given = self._given_vectors()
         posed = rows if subset is None else rows.take(subset)
         vectors = self._place(function, frame, posed, given)
-        span = Span(kernel, frame, vectors, posed, function.problem, self.unlimited)
+        span = VectorSpan(kernel, frame, vectors, posed, function.problem, self.unlimited)
         final = self._finish(span, rows)
         if given is not None and given is not vectors and len(given) == len(vectors):
             # The search lowers a smoothed W, so an excellent start might have been better.
@@ -250,11 +246,11 @@ class SparseKernelMachine(BaseEstimator):  # type: ignore[misc]
                 final = start
         self._store(final)
 
-    def _finish(self, span: Span, rows: Rows) -> Fit:
+    def _finish(self, span: VectorSpan, rows: Rows) -> FinalFit:
         """The solution that gives the fitted β, b and objective. `rows` are all the rows."""
         return final_solve(span)
 
-    def _store(self, fit: Fit) -> None:
+    def _store(self, fit: FinalFit) -> None:
         expansion = fit.expansion
         if not (np.isfinite(expansion.terms).all() and np.isfinite(fit.solution.value)):
             raise InputError(
@@ -290,7 +286,7 @@ class SparseKernelMachine(BaseEstimator):  # type: ignore[misc]
         self, function: MarginalFunction, frame: ScaledCoordinates, rows: Rows, given: Floats | None
     ) -> Floats:
         """The final vectors, in the user's coordinates."""
-        wanted, steps = self._wanted_vectors(), self._max_steps()
+        wanted, steps = self._wanted_vectors(), check_count(self.max_iter, "max_iter", 0)
         with inputs.as_input_errors():
             random = check_random_state(self.random_state)
         tol = inputs.check_positive(self.tol, "tol", zero=True)
@@ -324,7 +320,7 @@ class SparseKernelMachine(BaseEstimator):  # type: ignore[misc]
             _warn_unconverged(f"The vectors were still moving after max_iter={steps} steps.")
         return frame.leave(put_to_use(function.kernel, vectors, function.points))
 
-    def outputs(self, X: Any) -> Floats:
+    def outputs(self, X: ArrayLike) -> Floats:
         """f(x) for each row, with a column for each output. It works in blocks of rows."""
         check_is_fitted(self, "expansion_coef_")
         with inputs.as_input_errors():

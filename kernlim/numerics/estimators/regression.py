@@ -1,18 +1,21 @@
 """Sparse kernel ridge regression."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.utils import check_array
 
+from kernlim.numerics.arithmetic.arrays import Floats
 from kernlim.numerics.estimators.floats.inputs import check_magnitude, check_positive
-from kernlim.numerics.estimators.floats.kernel import Floats
 from kernlim.numerics.estimators.inner.problem import InnerProblem
-from kernlim.numerics.estimators.inner.quadratic import LeastSquares
-from kernlim.numerics.estimators.machine import MAX_ITER, TOL, SparseKernelMachine
+from kernlim.numerics.estimators.inner.quadratic import RidgeProblem
+from kernlim.numerics.estimators.machine import SparseKernelMachine
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class SparseKernelRidge(MultiOutputMixin, RegressorMixin, SparseKernelMachine):  # type: ignore[misc]
     """Kernel ridge regression on `n_vectors` vectors, which all the targets share.
 
@@ -28,24 +31,8 @@ class SparseKernelRidge(MultiOutputMixin, RegressorMixin, SparseKernelMachine): 
         The search for the vectors, as there.
     """
 
-    def __init__(
-        self,
-        n_vectors: int | None = None,
-        *,
-        alpha: float = 1.0,
-        fit_intercept: bool = True,
-        kernel: Any = "gaussian",
-        gamma: float | str = "scale",
-        sigma: float | None = None,
-        init: Any = "k-means",
-        max_iter: int = MAX_ITER,
-        tol: float = TOL,
-        warm_start: bool = False,
-        random_state: Any = None,
-        verbose: bool = False,
-        unlimited: bool = False,
-    ) -> None:
-        self._keep(locals())
+    alpha: float = 1.0
+    fit_intercept: bool = True
 
     def _encode(self, y: Any) -> Any:
         targets = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
@@ -55,9 +42,9 @@ class SparseKernelRidge(MultiOutputMixin, RegressorMixin, SparseKernelMachine): 
 
     def inner_problem(self, y: Any, sample_weight: Floats) -> InnerProblem:
         alpha = check_positive(self.alpha, "alpha", zero=True)
-        return LeastSquares(y, sample_weight, alpha, bool(self.fit_intercept))
+        return RidgeProblem(y, sample_weight, alpha, bool(self.fit_intercept))
 
-    def predict(self, X: Any) -> Floats:
+    def predict(self, X: ArrayLike) -> Floats:
         """f at each row, with a column for each target if `y` had columns."""
         outputs = self.outputs(X)
         return outputs[:, 0] if self._flat_targets else outputs

@@ -1,17 +1,20 @@
 """Kernel ridge regression in float64 that keeps its digits as the Gaussian widens."""
 
+from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Self
 
 import numpy as np
 from flint import fmpq
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from kernlim.core.bounds import check_count, check_flag
 from kernlim.core.errors import InputError
+from kernlim.core.pickles import PickledState
+from kernlim.numerics.arithmetic.arrays import Floats
 from kernlim.numerics.estimators.floats.inputs import as_input_errors
-from kernlim.numerics.estimators.floats.kernel import Floats
 from kernlim.numerics.estimators.floats.threads import one_blas_thread
 from kernlim.numerics.estimators.stable.fallback import FallbackSolver, Training
 
@@ -62,15 +65,15 @@ class StableKernelRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # typ
 
     def __init__(
         self,
-        sigma: Any = None,
-        alpha: Any = None,
+        sigma: object = None,
+        alpha: object = None,
         *,
-        gamma: Any = None,
+        gamma: object = None,
         epsilon: object = None,
-        lam: Any = None,
+        lam: object = None,
         C: object = None,
-        p: Any = None,
-        amplitude: Any = 1.0,
+        p: object = None,
+        amplitude: object = 1.0,
         digits: int = 10,
         fallback: bool = True,
         unlimited: bool = False,
@@ -114,14 +117,14 @@ class StableKernelRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # typ
         self._chain = chain
         return self
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> PickledState:
         """Plain data only, so that a stored model gets the routes of the release that loads it."""
         state = dict(super().__getstate__())
         if chain := state.pop("_chain", None):
             state |= {"_training": chain.training, "_route": chain.route}
         return state
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
+    def __setstate__(self, state: PickledState) -> None:
         state = {"epsilon": None, "C": None, **state}  # Release 0.1.0 had neither.
         if chain := state.pop("_chain", None):
             state |= {"_training": _training_of_release_0_1(vars(chain)), "_route": chain.route}
@@ -142,14 +145,14 @@ class StableKernelRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # typ
         check_is_fitted(self)
         return self._chain.route
 
-    def predict(self, X: Any, return_std: bool = False) -> Any:
+    def predict(self, X: ArrayLike, return_std: bool = False) -> Any:
         """f at each row of X and, if asked, the Gaussian process's deviation without noise."""
         check_is_fitted(self)
         return_std = check_flag(return_std, "return_std")
         with as_input_errors():
-            X = validate_data(self, X, dtype=np.float64, reset=False)
+            points = validate_data(self, X, dtype=np.float64, reset=False)
         with self._threads():
-            return self._predict(X, return_std)
+            return self._predict(points, return_std)
 
     def _predict(self, X: Floats, return_std: bool) -> Any:
         chain = self._chain
@@ -165,7 +168,7 @@ class StableKernelRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # typ
         return columns[:, 0] if self._one_column else columns
 
 
-def _training_of_release_0_1(chain: dict[str, Any]) -> Training:
+def _training_of_release_0_1(chain: Mapping[str, Any]) -> Training:
     """That release pickled its chain whole. Its routes, with their error estimates, are dropped."""
     points, targets = chain["_data"]
     settings = chain["_settings"] | {"unlimited": bool(chain["_settings"]["unlimited"])}

@@ -1,27 +1,30 @@
 """The sparse machines that take no targets: the one-class SVM, and kernel PCA."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, OutlierMixin, TransformerMixin
 
 from kernlim.core.bounds import check_count
 from kernlim.core.errors import InputError
+from kernlim.numerics.arithmetic.arrays import Floats
 from kernlim.numerics.estimators.final.solve import final_solve
-from kernlim.numerics.estimators.final.span import Fit, Span
+from kernlim.numerics.estimators.final.span import FinalFit, VectorSpan
 from kernlim.numerics.estimators.floats.inputs import check_positive
-from kernlim.numerics.estimators.floats.kernel import ROUNDING, Floats
+from kernlim.numerics.estimators.floats.kernel import ROUNDING
 from kernlim.numerics.estimators.floats.rows import Rows
 from kernlim.numerics.estimators.inner.hinge import AT_BOUND, Hinge
 from kernlim.numerics.estimators.inner.problem import TOLERANCE, InnerProblem
 from kernlim.numerics.estimators.inner.quadratic import PrincipalComponents
-from kernlim.numerics.estimators.machine import MAX_ITER, TOL, SparseKernelMachine
+from kernlim.numerics.estimators.machine import SparseKernelMachine
 
 # Rows this near the boundary, beside ρ and the largest |f|, count as lying on it.
 _ON_BOUNDARY = 1e-9
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class SparseOneClassSVM(OutlierMixin, SparseKernelMachine):  # type: ignore[misc]
     """A one-class SVM on `n_vectors` vectors.
 
@@ -38,28 +41,12 @@ class SparseOneClassSVM(OutlierMixin, SparseKernelMachine):  # type: ignore[misc
         The search for the vectors, as there.
     """
 
-    def __init__(
-        self,
-        n_vectors: int | None = None,
-        *,
-        nu: float = 0.5,
-        kernel: Any = "gaussian",
-        gamma: float | str = "scale",
-        sigma: float | None = None,
-        init: Any = "k-means",
-        max_iter: int = MAX_ITER,
-        tol: float = TOL,
-        warm_start: bool = False,
-        random_state: Any = None,
-        verbose: bool = False,
-        unlimited: bool = False,
-    ) -> None:
-        self._keep(locals())
+    nu: float = 0.5
 
     def inner_problem(self, y: Any, sample_weight: Floats) -> InnerProblem:
         return Hinge.one_class(sample_weight, check_positive(self.nu, "nu", 1))
 
-    def _finish(self, span: Span, rows: Rows) -> Fit:
+    def _finish(self, span: VectorSpan, rows: Rows) -> FinalFit:
         """Lower ρ by the solver's error, so that the rows on the boundary are all inliers.
 
         Only a row whose multiplier is at its bound can lie outside, which is why ν bounds them.
@@ -81,19 +68,20 @@ class SparseOneClassSVM(OutlierMixin, SparseKernelMachine):  # type: ignore[misc
         """ρ."""
         return -float(self.intercept_[0])
 
-    def decision_function(self, X: Any) -> Floats:
+    def decision_function(self, X: ArrayLike) -> Floats:
         """Negative for an outlier."""
         return self.outputs(X)[:, 0]
 
-    def score_samples(self, X: Any) -> Floats:
+    def score_samples(self, X: ArrayLike) -> Floats:
         """βᵀK(Z, x) for each row, which is lower for outliers."""
         return self.decision_function(X) + self.offset_
 
-    def predict(self, X: Any) -> Any:
+    def predict(self, X: ArrayLike) -> Any:
         """1 for an inlier, and −1 for an outlier."""
         return np.where(self.decision_function(X) >= 0, 1, -1)
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class SparseKernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, SparseKernelMachine):  # type: ignore[misc]
     """Kernel principal components that all lie in the span of `n_vectors` vectors.
 
@@ -112,23 +100,7 @@ class SparseKernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, SparseK
     explained_variance_ : array of shape (n_components,)
     """
 
-    def __init__(
-        self,
-        n_vectors: int | None = None,
-        *,
-        n_components: int | None = None,
-        kernel: Any = "gaussian",
-        gamma: float | str = "scale",
-        sigma: float | None = None,
-        init: Any = "k-means",
-        max_iter: int = MAX_ITER,
-        tol: float = TOL,
-        warm_start: bool = False,
-        random_state: Any = None,
-        verbose: bool = False,
-        unlimited: bool = False,
-    ) -> None:
-        self._keep(locals())
+    n_components: int | None = None
 
     def inner_problem(self, y: Any, sample_weight: Floats) -> InnerProblem:
         vectors = self._wanted_vectors()
@@ -142,7 +114,7 @@ class SparseKernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, SparseK
             )
         return PrincipalComponents(sample_weight, self.n_components)
 
-    def _store(self, fit: Fit) -> None:
+    def _store(self, fit: FinalFit) -> None:
         super()._store(fit)
         self.explained_variance_ = np.asarray(fit.solution.penalty) / 2
 
@@ -150,6 +122,6 @@ class SparseKernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, SparseK
     def _n_features_out(self) -> int:
         return len(self.intercept_)
 
-    def transform(self, X: Any) -> Floats:
+    def transform(self, X: ArrayLike) -> Floats:
         """The components of each row."""
         return self.outputs(X)

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 import sympy
 
 from kernlim.core.bounds import DEFAULT_DIGITS
+from kernlim.core.data import Document
 from kernlim.numerics.certified.ranges import NotUniqueError
 from kernlim.numerics.certified.values import Value
 from kernlim.theory.algebra import from_sympy
@@ -140,7 +141,7 @@ class Limit:
     def __hash__(self) -> int:
         return hash(self.range if self.limit is None else self._number())
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> Document:
         """What `kernlim limit --format json` writes for it."""
         if self.limit is None:
             return {"limit": None, "range": [write_coefficient(end) for end in self.range or ()]}
@@ -178,7 +179,7 @@ def _latex(number: Coefficient) -> str:
     return re.sub(r"([0-9]+)/([0-9]+)", r"\\frac{\1}{\2}", text).removeprefix("unresolved in ")
 
 
-def _entry(key: str, number: Coefficient) -> dict[str, Any]:
+def _entry(key: str, number: Coefficient) -> Document:
     if isinstance(number, Value) and not number.resolved:
         return {key: None, "enclosure": list(number.enclosure_text)}
     return {key: write_coefficient(number)}

@@ -11,11 +11,13 @@ from sympy import Rational, oo
 from kernlim.numerics.certified.ranges import Range
 from kernlim.numerics.certified.values import Value
 from kernlim.proofs_check.proofs.epi.constants import constant_sign
-from kernlim.proofs_check.runner.registry import RefutedError, UndecidedError, skip
+from kernlim.proofs_check.runner.registry import Case, RefutedError, UndecidedError, skip
 from kernlim.proofs_check.strategies.assumptions import assume_valid
 from kernlim.proofs_check.strategies.limit_cases import (
     NONZERO,
     VALID_KERNELS,
+    Row,
+    Table,
     generic_points,
     powers,
     vectors,
@@ -24,8 +26,6 @@ from kernlim.theory.expansion import expansion
 from kernlim.theory.losses import LOSSES
 from kernlim.theory.monomials import Monomial, count_monomials, generic_degree, monomials
 from kernlim.theory.regularizer import regularizer
-
-Table = list[list[Fraction]]
 
 # With small rationals, errors at `SIGMA` are below 1e−50, and what differs does so by far more.
 DIGITS = 40
@@ -48,7 +48,7 @@ def targets(loss: str, n: int) -> st.SearchStrategy[list[Any]]:
 @st.composite
 def generic_problems(
     draw: st.DrawFn, loss: str = "square", p: st.SearchStrategy[Fraction] | None = None
-) -> dict[str, Any]:
+) -> Case:
     """Points and a test point, with p in Theorem 14's range. Nearly all are generic."""
     dim, power = draw(st.sampled_from([1, 2, 1, 2, 3])), draw(powers(4) if p is None else p)
     dim = min(dim, 4 - int(power))
@@ -65,12 +65,12 @@ def generic_problems(
     }
 
 
-def vandermonde(points: Table, basis: Sequence[Monomial]) -> Any:
+def vandermonde(points: Sequence[Row], basis: Sequence[Monomial]) -> sympy.Matrix:
     rows = [[sympy.prod(map(pow, map(Rational, x), m)) for m in basis] for x in points]
     return sympy.Matrix(rows)
 
 
-def assume_theorem_14(kernel: str, points: Table, at: list[Fraction]) -> None:
+def assume_theorem_14(kernel: str, points: Table, at: Row) -> None:
     dim, n = len(at), len(points) + 1
     degree = generic_degree(dim, n)
     assume_valid(kernel, dim, degree)
@@ -79,7 +79,7 @@ def assume_theorem_14(kernel: str, points: Table, at: list[Fraction]) -> None:
         skip("the points are not generic")
 
 
-def penalty(kernel: str, dim: int, p: Fraction, bias: bool) -> Any:
+def penalty(kernel: str, dim: int, p: Fraction, bias: bool) -> sympy.Matrix:
     """R_p as a matrix on all the monomials up to degree p.
 
     A bias is a constant of infinite variance, so it strikes the first row and column from M.
@@ -94,14 +94,14 @@ def penalty(kernel: str, dim: int, p: Fraction, bias: bool) -> Any:
     return matrix
 
 
-def least_squares(points: Table, y: Sequence[Fraction], degree: int, ridge: Any = None) -> Any:
+def least_squares(points: Table, y: Row, degree: int, ridge: Any = None) -> sympy.Matrix:
     """The coefficients q of the polynomial that minimises qᵀ·ridge·q + Σ (q(xᵢ) − yᵢ)²."""
     values = vandermonde(points, monomials(len(points[0]), degree))
     normal = values.T * values if ridge is None else values.T * values + ridge
     return normal.LUsolve(values.T * sympy.Matrix(y))
 
 
-def value_of(coefficients: Any, degree: int, at: list[Fraction]) -> sympy.Expr:
+def value_of(coefficients: sympy.Matrix, degree: int, at: Row) -> sympy.Expr:
     return (vandermonde([at], monomials(len(at), degree)) * coefficients)[0]
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
 from typing import Any
 
+import mpmath
 import numpy as np
 import sympy
 from sympy import S
@@ -57,12 +58,18 @@ def lowest_on_lines(
         yield best, middle if ahead == behind else limit_along(best)
 
 
-def value_at(mp: Any, small: Any, powers_of_s: sympy.Expr) -> Any:
+def value_at(mp: mpmath.MPContext, small: mpmath.mpf, powers_of_s: sympy.Expr) -> Any:
     pairs = (term.as_coeff_exponent(s) for term in sympy.Add.make_args(powers_of_s))
     return mp.fsum(mp.mpf(c.p) / c.q * small ** (mp.mpf(e.p) / e.q) for c, e in pairs)
 
 
-def confirm(mp: Any, small: Any, path: Path, form: Callable[[Any], Any], series: Any) -> None:
+def confirm(
+    mp: mpmath.MPContext,
+    small: mpmath.mpf,
+    path: Path,
+    form: Callable[[Any], Any],
+    series: sympy.Expr,
+) -> None:
     """Require that the terms up to s⁰ give mpmath's value at s = `small`, up to o(1)."""
     value = form(mp.matrix([value_at(mp, small, each) for each in path]))
     error = abs(value - value_at(mp, small, series))
@@ -130,7 +137,7 @@ class BlockForm:
         confirm(mp, small, path, lambda q: self._numeric(mp, small, q), write_path(value)[0])
         return limit_at_zero(NumberSeries({e: term[0, 0] for e, term in value.terms.items()}, 0))
 
-    def _numeric(self, mp: Any, small: Any, q: Any) -> Any:
+    def _numeric(self, mp: mpmath.MPContext, small: mpmath.mpf, q: Any) -> Any:
         def at_small(series: Laurent) -> Any:
             integers = {e: mp.matrix(m.astype(int).tolist()) for e, m in series.terms.items()}
             return sum((m * small**e for e, m in integers.items()), mp.zeros(self.size))

@@ -4,13 +4,11 @@ from fractions import Fraction
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from kernlim.numerics.arithmetic.arrays import Floats
 from kernlim.numerics.certified.tikhonov import Tikhonov
 from kernlim.numerics.limits.flat import flat_limit
-from kernlim.proofs_check.runner.registry import UndecidedError
-
-Floats = NDArray[np.float64]
+from kernlim.proofs_check.runner.registry import Case, UndecidedError
 
 SIZE, NOISE = 150, 0.05
 # The degrees k in Figure 4, and the decades of σ that it draws for each.
@@ -30,15 +28,13 @@ def draw_sample(seed: int) -> tuple[Floats, Floats]:
     return x, quintic(x) + random.normal(scale=NOISE, size=SIZE)
 
 
-def curve(x: Any, y: Any, k: int, sigma: int, at: Any, model: dict[str, Any]) -> Floats:
+def curve(x: Any, y: Any, k: int, sigma: int, at: Any, model: Case) -> Floats:
     """Certified values of Gaussian least squares with λ = σ^(−2k−1)."""
     fit = Tikhonov(x, y, sigma=sigma, p=Fraction(2 * k + 1, 2), **model)
     return fit.predict(at, 17).to_numpy()
 
 
-def exceeds_noise(
-    x: Any, y: Any, k: int, sigma: int, at: Any, model: dict[str, Any], values: Any
-) -> bool:
+def exceeds_noise(x: Any, y: Any, k: int, sigma: int, at: Any, model: Case, values: Any) -> bool:
     """Whether the curve is further than the noise from one of the values. Decided exactly."""
     fit = Tikhonov(x, y, sigma=sigma, p=Fraction(2 * k + 1, 2), **model)
     noise, pairs = (

@@ -2,8 +2,8 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import Any
 
+from kernlim.core.data import Document
 from kernlim.core.errors import InputError, shorten, suggest
 from kernlim.proofs_check.runner.registry import Verdict
 
@@ -89,7 +89,7 @@ class Verification:
     def __repr__(self) -> str:
         return "\n".join([*(outcome.explanation() for outcome in self.surprises), self.tally])
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> Document:
         """What `kernlim verify --format json` writes."""
         claims = [
             vars(outcome)

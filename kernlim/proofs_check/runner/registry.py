@@ -22,7 +22,7 @@ from kernlim.core.errors import FileError, InputError, KernlimError, shorten, su
 Verdict = Literal["holds", "refuted", "undecided"]
 Evidence = Literal["symbolic", "certified", "sampled"]
 # The arguments of one call of a check: plain data, such as lists of Fractions.
-Case = Mapping[str, Any]
+Case = dict[str, Any]
 # A check returns, or yields, labels that say what its case covered. False refutes.
 Check = Callable[..., Iterable[str] | bool | None]
 _Check = TypeVar("_Check", bound=Check)

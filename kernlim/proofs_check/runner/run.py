@@ -232,7 +232,7 @@ class _Trial:
 
 
 def _with_kernel(case: Case, kernel: str) -> Case:
-    def replaced(part: Case) -> dict[str, Any]:
+    def replaced(part: Mapping[str, object]) -> Case:
         inner = {name: replaced(v) for name, v in part.items() if isinstance(v, Mapping)}
         return {**part, **inner} | ({"kernel": kernel} if "kernel" in part else {})
 

@@ -8,9 +8,8 @@ from hypothesis import strategies as st
 
 from kernlim.numerics.certified.sparse_objective.marginal import Marginal
 from kernlim.numerics.certified.values import Value
-from kernlim.proofs_check.runner.registry import UndecidedError
-
-Table = list[list[Fraction]]
+from kernlim.proofs_check.runner.registry import Case, UndecidedError
+from kernlim.proofs_check.strategies.limit_cases import Table
 
 PAPER = "Wu, Schölkopf and Bakır (2006)"
 SMOOTH_KERNELS = ["gaussian", "inverse_quadratic", "inverse_multiquadric", "exponential_dot"]
@@ -20,19 +19,21 @@ _COORDINATES = st.integers(-16, 16).map(lambda eighths: Fraction(eighths, 8))
 _OFF_GRID = st.integers(-14, 13).map(lambda sevenths: Fraction(sevenths, 7) + Fraction(1, 11))
 
 
-def _table(cells: st.SearchStrategy[Any], dim: int, least: int, most: int) -> Any:
+def _table(
+    cells: st.SearchStrategy[Fraction], dim: int, least: int, most: int
+) -> st.SearchStrategy[Table]:
     row = st.lists(cells, min_size=dim, max_size=dim)
     return st.lists(row, min_size=least, max_size=most, unique_by=tuple)
 
 
-def _with_direction(draw: st.DrawFn, problem: dict[str, Any]) -> dict[str, Any]:
+def _with_direction(draw: st.DrawFn, problem: Case) -> Case:
     rows, dim = np.shape(problem["vectors"])
     row = st.lists(st.sampled_from([1, -1, 2, -3]), min_size=dim, max_size=dim)
     return {"problem": problem, "direction": draw(st.lists(row, min_size=rows, max_size=rows))}
 
 
 @st.composite
-def problems(draw: st.DrawFn, kernels: tuple[str, ...] = (*SMOOTH_KERNELS, "matern52")) -> Any:
+def problems(draw: st.DrawFn, kernels: tuple[str, ...] = (*SMOOTH_KERNELS, "matern52")) -> Case:
     """The arguments of `Marginal`, with both classes present."""
     dim = draw(st.integers(1, 3))
     X = draw(_table(_COORDINATES, dim, 4, 9))
@@ -48,12 +49,12 @@ def problems(draw: st.DrawFn, kernels: tuple[str, ...] = (*SMOOTH_KERNELS, "mate
 
 
 @st.composite
-def directed_problems(draw: st.DrawFn) -> dict[str, Any]:
+def directed_problems(draw: st.DrawFn) -> Case:
     return _with_direction(draw, draw(problems()))
 
 
 @st.composite
-def mirrored_problems(draw: st.DrawFn) -> dict[str, Any]:
+def mirrored_problems(draw: st.DrawFn) -> Case:
     """An inner class and an outer one, with rows and vectors the same under x → −x."""
     dim = draw(st.integers(1, 2))
 
@@ -75,7 +76,7 @@ def mirrored_problems(draw: st.DrawFn) -> dict[str, Any]:
     return _with_direction(draw, problem)
 
 
-def certified(problem: dict[str, Any], **changes: Any) -> Marginal:
+def certified(problem: Case, **changes: Any) -> Marginal:
     """A claim needs enclosures, not digits, so possible zeros are not chased far."""
     return Marginal(**problem | changes, extra_bits=256)
 
@@ -88,13 +89,13 @@ def middle(value: Value, width: Fraction) -> Fraction:
     return (low + high) / 2
 
 
-def value_along(problem: dict[str, Any], direction: Any, step: Fraction, digits: int) -> Fraction:
+def value_along(problem: Case, direction: object, step: Fraction, digits: int) -> Fraction:
     """W(Z + step·direction), to `digits` digits."""
     moved = np.array(problem["vectors"], object) + step * np.array(direction, object)
     value = certified(problem, vectors=moved.tolist()).value(digits)
     return middle(value, Fraction(1, 10 ** (digits - 1)))
 
 
-def coverage(problem: dict[str, Any]) -> list[str]:
+def coverage(problem: Case) -> list[str]:
     rows, dim = np.shape(problem["vectors"])
     return [f"kernel={problem['kernel']}", f"d={dim}", f"vectors={rows}"]

@@ -17,7 +17,7 @@ from kernlim.theory.series.truncated import NoSeriesError, Series, TooShortError
 
 _CAPS = (2, 6, 16, 40, 100, 210)
 # What these tend to at −∞ and at +∞, faster than any power does. None is no limit.
-_AT_INFINITY: dict[Any, tuple[int | None, int | None]] = {
+_AT_INFINITY: dict[sympy.FunctionClass, tuple[int | None, int | None]] = {
     sympy.exp: (0, None),
     sympy.tanh: (-1, 1),
     sympy.coth: (-1, 1),
@@ -115,7 +115,7 @@ class _LocalSeries(TruncatedSeries):
         """value + o(s^through)."""
         return self.constant(value) + replace(self.monomial(0, self.ring.zero), through=through)
 
-    def call(self, function: Any, *arguments: Series) -> Series:
+    def call(self, function: sympy.FunctionClass, *arguments: Series) -> Series:
         x = arguments[-1]
         if function is sympy.log and x.lowest != 0:
             k = x.leading()[0]
@@ -165,7 +165,7 @@ class _LocalSeries(TruncatedSeries):
             raise NoSeriesError("it is unbounded")
         return self._number(x.terms.get(0, self.ring.zero), "a function of")
 
-    def _at_infinity(self, function: Any, x: Series) -> Series:
+    def _at_infinity(self, function: sympy.FunctionClass, x: Series) -> Series:
         side = self._sign(x, "a function of")
         if function is sympy.atan:
             inverse = super().call(function, self.power(x, fmpq(-1)))
@@ -176,7 +176,7 @@ class _LocalSeries(TruncatedSeries):
             raise NoSeriesError("it is unbounded")
         return self._near(sympy.Integer(limit), self.cap)
 
-    def _second_kind(self, function: Any, order: int, x: Series) -> Series:
+    def _second_kind(self, function: sympy.FunctionClass, order: int, x: Series) -> Series:
         """K_n or Y_n of a whole order near 0 (DLMF 10.31.1 and 10.8.1)."""
         n, modified = abs(order), function is sympy.besselk
         half = x * self.constant(sympy.S.Half)

@@ -185,7 +185,7 @@ class TruncatedSeries:
         shift = self.monomial(exponent(k * exponent(exponent_)), above)
         return self._compose(binomials, small) * factor * shift
 
-    def call(self, function: Any, *arguments: Series) -> Series:
+    def call(self, function: sympy.FunctionClass, *arguments: Series) -> Series:
         x, minus = arguments[-1], self.constant(sympy.S.NegativeOne)
         if function is sympy.Pow:
             return self.call(sympy.exp, x * self.call(sympy.log, arguments[0]))
@@ -218,7 +218,9 @@ class TruncatedSeries:
             return self._bessel(function, orders[0], small)
         return self._compose(_taylor(function, orders, centre), small)
 
-    def _arc_at_edge(self, function: Any, centre: sympy.Expr, small: Series) -> Series:
+    def _arc_at_edge(
+        self, function: sympy.FunctionClass, centre: sympy.Expr, small: Series
+    ) -> Series:
         """At ±1 the derivative is infinite, and acos(1 − h) = 2·asin √(h/2)."""
         if centre not in (1, -1):
             raise NoSeriesError("it, or a derivative of it, is not finite and real at 0")
@@ -226,7 +228,7 @@ class TruncatedSeries:
         slope = 2 * centre if function is sympy.acos else -2 * centre
         return self.constant(function(centre)) + self.call(sympy.asin, root) * self.constant(slope)
 
-    def _bessel(self, function: Any, order: sympy.Expr, x: Series) -> Series:
+    def _bessel(self, function: sympy.FunctionClass, order: sympy.Expr, x: Series) -> Series:
         if function not in _BESSEL_SIGNS:
             if order.is_Integer:
                 raise NoSeriesError(f"{function.__name__} of a whole order has a logarithmic term")
@@ -262,7 +264,9 @@ def _at_zero(build: Callable[..., sympy.Expr], *arguments: Any) -> sympy.Expr:
         raise NoSeriesError("it, or a derivative of it, is not finite and real at 0") from None
 
 
-def _taylor(function: Any, orders: list[sympy.Expr], centre: sympy.Expr) -> Iterator[sympy.Expr]:
+def _taylor(
+    function: sympy.FunctionClass, orders: list[sympy.Expr], centre: sympy.Expr
+) -> Iterator[sympy.Expr]:
     """The Taylor coefficients of one of the allowed functions."""
     if function is sympy.gamma:
         raise NoSeriesError("the gamma function of a variable is not covered")

@@ -9,9 +9,9 @@ import numpy as np
 from flint import arb
 
 from kernlim.core.context import working_precision
+from kernlim.numerics.arithmetic.arrays import Floats
 from kernlim.numerics.certified.tikhonov import Tikhonov
 from kernlim.numerics.certified.values import Value
-from kernlim.workflows.auditing.problems import Floats
 from kernlim.workflows.auditing.solvers import Call
 
 MOST_DIGITS = 16.0

@@ -4,12 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
-from numpy.typing import NDArray
 
 from kernlim.core.errors import InputError, shorten, suggest
 from kernlim.model.spellings import Spellings
-
-Floats = NDArray[np.float64]
+from kernlim.numerics.arithmetic.arrays import Floats
 
 
 @dataclass(frozen=True)

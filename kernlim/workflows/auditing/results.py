@@ -3,9 +3,9 @@
 import itertools
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from typing import Any, Literal
+from typing import Literal
 
-from kernlim.core.data import count
+from kernlim.core.data import Document, count
 from kernlim.workflows.render import formats
 
 Status = Literal["accurate", "silent", "warned", "raised", "unjudged"]
@@ -60,7 +60,7 @@ class Audit:
 
     solver: str
     version: str | None
-    problem: dict[str, Any]
+    problem: Document
     digits: int
     jitter: float
     trials: list[Trial]
@@ -93,7 +93,7 @@ class Audit:
         ]
         return ", ".join(parts)
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> Document:
         """What `kernlim audit --format json` writes for it."""
         firsts: dict[str, Status] = {
             "first_silent_failure": "silent",

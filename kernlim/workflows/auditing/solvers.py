@@ -11,8 +11,8 @@ from typing import Any
 
 from kernlim.core.errors import InputError, InputTypeError, shorten, suggest
 from kernlim.core.files import explained
+from kernlim.numerics.arithmetic.arrays import Floats
 from kernlim.theory.losses import LOSS_PARAMETERS
-from kernlim.workflows.auditing.problems import Floats
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Solver:
     """
 
     name: str
-    solve: Callable[[Call], Any]
+    solve: Callable[[Call], object]
     width: str = "sigma"
     ridge: str = "alpha"
     kernels: Sequence[str] | None = None
@@ -57,7 +57,7 @@ class Solver:
     package: str | None = None
 
 
-def _scipy(call: Call) -> Any:
+def _scipy(call: Call) -> object:
     from scipy.interpolate import RBFInterpolator
 
     return RBFInterpolator(
@@ -70,7 +70,7 @@ def _scipy(call: Call) -> Any:
     )(call.at)
 
 
-def _kernel_ridge(call: Call) -> Any:
+def _kernel_ridge(call: Call) -> object:
     from sklearn.kernel_ridge import KernelRidge
 
     model = KernelRidge(kernel="rbf", gamma=call.width, alpha=call.ridge or 0.0)
@@ -81,7 +81,7 @@ _SMOOTHNESS = {"matern12": 0.5, "matern32": 1.5, "matern52": 2.5}
 _GP_JITTER = 1e-10  # GaussianProcessRegressor's default alpha.
 
 
-def _gaussian_process(call: Call) -> Any:
+def _gaussian_process(call: Call) -> object:
     from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 
     if call.kernel == "gaussian":
@@ -96,7 +96,7 @@ def _gaussian_process(call: Call) -> Any:
     return _mean_or_variance(model, call)
 
 
-def _svc(call: Call) -> Any:
+def _svc(call: Call) -> object:
     from sklearn.svm import SVC
 
     # At the default tolerance of 1e-3 the audit would measure only where LIBSVM stops.
@@ -104,14 +104,14 @@ def _svc(call: Call) -> Any:
     return model.fit(call.X, call.y).decision_function(call.at)
 
 
-def _stable(call: Call) -> Any:
+def _stable(call: Call) -> object:
     from kernlim.numerics.estimators.stable_ridge import StableKernelRidge
 
     model = StableKernelRidge(call.width, call.ridge, amplitude=call.numbers["amplitude"])
     return _mean_or_variance(model.fit(call.X, call.y), call)
 
 
-def _mean_or_variance(model: Any, call: Call) -> Any:
+def _mean_or_variance(model: Any, call: Call) -> object:
     if call.quantity == "variance":
         return model.predict(call.at, return_std=True)[1] ** 2
     return model.predict(call.at)
@@ -223,7 +223,7 @@ def _own(function: Callable[..., Any]) -> Solver:
         ) from None
     width = _width_spelling(name, signature)
 
-    def solve(call: Call) -> Any:
+    def solve(call: Call) -> object:
         keywords = {ridge: call.ridge or 0.0} if ridge else {}
         keywords |= {key: call.numbers[key] for key in wanted if key in call.numbers}
         return function(call.X, call.y, call.at, call.width, **keywords)

@@ -23,9 +23,9 @@ from kernlim.core.exact import read_number, to_float
 from kernlim.model.problem import Problem
 from kernlim.model.reader import read_problem
 from kernlim.model.spellings import Ridge, Width
+from kernlim.numerics.arithmetic.arrays import Floats
 from kernlim.numerics.certified.tikhonov import Tikhonov
 from kernlim.numerics.certified.values import Values
-from kernlim.numerics.estimators.floats.kernel import Floats
 from kernlim.theory.kernels import read_kernel
 from kernlim.workflows.auditing.accuracy import Truth, with_size_of_zero
 from kernlim.workflows.auditing.results import Trial

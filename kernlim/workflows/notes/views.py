@@ -6,7 +6,6 @@ import textwrap
 from collections.abc import Collection, Iterator, Sequence
 from html import escape
 from pathlib import PurePosixPath
-from typing import Any
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
@@ -100,7 +99,7 @@ def for_terminal(note: Note) -> str:
     return re.sub(r"\n{3,}", "\n\n", "\n".join(lines)).strip("\n") + "\n"
 
 
-def _fence(renderer: Any, tokens: Sequence[Token], index: int, *_: Any) -> str:
+def _fence(renderer: object, tokens: Sequence[Token], index: int, *_: object) -> str:
     token = tokens[index]
     if _is_formula(token):
         return f'<div class="formula">{mathml(token.content, display=True)}</div>\n'
@@ -117,7 +116,7 @@ def _html(note: Note, checked: Collection[str]) -> str:
     parser.add_render_rule("math_block", _fence)
     parser.add_render_rule("math_inline", lambda _, found, i, *__: mathml(found[i].content, False))
 
-    def code(renderer: Any, found: Sequence[Token], index: int, *_: Any) -> str:
+    def code(renderer: object, found: Sequence[Token], index: int, *_: object) -> str:
         text = escape(found[index].content)
         html = f"<code>{text}</code>"
         return f'<a href="../index.html#{text}">{html}</a>' if text in checked else html

@@ -1,8 +1,6 @@
 """Compare what a reference file says of its problem, and of how it was made."""
 
-from typing import Any
-
-from kernlim.core.data import count
+from kernlim.core.data import Document, count
 from kernlim.core.errors import KernlimError
 from kernlim.core.exact import READINGS, is_number_text, read_number, read_stored
 from kernlim.model.labels import read_labels
@@ -16,7 +14,7 @@ from kernlim.workflows.render.results import SECTIONS
 _KEYS = ("format_version", "problem", "provenance", *SECTIONS, "checksum")
 
 
-def compare_header(stored: StoredFile, fresh: dict[str, Any], findings: Findings) -> None:
+def compare_header(stored: StoredFile, fresh: Document, findings: Findings) -> None:
     findings.compare("format_version", stored.document["format_version"], fresh["format_version"])
     _compare_problem(stored, fresh["problem"], findings)
     _compare_provenance(stored, findings)
@@ -29,7 +27,7 @@ def compare_header(stored: StoredFile, fresh: dict[str, Any], findings: Findings
     findings.note_unknown("", stored.document, _KEYS)
 
 
-def _compare_problem(stored: StoredFile, fresh: dict[str, Any], findings: Findings) -> None:
+def _compare_problem(stored: StoredFile, fresh: Document, findings: Findings) -> None:
     """`fresh` is the problem as it was understood, written out again."""
     settings = stored.document["problem"]
     for key in CHECKED_KEYS:

@@ -10,6 +10,7 @@ from flint import arb
 from kernlim.core.bounds import MAX_DIGITS
 from kernlim.core.caching import cached_property
 from kernlim.core.context import working_precision
+from kernlim.core.data import Document
 from kernlim.core.exact import is_number_text
 from kernlim.numerics.arithmetic.precision import bits_for
 from kernlim.numerics.certified.ranges import Range
@@ -42,7 +43,7 @@ class QuantityComparison:
         self._shape: _Index = getattr(fresh.results[name], "shape", ())
         self._proved = stored.provenance.get("engine") != "mpmath"
 
-    def compare(self, fresh: dict[str, Any], findings: Findings) -> None:
+    def compare(self, fresh: Document, findings: Findings) -> None:
         """`fresh` is the fresh reference as JSON."""
         for index in np.ndindex(self._shape):
             old, new = self._entry(self._stored.document, index), self._entry(fresh, index)
@@ -61,8 +62,8 @@ class QuantityComparison:
             elif all(agreed):
                 findings.unchecked.append(f"results.{place}")
 
-    def _entry(self, document: dict[str, Any], index: _Index) -> _Entry:
-        def cell(section: dict[str, Any]) -> Any:
+    def _entry(self, document: Document, index: _Index) -> _Entry:
+        def cell(section: Document) -> Any:
             found = section.get(self._name, ABSENT)
             for position, size in zip(index, self._shape, strict=True):
                 if not isinstance(found, list) or len(found) != size:

@@ -5,9 +5,8 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
-from typing import Any
 
-from kernlim.core.data import Points, write_points
+from kernlim.core.data import Document, Points, write_points
 from kernlim.model.json_form import PROBLEM_KEYS, format_version, write_problem
 from kernlim.model.quantities import QUANTITIES, read_quantity
 from kernlim.model.reader import read_test_points
@@ -27,7 +26,7 @@ class Reference:
     digits: int
     results: Results
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> Document:
         asked = {"digits": self.digits, "at": write_points(self.at)}
         document = {
             "format_version": format_version(self.fit.problem),
@@ -49,7 +48,7 @@ class Reference:
         return [name for name, result in self.results.items() if has_range(result)]
 
 
-def checksum(document: dict[str, Any]) -> str:
+def checksum(document: Document) -> str:
     """A digest of what no computation can confirm: the problem, and which engines ran."""
     problem, provenance = document["problem"], document.get("provenance", {})
     stated = {key: problem[key] for key in CHECKED_KEYS if key in problem}

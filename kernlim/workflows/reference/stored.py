@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from kernlim.core.bounds import check_digits
-from kernlim.core.data import Points, read_points
+from kernlim.core.data import Document, Points, read_points
 from kernlim.core.errors import InputError, KernlimError, shorten, suggest
 from kernlim.model.json_form import LATEST_FORMAT, read_written_problem
 from kernlim.model.problem import Problem
@@ -19,14 +19,14 @@ from kernlim.workflows.render.results import SECTIONS
 class StoredFile:
     """`names` are the quantities that any part of the `document` speaks of."""
 
-    document: dict[str, Any]
+    document: Document
     problem: Problem
     at: Points
     digits: int
     names: list[str]
 
     @property
-    def provenance(self) -> dict[str, Any]:
+    def provenance(self) -> Document:
         return dict(self.document.get("provenance", {}))
 
 
@@ -42,7 +42,7 @@ def read_file(data: bytes) -> StoredFile:
         raise InputError(f"It is not a reference file: {cause}.") from None
 
 
-def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _unique(pairs: list[tuple[str, Any]]) -> Document:
     for key, times in Counter(key for key, _ in pairs).items():
         if times > 1:  # Readers differ on which of the two counts.
             raise ValueError(f"it has the key {shorten(key)} twice")
@@ -55,7 +55,7 @@ def _finite(text: str) -> float:
     return number
 
 
-def _mapping(value: object, name: str) -> dict[str, Any]:
+def _mapping(value: object, name: str) -> Document:
     if not isinstance(value, dict):
         raise TypeError(f"{name} is {shorten(json.dumps(value))}, not an object")
     return value

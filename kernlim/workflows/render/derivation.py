@@ -4,6 +4,7 @@ from typing import Any
 
 import sympy
 
+from kernlim.core.data import Document
 from kernlim.theory.expansion import polynomial_expression
 from kernlim.theory.kernels.formula import write_formula
 from kernlim.theory.regularizer import Regularizer
@@ -35,7 +36,7 @@ def _cells(matrix: sympy.ImmutableMatrix) -> list[list[str]]:
     return [list(map(write_formula, row)) for row in matrix.tolist()]
 
 
-def as_json(R: Regularizer) -> dict[str, Any]:
+def as_json(R: Regularizer) -> Document:
     validity = R.validity
     matrices = {key: _cells(matrix) for key, _, _, matrix in _matrices(R)}
     return {

@@ -5,7 +5,6 @@ import io
 import json
 import re
 from collections.abc import Sequence
-from typing import Any
 
 from kernlim.core.errors import printable
 from kernlim.core.exact import is_number_text
@@ -87,5 +86,5 @@ def as_latex(header: Sequence[str], rows: Rows) -> str:
     return "\n".join([*lines, r"\end{tabular}", ""])
 
 
-def as_json(document: Any) -> str:
+def as_json(document: object) -> str:
     return json.dumps(document, indent=1, allow_nan=False) + "\n"

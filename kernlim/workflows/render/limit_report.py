@@ -4,12 +4,11 @@ import contextlib
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import sympy
 
 from kernlim.core.bounds import check_count
-from kernlim.core.data import Points, write_points
+from kernlim.core.data import Document, Points, write_points
 from kernlim.core.errors import CertificationError, InputError, shorten, suggest
 from kernlim.model.json_form import write_problem
 from kernlim.model.labels import describe_classes
@@ -53,13 +52,13 @@ class LimitReport:
             map(write_formula, self._convex.polynomial_coefficients if self._convex else ())
         )
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> Document:
         asked = {"digits": self.limit.digits, "at": write_points(self.at)}
-        results: dict[str, Any] = {
+        results: Document = {
             name: limits[0].to_json() if name in _SCALARS else [each.to_json() for each in limits]
             for name, limits in self.results.items()
         }
-        document: dict[str, Any] = {
+        document: Document = {
             "problem": write_problem(self.limit.problem) | asked,
             "results": results,
             "hypotheses": {name: vars(each) for name, each in self.hypotheses.items()},

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from kernlim.core.data import Document
 from kernlim.core.errors import InputError, printable, shorten
 from kernlim.core.files import check_destination, write_whole
 
@@ -33,7 +34,7 @@ _STYLE: dict[Any, Any] = {
     "svg.hashsalt": "kernlim",
 }
 # Without a date, the same plot is the same file.
-_METADATA: dict[str, dict[str, Any]] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
+_METADATA: dict[str, Document] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 
 
 @contextmanager

@@ -8,8 +8,8 @@ import hashlib
 import json
 import os
 from pathlib import Path
-from typing import Any
 
+from kernlim.core.data import Document
 from kernlim.core.files import check_destination, check_folder, explained, write_whole
 
 # How each entry begins.
@@ -27,7 +27,7 @@ class CellCache:
         self._folder = None if folder is None else Path(folder)
         self._checked = False
 
-    def get(self, key: str) -> dict[str, Any] | None:
+    def get(self, key: str) -> Document | None:
         """None also for a file that is damaged, edited or renamed.
 
         A cell that is missing will be computed, so a folder that could not keep it is refused now.
@@ -40,7 +40,7 @@ class CellCache:
             self._checked = True
         return cell
 
-    def put(self, key: str, cell: dict[str, Any]) -> None:
+    def put(self, key: str, cell: Document) -> None:
         """The cell is not kept if someone else's file has its name."""
         if self._folder is None:
             return
@@ -51,7 +51,7 @@ class CellCache:
                 write_whole(path, json.dumps({"check": fingerprint([key, cell]), "cell": cell}))
 
 
-def _read(path: Path, key: str) -> dict[str, Any] | None:
+def _read(path: Path, key: str) -> Document | None:
     try:
         if not path.is_file():
             return None

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
 
 from kernlim.core.data import Document, Points
 from kernlim.core.pickles import PickledState
@@ -27,10 +26,10 @@ class Cell:
 
     labels: dict[str, str]
     parameters: dict[str, str]
-    results: dict[str, Any] = field(default_factory=dict)
-    enclosures: dict[str, Any] = field(default_factory=dict)
-    float64: dict[str, Any] = field(default_factory=dict)
-    ranges: dict[str, Any] = field(default_factory=dict)
+    results: Document = field(default_factory=dict)
+    enclosures: Document = field(default_factory=dict)
+    float64: Document = field(default_factory=dict)
+    ranges: Document = field(default_factory=dict)
     error: str | None = None
 
     def __setstate__(self, state: PickledState) -> None:
@@ -39,7 +38,7 @@ class Cell:
             state["parameters"] = write_parameters(width, ridge)
         vars(self).update(state)
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> Document:
         """Its entry in the sweep's JSON."""
         return {
             "labels": self.labels,

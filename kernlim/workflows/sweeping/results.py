@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kernlim.core.data import count
+from kernlim.core.data import Document, count
 from kernlim.core.errors import InputError, shorten
 from kernlim.core.exact import write_number
 from kernlim.model.quantities import QUANTITIES
@@ -53,7 +53,7 @@ class Sweep(SweptCells):
                 return tuple(np.shape(cell.float64[quantity]))
         raise InputError(f"This sweep has no {shorten(quantity)}; add it to the quantities.")
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> Document:
         """What `kernlim sweep --format json` writes."""
         return self.header | {"cells": [cell.to_json() for cell in self]}
 
@@ -97,7 +97,7 @@ class Sweep(SweptCells):
 
 
 def _entry(cell: Cell, name: str, index: tuple[int, ...], full: bool) -> list[str]:
-    def pick(block: dict[str, Any]) -> Any:
+    def pick(block: Document) -> Any:
         item = block.get(name)
         for i in index:
             item = item and item[i]

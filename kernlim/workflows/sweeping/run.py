@@ -169,7 +169,7 @@ def _read_cells(problem: Problem, widths: Spellings, ridges: Spellings) -> list[
     return rows
 
 
-def _is_unresolved(cell: dict[str, Any]) -> bool:
+def _is_unresolved(cell: Document) -> bool:
     """Whether a value lacks its digits, as one does where the limit on work ends the search."""
     return any(None in np.ravel(np.array(texts, object)) for texts in cell["results"].values())
 
@@ -187,7 +187,7 @@ def _compute(
     unlimited: bool,
     release: str,
     parameters: Document,
-) -> dict[str, Any] | KernlimError:
+) -> Document | KernlimError:
     if release != version("kernlim"):
         raise InputError(
             f"A worker has kernlim {version('kernlim')}, not {release}; install the same on all."

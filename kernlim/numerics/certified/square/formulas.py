@@ -65,7 +65,7 @@ def _norm(route: Route) -> Any:
     return _data_fit(route) - route.alpha() * (c * c).sum()
 
 
-def influence(route: Route) -> Any:
+def influence(route: Route) -> Entries:
     """Hᵢᵢ, where H maps y to c. It is 0 just if the problem without row i is singular."""
     diagonal = route.inverse_diagonal()
     if route.system.problem.bias:
@@ -74,7 +74,7 @@ def influence(route: Route) -> Any:
     return diagonal
 
 
-def _leave_one_out(route: Route) -> Any:
+def _leave_one_out(route: Route) -> Entries:
     """yᵢ − cᵢ/Hᵢᵢ, which is −Σ Hᵢⱼyⱼ/Hᵢᵢ over j ≠ i. In that form a tiny value need not cancel."""
     others = route.off_diagonal_solution()
     if route.system.problem.bias:

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kernlim.numerics.estimators.floats.kernel import ROUNDING, Floats
+from kernlim.numerics.arithmetic.arrays import Floats
+from kernlim.numerics.estimators.floats.kernel import ROUNDING
 from kernlim.numerics.estimators.inner.problem import TOLERANCE, InnerSolution
 
 # This many times more is accepted at the probes that may lie beyond the rows.
@@ -73,7 +74,7 @@ def lost_outputs(solution: InnerSolution, outside: Floats, there: Floats) -> Flo
 
 
 @dataclass(frozen=True)
-class Rounding:
+class FloatErrors:
     """The effect of independent errors of relative size `noise` in the kernel's values.
 
     `reach` is the largest |κ(x, z_u)| over the rows, for each vector. `pulled` bounds the

@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from kernlim.numerics.arithmetic.arrays import Floats
 from kernlim.numerics.estimators.final import accuracy
-from kernlim.numerics.estimators.final.accuracy import Rounding, column_norms
-from kernlim.numerics.estimators.final.span import Fit, Span
-from kernlim.numerics.estimators.floats.kernel import Floats, blocks, whiten
+from kernlim.numerics.estimators.final.accuracy import FloatErrors, column_norms
+from kernlim.numerics.estimators.final.span import FinalFit, VectorSpan
+from kernlim.numerics.estimators.floats.kernel import blocks, whiten
 from kernlim.numerics.estimators.search.objective import Evaluation, MarginalFunction, check_shapes
 
 # The rounding of float64 is judged at about this many rows, beside the most extreme ones.
@@ -16,15 +17,15 @@ _SAMPLE = 64
 
 
 @dataclass(frozen=True)
-class FloatFit(Fit):
+class FloatFit(FinalFit):
     """`holds` says whether the estimated error is within the tolerance."""
 
     at: Evaluation
-    rounding: Rounding
+    rounding: FloatErrors
     holds: bool
 
 
-def in_floats(span: Span) -> FloatFit:
+def in_floats(span: VectorSpan) -> FloatFit:
     """The solution in float64 and its rounding errors."""
     points, vectors = span.frame.enter(span.rows.points), span.frame.enter(span.vectors)
     gram = span.kernel(vectors, vectors) if span.whitened else np.eye(len(vectors))
@@ -61,7 +62,7 @@ def in_floats(span: Span) -> FloatFit:
         + solution.resolution
     )
     for pulled in _pulled(span, points, vectors, reach, solution.multipliers):
-        rounding = Rounding(span.noise, reach, pulled, gram, whitener, solution)
+        rounding = FloatErrors(span.noise, reach, pulled, gram, whitener, solution)
         errors = missed + rounding.of_outputs(
             sample + centre if problem.fixed_intercept else sample
         )
@@ -78,7 +79,7 @@ def in_floats(span: Span) -> FloatFit:
 
 
 def _pulled(
-    span: Span, points: Floats, vectors: Floats, reach: Floats, multipliers: Floats
+    span: VectorSpan, points: Floats, vectors: Floats, reach: Floats, multipliers: Floats
 ) -> Iterator[Floats]:
     """A bound that costs nothing, then the lengths themselves, for `Rounding.pulled`."""
     yield np.outer(reach, column_norms(multipliers))
@@ -90,7 +91,7 @@ def _pulled(
     yield lengths
 
 
-def _outside(span: Span, points: Floats, features: Floats, whitener: Floats) -> Floats:
+def _outside(span: VectorSpan, points: Floats, features: Floats, whitener: Floats) -> Floats:
     """The distance from each φ(x) to the directions that were kept, with its own rounding."""
     own = span.kernel.diagonal(points)
     squares = np.abs(own - np.vecdot(features, features))

@@ -5,12 +5,12 @@ import sympy
 from flint import arb
 
 from kernlim.core.context import working_precision
-from kernlim.numerics.arithmetic.arrays import Entries, each, entries
-from kernlim.numerics.estimators.final.accuracy import Rounding, column_norms
+from kernlim.numerics.arithmetic.arrays import Entries, Floats, each, entries
+from kernlim.numerics.estimators.final.accuracy import FloatErrors, column_norms
 from kernlim.numerics.estimators.final.float_route import in_floats
 from kernlim.numerics.estimators.final.long_route import LongFit, in_long_floats
-from kernlim.numerics.estimators.final.span import Span
-from kernlim.numerics.estimators.floats.kernel import Floats, block_rows
+from kernlim.numerics.estimators.final.span import VectorSpan
+from kernlim.numerics.estimators.floats.kernel import block_rows
 from kernlim.numerics.estimators.floats.long_kernel import LongKernel, lengthened
 from kernlim.numerics.estimators.inner.problem import TOLERANCE
 from kernlim.numerics.estimators.search.objective import Evaluation
@@ -19,7 +19,7 @@ from kernlim.theory.kernels.derivatives import kernel_slopes
 from kernlim.theory.sparse_gradient import marginal_gradient
 
 
-def value_and_gradient(span: Span) -> tuple[float, Floats]:
+def value_and_gradient(span: VectorSpan) -> tuple[float, Floats]:
     """W and ∇W, in the user's coordinates."""
     short = in_floats(span)
     at = short.at
@@ -34,7 +34,7 @@ def value_and_gradient(span: Span) -> tuple[float, Floats]:
         return float(fit.solution.value), _long_gradient(span, fit) / span.frame.sigma
 
 
-def _gradient_holds(at: Evaluation, rounding: Rounding) -> bool:
+def _gradient_holds(at: Evaluation, rounding: FloatErrors) -> bool:
     """∂W/∂z_u is β_u times the slope of ρw − Σ aᵢφ(xᵢ), which should have no part in the span."""
     kernel, solution = at.function.kernel, at.solution
     points, multipliers = at.support()
@@ -45,7 +45,7 @@ def _gradient_holds(at: Evaluation, rounding: Rounding) -> bool:
     return bool(errors.max() <= TOLERANCE * np.abs(at.gradient).max())
 
 
-def _long_gradient(span: Span, fit: LongFit) -> Floats:
+def _long_gradient(span: VectorSpan, fit: LongFit) -> Floats:
     sigma, multipliers = span.frame.sigma, fit.solution.multipliers
     # ρw is taken as the projection of Σ aᵢφ(xᵢ), so that the two cancel although a is rounded.
     pulls = [block.transpose() * lengthened(multipliers[rows]) for rows, block in fit.features]

@@ -11,9 +11,9 @@ from scipy import sparse
 from kernlim.core.caching import cached_property
 from kernlim.core.context import working_precision
 from kernlim.core.errors import InputError, OutsideMethodError
-from kernlim.numerics.arithmetic.arrays import ball_matrix, each, entries
+from kernlim.numerics.arithmetic.arrays import Entries, Floats, ball_matrix, each, entries
 from kernlim.numerics.estimators.floats.coordinates import ScaledCoordinates
-from kernlim.numerics.estimators.floats.kernel import ROUNDING, FloatKernel, Floats, blocks
+from kernlim.numerics.estimators.floats.kernel import ROUNDING, FloatKernel, blocks
 from kernlim.numerics.estimators.floats.long_kernel import LongKernel, lengthened, rounded
 
 _FLOAT_BITS = 53
@@ -46,7 +46,7 @@ def scaled_terms(matrix: arb_mat, bits: int) -> tuple[Floats, Floats]:
     return np.array([leading, *float_terms(scaled, bits // _FLOAT_BITS)]), exponents
 
 
-def _powers_of_two(exponents: Floats) -> Any:
+def _powers_of_two(exponents: Floats) -> Entries:
     return each(lambda exponent: arb(2) ** int(exponent), exponents)
 
 
@@ -108,17 +108,17 @@ class KernelSum:
     def _scaled(self) -> Floats:
         return self._frame.enter(self.vectors)
 
-    def _in_floats(self, points: Any) -> Floats:
+    def _in_floats(self, points: Floats) -> Floats:
         values = self.kernel(self._frame.enter(points), self._scaled)
         return values @ self.coefficients.T + self.intercept
 
-    def _in_fixed_order(self, points: Any) -> Floats:
+    def _in_fixed_order(self, points: Floats) -> Floats:
         values = self.kernel.pair_by_pair(self._frame.enter(points), self._scaled)
         sums = [np.multiply(values, row, order="C").sum(axis=1) for row in self.coefficients]
         outputs: Floats = np.column_stack(sums) + self.intercept
         return outputs
 
-    def _in_long_floats(self, points: Any) -> Floats:
+    def _in_long_floats(self, points: Floats) -> Floats:
         kernel = LongKernel(self.kernel.kernel, self.sigma)
         with working_precision(_FLOAT_BITS * (len(self.terms) + 1)):
             first, *others = (lengthened(term) for term in self.terms)

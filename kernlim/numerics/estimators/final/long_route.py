@@ -9,13 +9,13 @@ from flint import arb, arb_mat
 from kernlim.core.bounds import Work
 from kernlim.core.context import working_precision
 from kernlim.core.errors import LimitError, OutsideMethodError
-from kernlim.numerics.arithmetic.arrays import ball_matrix, each, entries
+from kernlim.numerics.arithmetic.arrays import Floats, ball_matrix, each, entries
 from kernlim.numerics.estimators.final import accuracy
 from kernlim.numerics.estimators.final.accuracy import column_norms
 from kernlim.numerics.estimators.final.kernel_sum import float_terms, scaled_terms
 from kernlim.numerics.estimators.final.long_solve import solve_long
-from kernlim.numerics.estimators.final.span import Fit, Span
-from kernlim.numerics.estimators.floats.kernel import ROUNDING, Floats, blocks
+from kernlim.numerics.estimators.final.span import FinalFit, VectorSpan
+from kernlim.numerics.estimators.floats.kernel import ROUNDING, blocks
 from kernlim.numerics.estimators.floats.long_kernel import (
     LongFeatures,
     LongKernel,
@@ -37,7 +37,7 @@ _ADVICE = (
 
 
 @dataclass(frozen=True)
-class LongFit(Fit):
+class LongFit(FinalFit):
     """Also f on the rows and the probes, and its scales.
 
     The features and β are as they were computed, with `bits` bits.
@@ -50,7 +50,7 @@ class LongFit(Fit):
     coefficients: arb_mat
 
 
-def in_long_floats(span: Span, every_direction: bool = False) -> LongFit:
+def in_long_floats(span: VectorSpan, every_direction: bool = False) -> LongFit:
     """Take in ever fainter directions, until those that are left would change nothing."""
     # Where the kernel is flat over the rows, its leading constant takes this many bits.
     spread = float(np.ptp(span.rows.points, axis=0).max()) / span.frame.sigma
@@ -64,7 +64,7 @@ def in_long_floats(span: Span, every_direction: bool = False) -> LongFit:
     raise _refusal("The solution depends on directions too faint for float64's range.")
 
 
-def _require(span: Span, bits: int) -> None:
+def _require(span: VectorSpan, bits: int) -> None:
     (rows, dim), vectors = span.rows.points.shape, len(span.vectors)
     values = (rows + 2 * vectors) * vectors
     # Empirical: the seconds for a kernel value, and for its share of the matrix products.
@@ -76,7 +76,7 @@ def _require(span: Span, bits: int) -> None:
         raise LimitError(f"{message} {_ADVICE}") from None
 
 
-def _at_depth(span: Span, depth: int, bits: int, every_direction: bool) -> LongFit | None:
+def _at_depth(span: VectorSpan, depth: int, bits: int, every_direction: bool) -> LongFit | None:
     kernel, last = LongKernel(span.kernel.kernel, span.frame.sigma), depth == _DEPTHS[-1]
     count, size = len(span.rows.points), len(span.vectors)
     gram = kernel(span.vectors, span.vectors) if span.whitened else each(arb, np.eye(size))
@@ -130,7 +130,7 @@ def _has_faint_offset(problem: InnerProblem, intercept: arb, scales: Floats) -> 
     return one_class and bool(0 < abs(intercept) < max(TOLERANCE * float(scales[0]), 1e-250))
 
 
-def _reach(span: Span) -> Floats:
+def _reach(span: VectorSpan) -> Floats:
     """The largest |κ(x, z_u)| over the rows, for each vector."""
     points, vectors = span.rows.points, span.frame.enter(span.vectors)
     largest = [
@@ -148,7 +148,7 @@ def _outside(kernel: LongKernel, points: Floats, features: arb_mat) -> Floats:
     return each(lambda square: abs(square.mid()).sqrt(), squares).astype(float)
 
 
-def _terms_needed(span: Span, whole: Floats, reach: Floats, scales: Floats) -> int:
+def _terms_needed(span: VectorSpan, whole: Floats, reach: Floats, scales: Floats) -> int:
     """How many floats each coefficient takes, for Σ β_u κ(z_u, x) + b to keep its digits."""
     if not np.isfinite(whole).all():
         raise _refusal("The coefficients overflow float64.")

@@ -6,9 +6,9 @@ import numpy as np
 from flint import arb, arb_mat
 from scipy.linalg import svdvals
 
-from kernlim.numerics.arithmetic.arrays import ball_matrix, entries
+from kernlim.numerics.arithmetic.arrays import Floats, ball_matrix, entries
 from kernlim.numerics.estimators.final.accuracy import column_norms
-from kernlim.numerics.estimators.floats.kernel import ROUNDING, Floats
+from kernlim.numerics.estimators.floats.kernel import ROUNDING
 from kernlim.numerics.estimators.floats.long_kernel import (
     LongFeatures,
     lengthened,
@@ -19,7 +19,7 @@ from kernlim.numerics.estimators.floats.long_kernel import (
 from kernlim.numerics.estimators.inner.hinge import Hinge
 from kernlim.numerics.estimators.inner.hinge_active_set import LongHinge
 from kernlim.numerics.estimators.inner.problem import TOLERANCE, InnerProblem, InnerSolution
-from kernlim.numerics.estimators.inner.quadratic import Fisher, LeastSquares, graded_svd
+from kernlim.numerics.estimators.inner.quadratic import Fisher, RidgeProblem, graded_svd
 from kernlim.numerics.estimators.search.objective import check_shapes
 
 # Features are turned until, with columns of equal length, their condition is below this.
@@ -51,7 +51,7 @@ def solve_long(
 
     `noise` is the error of each column of features, and `distinct` counts distinct points.
     """
-    if isinstance(problem, LeastSquares):
+    if isinstance(problem, RidgeProblem):
         return _least_squares(problem, features, noise)
     if isinstance(problem, Fisher):
         found = _least_squares(problem.regression, features, noise)
@@ -138,7 +138,7 @@ def _graded(features: LongFeatures, noise: Floats, centred: bool, rank: int) -> 
     return _Graded(floats * kept, centre, turn, float(unresolved))
 
 
-def _least_squares(problem: LeastSquares, features: LongFeatures, noise: Floats) -> LongSolution:
+def _least_squares(problem: RidgeProblem, features: LongFeatures, noise: Floats) -> LongSolution:
     """All at the working precision, since interpolation magnifies even the last bit of float64."""
     size, outputs = len(noise), problem.targets.shape[1]
     # The weighted sums of all products of the features, the targets and 1.

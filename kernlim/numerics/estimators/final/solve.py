@@ -5,10 +5,10 @@ import numpy as np
 from kernlim.numerics.estimators.final.accuracy import within_tolerance
 from kernlim.numerics.estimators.final.float_route import in_floats
 from kernlim.numerics.estimators.final.long_route import in_long_floats
-from kernlim.numerics.estimators.final.span import Fit, Span
+from kernlim.numerics.estimators.final.span import FinalFit, VectorSpan
 
 
-def final_solve(span: Span) -> Fit:
+def final_solve(span: VectorSpan) -> FinalFit:
     """The solution, with an estimated error of at most `TOLERANCE` of the outputs' size."""
     short = in_floats(span)
     if short.holds:
@@ -20,5 +20,5 @@ def final_solve(span: Span) -> Fit:
         outputs = short.expansion(np.vstack([span.rows.points, span.probes]))
         errors = np.abs(outputs - long.outputs)
         if within_tolerance(errors, long.outputs, long.scales, len(span.rows.points)):
-            return Fit(short.expansion, long.solution)
+            return FinalFit(short.expansion, long.solution)
     return long

@@ -6,23 +6,24 @@ import numpy as np
 
 from kernlim.core.caching import cached_property
 from kernlim.core.context import working_precision
+from kernlim.numerics.arithmetic.arrays import Floats
 from kernlim.numerics.estimators.final import accuracy
 from kernlim.numerics.estimators.final.kernel_sum import KernelSum
 from kernlim.numerics.estimators.floats.coordinates import ScaledCoordinates
-from kernlim.numerics.estimators.floats.kernel import FloatKernel, Floats
+from kernlim.numerics.estimators.floats.kernel import FloatKernel
 from kernlim.numerics.estimators.floats.long_kernel import LongKernel
 from kernlim.numerics.estimators.floats.rows import Rows
 from kernlim.numerics.estimators.inner.problem import TOLERANCE, InnerProblem, InnerSolution
 
 
 @dataclass(frozen=True)
-class Fit:
+class FinalFit:
     expansion: KernelSum
     solution: InnerSolution
 
 
 @dataclass(frozen=True)
-class Span:
+class VectorSpan:
     """A problem on the span of `vectors`. They and the rows are in the user's coordinates.
 
     Unless `whitened`, the penalty is on βᵀβ in place of βᵀKzβ. With `for_value`, W too must be

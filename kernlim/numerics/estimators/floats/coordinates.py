@@ -1,11 +1,12 @@
 """The coordinates in which the float64 kernel is evaluated."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
-from kernlim.numerics.estimators.floats.kernel import FloatKernel, Floats
+from kernlim.numerics.arithmetic.arrays import Floats
+from kernlim.numerics.estimators.floats.kernel import FloatKernel
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,7 @@ class ScaledCoordinates:
         sample = np.sort(points[:: len(points) // 256 + 1], axis=0)
         return cls(sample[len(sample) // 2] * kernel.kernel.radial, sigma)
 
-    def enter(self, points: Any) -> Floats:
+    def enter(self, points: Floats) -> Floats:
         moved: Floats = np.subtract(points, self.origin, dtype=np.float64)
         moved /= self.sigma
         return moved

@@ -12,7 +12,8 @@ from sklearn.utils import check_array
 from kernlim.core.errors import InputError, InputTypeError, KernlimError, shorten
 from kernlim.core.exact import log2, to_float
 from kernlim.model.spellings import read_width
-from kernlim.numerics.estimators.floats.kernel import Floats, blocks
+from kernlim.numerics.arithmetic.arrays import Floats
+from kernlim.numerics.estimators.floats.kernel import blocks
 from kernlim.numerics.estimators.floats.rows import Rows
 from kernlim.theory.kernels import Kernel
 
@@ -63,7 +64,7 @@ def check_weights(sample_weight: Any, rows: int) -> Floats:
     return weights
 
 
-def choose_width(kernel: Kernel, gamma: Any, sigma: Any, rows: Rows) -> float:
+def choose_width(kernel: Kernel, gamma: object, sigma: object, rows: Rows) -> float:
     """σ. The rules "scale" and "auto" give every kernel the σ that they give the Gaussian."""
     rule = gamma if isinstance(gamma, str) and gamma in ("scale", "auto") else None
     if rule and sigma is None:

@@ -7,19 +7,17 @@ from typing import Any
 import numpy as np
 import sympy
 from flint import fmpq
-from numpy.typing import NDArray
 from scipy import special
 from scipy.linalg import lapack
 from scipy.spatial.distance import cdist
 
 from kernlim.core.caching import cached_property
 from kernlim.core.errors import InputError, shorten
+from kernlim.numerics.arithmetic.arrays import Floats
 from kernlim.theory.algebra import FUNCTIONS, evaluate
 from kernlim.theory.kernels import Kernel, r2
 from kernlim.theory.kernels.derivatives import kernel_slopes
 from kernlim.theory.kernels.formula import dot
-
-Floats = NDArray[np.float64]
 
 ROUNDING = 2.0**-53
 
@@ -33,7 +31,7 @@ _NEARLY_ZERO = 1e-100
 # A pivot of Kz that is smaller than this, relative to the largest, is mostly rounding error.
 _DEPENDENT = 1e-13
 
-_FUNCTIONS: dict[Any, Any] = {
+_FUNCTIONS: dict[sympy.FunctionClass, Any] = {
     function: getattr(np, function.__name__, None) or getattr(special, function.__name__, None)
     for function in FUNCTIONS
 } | {
@@ -59,7 +57,7 @@ class _Float64:
     def power(self, base: Any, exponent: fmpq) -> Any:
         return base ** float(exponent)
 
-    def call(self, function: Any, *arguments: Any) -> Any:
+    def call(self, function: sympy.FunctionClass, *arguments: Any) -> Any:
         return _FUNCTIONS[function](*arguments)
 
 

@@ -12,9 +12,9 @@ from flint import arb, arb_mat, fmpq
 from scipy.linalg import lapack
 
 from kernlim.core.caching import cached_property
-from kernlim.numerics.arithmetic.arrays import Entries, ball_matrix, each, entries
+from kernlim.numerics.arithmetic.arrays import Entries, Floats, ball_matrix, each, entries
 from kernlim.numerics.arithmetic.gram import Gram
-from kernlim.numerics.estimators.floats.kernel import Floats, blocks, whiten
+from kernlim.numerics.estimators.floats.kernel import blocks, whiten
 from kernlim.theory.kernels import Kernel
 
 # Float64 chooses pivots down to this fraction of the largest, before it needs a fresh matrix.

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from kernlim.numerics.estimators.floats.kernel import Floats, blocks
+from kernlim.numerics.arithmetic.arrays import Floats
+from kernlim.numerics.estimators.floats.kernel import blocks
 
 Indices = NDArray[np.intp]
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from kernlim.numerics.estimators.floats.kernel import Floats
+from kernlim.numerics.arithmetic.arrays import Floats
 from kernlim.numerics.estimators.inner.hinge_newton import LinearHinge, Places
 from kernlim.numerics.estimators.inner.problem import TOLERANCE, InnerProblem, InnerSolution
 

@@ -11,8 +11,7 @@ import numpy as np
 from flint import arb, arb_mat, ctx
 from numpy.typing import NDArray
 
-from kernlim.numerics.arithmetic.arrays import Entries, ball_matrix, each, entries
-from kernlim.numerics.estimators.floats.kernel import Floats
+from kernlim.numerics.arithmetic.arrays import Entries, Floats, ball_matrix, each, entries
 from kernlim.numerics.estimators.floats.long_kernel import solved
 from kernlim.numerics.estimators.inner.hinge_newton import middle_intercept
 

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import lapack
 
-from kernlim.numerics.estimators.floats.kernel import Floats
+from kernlim.numerics.arithmetic.arrays import Floats
 
 # A few are usual. With a huge C, a step may bring just one more row to the margin.
 _NEWTON_STEPS = 500

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from kernlim.numerics.estimators.floats.kernel import Floats
+from kernlim.numerics.arithmetic.arrays import Floats
 
 # The estimated error that is accepted, relative to the size of the outputs.
 TOLERANCE = 1e-6

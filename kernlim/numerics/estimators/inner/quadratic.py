@@ -7,7 +7,8 @@ from dataclasses import astuple, dataclass, replace
 import numpy as np
 from scipy.linalg import lapack
 
-from kernlim.numerics.estimators.floats.kernel import ROUNDING, Floats, blocks
+from kernlim.numerics.arithmetic.arrays import Floats
+from kernlim.numerics.estimators.floats.kernel import ROUNDING, blocks
 from kernlim.numerics.estimators.inner.problem import Curvature, InnerProblem, InnerSolution
 
 # An eigenvalue below this fraction of the largest has too few digits from the scatter matrix.
@@ -38,7 +39,7 @@ def graded_svd(matrix: Floats) -> tuple[Floats, Floats]:
 
 
 @dataclass
-class LeastSquares(InnerProblem):
+class RidgeProblem(InnerProblem):
     """Σ over outputs of α‖w‖² + Σ weightᵢ (f(xᵢ) − targetᵢ)²."""
 
     targets: Floats
@@ -107,7 +108,7 @@ class Fisher(InnerProblem):
     def __init__(self, signs: Floats, weights: Floats, mu: float) -> None:
         shares = weights / weights.sum()
         deviations = signs.T - shares @ signs.T
-        self.regression = LeastSquares(deviations / np.sqrt(shares @ deviations**2), shares, mu)
+        self.regression = RidgeProblem(deviations / np.sqrt(shares @ deviations**2), shares, mu)
 
     def stages(self) -> Sequence[InnerProblem]:
         # In a sum of many λ, the class that is best separated already would win every vector.

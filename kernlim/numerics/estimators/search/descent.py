@@ -10,7 +10,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy.linalg import lapack
 
-from kernlim.numerics.estimators.floats.kernel import Floats
+from kernlim.numerics.arithmetic.arrays import Floats
 from kernlim.numerics.estimators.search.objective import Evaluation
 
 # All empirical. Lengths are in units of σ.

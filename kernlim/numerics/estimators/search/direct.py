@@ -6,7 +6,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from kernlim.numerics.estimators.floats.kernel import FloatKernel, Floats
+from kernlim.numerics.arithmetic.arrays import Floats
+from kernlim.numerics.estimators.floats.kernel import FloatKernel
 from kernlim.numerics.estimators.inner.problem import InnerProblem
 from kernlim.numerics.estimators.search.descent import Descent
 from kernlim.numerics.estimators.search.exchange import grown, pruned

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from kernlim.numerics.arithmetic.arrays import Floats
 from kernlim.numerics.estimators.floats.kernel import (
     FloatKernel,
-    Floats,
     blocks,
     float_distances,
     whiten,

@@ -6,7 +6,8 @@ import numpy as np
 
 from kernlim.core.caching import cached_property
 from kernlim.core.errors import InputError
-from kernlim.numerics.estimators.floats.kernel import FloatKernel, Floats, block_rows, whiten
+from kernlim.numerics.arithmetic.arrays import Floats
+from kernlim.numerics.estimators.floats.kernel import FloatKernel, block_rows, whiten
 from kernlim.numerics.estimators.inner.problem import InnerProblem, InnerSolution
 from kernlim.theory.sparse_gradient import marginal_gradient
 

@@ -7,7 +7,7 @@ from sklearn import config_context
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 
-from kernlim.numerics.estimators.floats.kernel import Floats
+from kernlim.numerics.arithmetic.arrays import Floats
 from kernlim.numerics.estimators.floats.rows import Rows
 from kernlim.numerics.estimators.floats.threads import thread_pools
 

@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 from scipy.spatial.distance import cdist
 
 from kernlim.core.caching import cached_property
-from kernlim.numerics.estimators.floats.kernel import Floats
+from kernlim.numerics.arithmetic.arrays import Floats
 from kernlim.numerics.estimators.stable.rounding import coordinate_noise, squared_norms
 
 
@@ -22,7 +22,7 @@ class Estimate(NamedTuple):
     errors: Floats
 
 
-class Route(Protocol):
+class FloatRoute(Protocol):
     name: str
 
     def mean(self, at: Floats) -> Estimate:

@@ -7,9 +7,9 @@ import numpy as np
 
 from kernlim.core.context import working_precision
 from kernlim.core.errors import OutsideMethodError
+from kernlim.numerics.arithmetic.arrays import Floats
 from kernlim.numerics.certified.tikhonov import Tikhonov
 from kernlim.numerics.certified.values import Value
-from kernlim.numerics.estimators.floats.kernel import Floats
 
 _DIGITS = 17
 

@@ -22,7 +22,8 @@ from scipy.linalg import blas, cho_solve, lapack, solve_triangular
 from scipy.spatial.distance import cdist
 
 from kernlim.core.bounds import Work
-from kernlim.numerics.estimators.floats.kernel import ROUNDING, Floats, blocks
+from kernlim.numerics.arithmetic.arrays import Floats
+from kernlim.numerics.estimators.floats.kernel import ROUNDING, blocks
 from kernlim.numerics.estimators.stable.base import DeclinedError, Estimate, RidgeSystem
 from kernlim.numerics.estimators.stable.rounding import (
     PROBES,

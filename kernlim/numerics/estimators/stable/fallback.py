@@ -12,9 +12,9 @@ from kernlim.core.data import count, name_rows, repeated_rows
 from kernlim.core.errors import CertificationError, LimitError
 from kernlim.core.exact import log2, read_positive, to_float
 from kernlim.model.spellings import read_ridge, read_width
-from kernlim.numerics.estimators.floats.kernel import Floats
+from kernlim.numerics.arithmetic.arrays import Floats
 from kernlim.numerics.estimators.stable.advice import too_large
-from kernlim.numerics.estimators.stable.base import DeclinedError, Estimate, RidgeSystem, Route
+from kernlim.numerics.estimators.stable.base import DeclinedError, Estimate, FloatRoute, RidgeSystem
 from kernlim.numerics.estimators.stable.certified import Certified
 from kernlim.numerics.estimators.stable.planner import Plan, plan_routes
 from kernlim.theory.kernels import read_kernel
@@ -44,7 +44,7 @@ class FallbackSolver:
         self._digits, self._fallback = training["digits"], training["fallback"]
         self._system = self._read_system(*self._data)
         # None marks a route that declined.
-        self._built: dict[int, Route | None] = {}
+        self._built: dict[int, FloatRoute | None] = {}
         self._certified: Certified | None = None
 
     def fit(self) -> None:
@@ -78,7 +78,7 @@ class FallbackSolver:
         plans = plan_routes(self._system) if self._in_range else []
         return [plan for plan in plans if plan.work.allowed or self._settings["unlimited"]]
 
-    def _routes(self) -> Iterator[tuple[int, Route]]:
+    def _routes(self) -> Iterator[tuple[int, FloatRoute]]:
         for index, plan in enumerate(self._plans):
             if index not in self._built:
                 try:
@@ -134,7 +134,7 @@ class FallbackSolver:
         return values
 
     def mean(self, at: Floats) -> Floats:
-        def estimate(route: Route, points: Floats) -> Estimate:
+        def estimate(route: FloatRoute, points: Floats) -> Estimate:
             values, errors = route.mean(points)
             return Estimate(values * self._units, (errors - _UNDERFLOW) * self._units)
 
@@ -143,7 +143,7 @@ class FallbackSolver:
         return self._answer(at, self._data[1], estimate, Certified.mean, size, "prediction")
 
     def deviation(self, at: Floats) -> Floats:
-        def estimate(route: Route, points: Floats) -> Estimate:
+        def estimate(route: FloatRoute, points: Floats) -> Estimate:
             variances, errors = route.variance(points)
             errors += _UNDERFLOW
             roots = np.sqrt(np.maximum(variances, 0))
@@ -157,7 +157,7 @@ class FallbackSolver:
         self,
         at: Floats,
         at_nodes: Floats,
-        estimate: Callable[[Route, Floats], Estimate],
+        estimate: Callable[[FloatRoute, Floats], Estimate],
         certify: Callable[[Certified, Floats], Floats],
         fitted_size: Floats,
         noun: str,

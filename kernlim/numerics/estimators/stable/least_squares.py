@@ -18,7 +18,8 @@ import numpy as np
 from scipy.linalg import blas, lapack, solve_triangular
 
 from kernlim.core.bounds import Work
-from kernlim.numerics.estimators.floats.kernel import ROUNDING, Floats
+from kernlim.numerics.arithmetic.arrays import Floats
+from kernlim.numerics.estimators.floats.kernel import ROUNDING
 from kernlim.numerics.estimators.stable.base import DeclinedError, Estimate, RidgeSystem
 from kernlim.numerics.estimators.stable.features import (
     Features,

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from kernlim.core.bounds import Work
-from kernlim.numerics.estimators.stable.base import RidgeSystem, Route
+from kernlim.numerics.estimators.stable.base import FloatRoute, RidgeSystem
 from kernlim.numerics.estimators.stable.cholesky import Cholesky, cholesky_work, may_use_products
 from kernlim.numerics.estimators.stable.features import log_tail_trace
 from kernlim.numerics.estimators.stable.graded import Graded, graded_work
@@ -23,7 +23,7 @@ _SMALL_RIDGE = 1e-7
 
 
 class Plan(NamedTuple):
-    build: Callable[[RidgeSystem], Route]
+    build: Callable[[RidgeSystem], FloatRoute]
     work: Work
 
 

@@ -10,7 +10,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from kernlim.numerics.estimators.floats.kernel import ROUNDING, Floats
+from kernlim.numerics.arithmetic.arrays import Floats
+from kernlim.numerics.estimators.floats.kernel import ROUNDING
 
 # The share of a worst case that is counted, before the safety factor.
 ALIGNED = 0.25

@@ -18,7 +18,7 @@ class Arithmetic(Protocol):
 
     tolerance: Any
 
-    def context(self) -> AbstractContextManager[Any]: ...
+    def context(self) -> AbstractContextManager[object]: ...
 
     def convert(self, numbers: Array) -> Array:
         """From balls and rationals."""
@@ -39,7 +39,7 @@ def _to_mpq(number: fmpq) -> Any:
 class Float64:
     tolerance = 2.0**-34
 
-    def context(self) -> AbstractContextManager[Any]:
+    def context(self) -> AbstractContextManager[object]:
         return np.errstate(over="raise", invalid="raise", divide="raise", under="ignore")
 
     def convert(self, numbers: Array) -> Array:
@@ -65,8 +65,8 @@ class Multiprecision:
         # The rest of the bits absorb the growth of errors in the updated inverse.
         self.tolerance = gmpy2.mpq(1, 2 ** (bits * 5 // 8))
 
-    def context(self) -> AbstractContextManager[Any]:
-        context: AbstractContextManager[Any] = gmpy2.context(precision=self.bits)
+    def context(self) -> AbstractContextManager[object]:
+        context: AbstractContextManager[object] = gmpy2.context(precision=self.bits)
         return context
 
     def convert(self, numbers: Array) -> Array:
@@ -100,8 +100,8 @@ class Multiprecision:
 class Exact:
     tolerance = 0
 
-    def context(self) -> AbstractContextManager[Any]:
-        context: AbstractContextManager[Any] = gmpy2.context()
+    def context(self) -> AbstractContextManager[object]:
+        context: AbstractContextManager[object] = gmpy2.context()
         return context
 
     def convert(self, numbers: Array) -> Array:

@@ -25,11 +25,13 @@ from kernlim.numerics.certified.square.routes.symmetric import Symmetric
 from kernlim.numerics.certified.system import System
 from kernlim.numerics.certified.tikhonov import Tikhonov
 from kernlim.numerics.certified.values import Value
-from kernlim.proofs_check.runner.registry import claim, require, skip
+from kernlim.proofs_check.runner.registry import Case, claim, require, skip
 from kernlim.proofs_check.strategies.assumptions import assume_dimension
 from kernlim.proofs_check.strategies.limit_cases import (
     NONZERO,
     VALID_KERNELS,
+    Row,
+    Table,
     any_points,
     large_integers,
     vectors,
@@ -40,7 +42,7 @@ _KERNELS = [*VALID_KERNELS, "multiquadric", "matern12", "matern32"]
 
 
 @st.composite
-def _fits(draw: st.DrawFn, kernels: list[str], sigmas: list[Any], alphas: list[Any]) -> Any:
+def _fits(draw: st.DrawFn, kernels: list[str], sigmas: list[Any], alphas: list[Any]) -> Case:
     dim = draw(st.sampled_from([2, 1, 3]))
     points = draw(any_points(dim, 6))[1]
     return {
@@ -114,7 +116,7 @@ def correct_rounding(digits: int, exponent: int, offset: int, radius: int) -> It
     covers=["quantity=variance", "quantity=log_likelihood", "bias=yes"],
     any_kernel=True,
 )
-def engines_agree(points: Any, y: Any, at: Any, **model: Any) -> Iterator[str]:
+def engines_agree(points: Table, y: Row, at: Row, **model: Any) -> Iterator[str]:
     assume_dimension(model["kernel"], len(at))
     fit = Tikhonov(points, y, cross_check=True, **model)
     names = ["predict", "variance", "coefficients", "norm", "leave_one_out", "log_likelihood"]
@@ -150,7 +152,9 @@ def gaussian_determinant(n: int, decade: int) -> Iterator[str]:
     yield from (f"n={n}", f"route={fit.provenance['det']['route']}")
 
 
-def _route_claim(name: str, route: type[Route], bound: str, fits: Any, extra: list[str]) -> None:
+def _route_claim(
+    name: str, route: type[Route], bound: str, fits: st.SearchStrategy[Case], extra: list[str]
+) -> None:
     efforts = st.fixed_dictionaries(
         {"bits": st.sampled_from([150, 80, 40, 300]), "effort": st.sampled_from([6, 3, 9, 4, 2])}
     )
@@ -167,7 +171,9 @@ def _route_claim(name: str, route: type[Route], bound: str, fits: Any, extra: li
         examples=50,
         covers=["narrow=predict", "narrow=variance"],
     )
-    def encloses(points: Any, y: Any, at: Any, bits: int, effort: int, **model: Any) -> Any:
+    def encloses(
+        points: Table, y: Row, at: Row, bits: int, effort: int, **model: Any
+    ) -> Iterator[str]:
         fit = Tikhonov(points, y, **model)
         depth = max(10, bits * (effort + 1) // 10) if route is Symmetric else effort
         try:

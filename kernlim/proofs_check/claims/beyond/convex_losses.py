@@ -13,8 +13,8 @@ from kernlim.numerics.certified.tikhonov import Tikhonov
 from kernlim.numerics.limits.flat import flat_limit
 from kernlim.proofs_check.oracles.approach import SIGMA, require_approach
 from kernlim.proofs_check.oracles.losses import textbook_loss
-from kernlim.proofs_check.runner.registry import claim, require
-from kernlim.proofs_check.strategies.limit_cases import SMALL
+from kernlim.proofs_check.runner.registry import Case, claim, require
+from kernlim.proofs_check.strategies.limit_cases import SMALL, Row, Table
 from kernlim.theory.algebra import from_sympy, to_sympy
 from kernlim.theory.losses import LOSSES, Loss, RowLoss, best_biases, read_loss
 
@@ -32,7 +32,7 @@ def _term(name: str, parameter: Fraction, y: Fraction) -> RowLoss:
     return loss.at(fmpq(1 if y > 0 else -1) if loss.classifies else read_number(y))
 
 
-def _each_loss(**fields: st.SearchStrategy[Any]) -> list[Any]:
+def _each_loss(**fields: st.SearchStrategy[object]) -> list[st.SearchStrategy[Case]]:
     shared = {"parameter": _PARAMETERS, **fields}
     piecewise = (name for name in LOSSES if read_loss(name).piecewise)
     return [st.fixed_dictionaries({"loss": st.just(name), **shared}) for name in piecewise]
@@ -109,7 +109,7 @@ _PARABOLA = [(t, t * t) for t in range(-5, 6)]
     ],
     note="convex-limits",
 )
-def vanishing_polynomials(points: Any, at: Any, loss: str, bias: bool) -> Iterator[str]:
+def vanishing_polynomials(points: Table, at: Row, loss: str, bias: bool) -> Iterator[str]:
     """On a conic, at p = 4. The Gaussian would hide the effect, so the kernel is another."""
     y = [(a + b) ** 4 % 11 for a, b in points]
     model: dict[str, Any] = {"kernel": "inverse_quadratic", "p": 4, "C": "1/999", "bias": bias}

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from fractions import Fraction
-from typing import Any
 
 import sympy
 from hypothesis import strategies as st
@@ -10,9 +9,9 @@ from hypothesis import strategies as st
 from kernlim.core.errors import KernlimError
 from kernlim.numerics.limits.flat import flat_limit
 from kernlim.proofs_check.oracles.limit_problems import number, vandermonde
-from kernlim.proofs_check.runner.registry import claim, require
+from kernlim.proofs_check.runner.registry import Case, claim, require
 from kernlim.proofs_check.strategies.assumptions import assume_valid
-from kernlim.proofs_check.strategies.limit_cases import VALID_KERNELS, any_points
+from kernlim.proofs_check.strategies.limit_cases import VALID_KERNELS, Table, any_points
 from kernlim.theory.monomials import monomials
 
 # For n = 3 to 8: the power of σ, and the coefficient.
@@ -51,7 +50,7 @@ def collinear_limits(kernel: str, n: int, published: str) -> Iterator[str]:
 
 
 @st.composite
-def _layouts(draw: st.DrawFn) -> dict[str, Any]:
+def _layouts(draw: st.DrawFn) -> Case:
     layout, points = draw(any_points(draw(st.sampled_from([2, 3, 2, 1])), 8))
     return {"kernel": draw(st.sampled_from(VALID_KERNELS)), "layout": layout, "points": points}
 
@@ -69,7 +68,7 @@ def _layouts(draw: st.DrawFn) -> dict[str, Any]:
     covers=["layout=line", "layout=scattered"],
     any_kernel=True,
 )
-def eigenvalue_orders(kernel: str, layout: str, points: Any) -> Iterator[str]:
+def eigenvalue_orders(kernel: str, layout: str, points: Table) -> Iterator[str]:
     """The degrees come from exact ranks, apart from kernlim's own search for a basis."""
     dim, degrees = len(points[0]), list[int]()
     for degree in range(len(points)):
@@ -99,7 +98,7 @@ def eigenvalue_orders(kernel: str, layout: str, points: Any) -> Iterator[str]:
     ],
     note="ambiguous-points",
 )
-def limit_jumps(points: Any, about: float) -> Iterator[str]:
+def limit_jumps(points: Table, about: float) -> Iterator[str]:
     y = [1, 0, 0, 0, 0]
     (found,) = flat_limit(points, y, reading="exact").predict([[0, 1]], terms=1)
     stated = sympy.Rational(about)

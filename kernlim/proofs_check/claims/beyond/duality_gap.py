@@ -17,9 +17,16 @@ from kernlim.numerics.certified.tikhonov import Tikhonov
 from kernlim.proofs_check.claims.limits.limiting_solution import ONE_VALUE, require_within_limits
 from kernlim.proofs_check.oracles.limit_problems import DIGITS, TOLERANCE, number, targets
 from kernlim.proofs_check.oracles.losses import textbook_loss
-from kernlim.proofs_check.runner.registry import claim, require, skip
+from kernlim.proofs_check.runner.registry import Case, claim, require, skip
 from kernlim.proofs_check.strategies.assumptions import assume_valid, labels
-from kernlim.proofs_check.strategies.limit_cases import VALID_KERNELS, any_points, powers, vectors
+from kernlim.proofs_check.strategies.limit_cases import (
+    VALID_KERNELS,
+    Row,
+    Table,
+    any_points,
+    powers,
+    vectors,
+)
 from kernlim.theory.algebra import from_sympy, to_sympy
 from kernlim.theory.losses import LOSSES, read_loss
 
@@ -28,7 +35,7 @@ _OTHERS = [name for name in LOSSES if name != "square"]
 
 
 @st.composite
-def _problems(draw: st.DrawFn, /, loss: str, **more: st.SearchStrategy[Any]) -> dict[str, Any]:
+def _problems(draw: st.DrawFn, /, loss: str, **more: st.SearchStrategy[object]) -> Case:
     dim = draw(st.sampled_from([2, 1, 2, 3]))
     points = draw(any_points(dim, 7))[1]
     return {
@@ -57,7 +64,9 @@ def _problems(draw: st.DrawFn, /, loss: str, **more: st.SearchStrategy[Any]) -> 
     examples=10,
     covers=[*(f"loss={loss}" for loss in _PIECEWISE), "the bound is within 100×"],
 )
-def duality_gap(points: Any, y: Any, at: Any, loss: str, lam: Any, error: Any) -> Iterator[str]:
+def duality_gap(
+    points: Table, y: Row, at: Row, loss: str, lam: Fraction, error: Any
+) -> Iterator[str]:
     fit = Tikhonov(points, y, "inverse_quadratic", sigma=1, lam=lam, loss=loss)
     alpha, n = len(y) * sympy.Rational(lam), len(y)
     rows = [sympy.Matrix(x) for x in [*points, at]]
@@ -106,7 +115,7 @@ def duality_gap(points: Any, y: Any, at: Any, loss: str, lam: Any, error: Any) -
     examples=8,
     covers=[*(f"loss={loss}" for loss in _OTHERS), "narrow"],
 )
-def convex_enclosures(points: Any, y: Any, at: Any, bits: int, **model: Any) -> Iterator[str]:
+def convex_enclosures(points: Table, y: Row, at: Row, bits: int, **model: Any) -> Iterator[str]:
     fit, loss = Tikhonov(points, y, cross_check=True, **model), read_loss(model["loss"])
     machine = ConvexProblem(fit.problem, unlimited=False)
     try:
@@ -149,7 +158,7 @@ def convex_enclosures(points: Any, y: Any, at: Any, bits: int, **model: Any) -> 
     covers=[ONE_VALUE, "limit=an interval", "p=integer", "p=fractional"],
     any_kernel=True,
 )
-def convex_any_points(points: Any, y: Any, at: Any, **model: Any) -> Iterator[str]:
+def convex_any_points(points: Table, y: Row, at: Row, **model: Any) -> Iterator[str]:
     assume_valid(model["kernel"], len(at), max(3, len(points) // len(at) + 1))
     yield require_within_limits(points, y, at, **model)
     yield from (*labels(model["kernel"], points, model["p"]), f"loss={model['loss']}")

@@ -10,12 +10,14 @@ from hypothesis import strategies as st
 from kernlim.numerics.certified.tikhonov import Tikhonov
 from kernlim.numerics.limits.flat import flat_limit
 from kernlim.proofs_check.oracles.approach import SIGMA, digits_needed, require_approach
-from kernlim.proofs_check.runner.registry import claim, require
+from kernlim.proofs_check.runner.registry import Case, claim, require
 from kernlim.proofs_check.strategies.assumptions import assume_dimension, labels
 from kernlim.proofs_check.strategies.limit_cases import (
     NONZERO,
     OTHER_KERNELS,
     VALID_KERNELS,
+    Row,
+    Table,
     any_points,
     powers,
     vectors,
@@ -27,7 +29,7 @@ _DIGITS = 2_500
 
 
 @st.composite
-def _problems(draw: st.DrawFn, kernels: list[str]) -> dict[str, Any]:
+def _problems(draw: st.DrawFn, kernels: list[str]) -> Case:
     dim = draw(st.sampled_from([1, 2, 2, 3]))
     layout, points = draw(any_points(dim))
     model: dict[str, Any] = {"kernel": draw(st.sampled_from(kernels)), "bias": draw(st.booleans())}
@@ -45,7 +47,7 @@ def _problems(draw: st.DrawFn, kernels: list[str]) -> dict[str, Any]:
 
 
 @st.composite
-def _long_lines(draw: st.DrawFn) -> dict[str, Any]:
+def _long_lines(draw: st.DrawFn) -> Case:
     """Where most kernels diverge, which a search of all layouts seldom reaches."""
     steps = draw(st.lists(st.integers(-6, 6), min_size=5, max_size=7, unique=True))
     slope, kernels = draw(st.integers(-2, 2)), ["inverse_quadratic", "multiquadric", "sin(r)/r"]
@@ -58,7 +60,7 @@ def _long_lines(draw: st.DrawFn) -> dict[str, Any]:
     }
 
 
-def _labels(layout: str, points: Any, model: dict[str, Any]) -> Iterator[str]:
+def _labels(layout: str, points: Table, model: Case) -> Iterator[str]:
     yield from (*labels(model["kernel"], points, model.get("p")), f"layout={layout}")
 
 
@@ -76,7 +78,9 @@ def _labels(layout: str, points: Any, model: dict[str, Any]) -> Iterator[str]:
     covers=["converges", "diverges", "layout=line", "layout=grid", "p=fractional", "p=none"],
     any_kernel=True,
 )
-def flat_limit_rate(layout: str, points: Any, targets: Any, model: Any, at: Any) -> Iterator[str]:
+def flat_limit_rate(
+    layout: str, points: Table, targets: Row, model: Case, at: Row
+) -> Iterator[str]:
     assume_dimension(model["kernel"], len(at))
     (limit,) = flat_limit(points, targets, digits=_DIGITS, **model).predict([at])
     fit = Tikhonov(points, targets, sigma=SIGMA, **model)
@@ -97,7 +101,7 @@ def flat_limit_rate(layout: str, points: Any, targets: Any, model: Any, at: Any)
     examples=60,
     any_kernel=True,
 )
-def flat_spectrum(layout: str, points: Any, targets: Any, model: Any, at: Any) -> Iterator[str]:
+def flat_spectrum(layout: str, points: Table, targets: Row, model: Case, at: Row) -> Iterator[str]:
     assume_dimension(model["kernel"], len(at))
     limit, fit = (
         flat_limit(points, targets, **model),
@@ -123,15 +127,16 @@ def flat_spectrum(layout: str, points: Any, targets: Any, model: Any, at: Any) -
     note="any-points",
     examples=40,
 )
-def never_diverges(layout: str, points: Any, targets: Any, model: Any, at: Any) -> Iterator[str]:
+def never_diverges(layout: str, points: Table, targets: Row, model: Case, at: Row) -> Iterator[str]:
     """Exact arithmetic computes the poles' coefficients, and does not assume that they vanish."""
-    limit = flat_limit(points, targets, **model | {"bias": False})
+    unbiased: Case = model | {"bias": False}
+    limit = flat_limit(points, targets, **unbiased)
     require(limit.polynomial is not None, f"f grows as σ^{limit.leading[0]}.")
     yield from _labels(layout, points, model)
 
 
 @st.composite
-def _knots(draw: st.DrawFn) -> dict[str, Any]:
+def _knots(draw: st.DrawFn) -> Case:
     order = draw(st.integers(1, 3))
     knots = draw(st.lists(st.integers(-8, 8), min_size=order + 1, max_size=6, unique=True))
     return {"order": order, "knots": sorted(knots), "targets": draw(vectors(len(knots)))}

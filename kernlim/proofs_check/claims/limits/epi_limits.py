@@ -21,7 +21,7 @@ from kernlim.proofs_check.oracles.quadratic_paths import (
     lowest_on_lines,
 )
 from kernlim.proofs_check.proofs.epi.cells import SignCell
-from kernlim.proofs_check.runner.registry import claim, require
+from kernlim.proofs_check.runner.registry import Case, claim, require
 from kernlim.proofs_check.strategies.assumptions import assume_valid, labels
 from kernlim.proofs_check.strategies.limit_cases import (
     NONZERO,
@@ -44,7 +44,7 @@ _compare = SignCell().compare
 
 
 @st.composite
-def _block_forms(draw: st.DrawFn, shrinking: bool) -> dict[str, Any]:
+def _block_forms(draw: st.DrawFn, shrinking: bool) -> Case:
     sizes = [draw(st.integers(0, 2)) * shrinking, draw(st.integers(1, 2)), draw(st.integers(1, 2))]
     size, growing = sum(sizes), sizes[2]
     square = vectors(size, vectors(size, _INTEGERS))
@@ -127,7 +127,7 @@ def corollary_10(**case: Any) -> Iterator[str]:
 
 
 @st.composite
-def _value_forms(draw: st.DrawFn, p: st.SearchStrategy[Fraction], excess: int) -> dict[str, Any]:
+def _value_forms(draw: st.DrawFn, p: st.SearchStrategy[Fraction], excess: int) -> Case:
     """y comes from a polynomial of degree ⌊p⌋, with `excess` monomials more."""
     power = draw(p)
     dim = min(draw(st.sampled_from([1, 2, 3])), 4 - int(power))

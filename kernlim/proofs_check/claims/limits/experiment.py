@@ -2,14 +2,13 @@
 
 import contextlib
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import sympy
 from hypothesis import strategies as st
 
 from kernlim.proofs_check.oracles import sample
-from kernlim.proofs_check.runner.registry import RefutedError, claim, require
+from kernlim.proofs_check.runner.registry import Case, RefutedError, claim, require
 from kernlim.proofs_check.strategies.assumptions import LIPPERT
 from kernlim.proofs_check.strategies.limit_cases import large_integers
 
@@ -86,7 +85,7 @@ def figure_3() -> None:
     require(abs(gap) < sympy.Rational(str(sample.NOISE)), f"They differ by up to {abs(gap)}.")
 
 
-def require_figure_4(model: dict[str, Any]) -> None:
+def require_figure_4(model: Case) -> None:
     """The paper's sample is not published as numbers, so the quintic's own values stand in."""
     x = (np.arange(sample.SIZE) + 0.5) / sample.SIZE
     at, published = list(_PUBLISHED), list(_PUBLISHED.values())

@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator
 from fractions import Fraction
-from typing import Any
 
 from hypothesis import strategies as st
 
 from kernlim.numerics.certified.tikhonov import Tikhonov
 from kernlim.proofs_check.claims.limits.block_identities import blocks, generic, inverse
 from kernlim.proofs_check.oracles.finite_width import context, kernel_inverse
-from kernlim.proofs_check.runner.registry import claim, require
+from kernlim.proofs_check.runner.registry import Case, claim, require
 from kernlim.proofs_check.strategies.assumptions import LIPPERT, assume_valid
 from kernlim.proofs_check.strategies.limit_cases import VALID_KERNELS, vectors
 
@@ -36,7 +35,7 @@ def theorem_2(m: int, n: int) -> Iterator[str]:
 
 
 @st.composite
-def _ridge_problems(draw: st.DrawFn) -> dict[str, Any]:
+def _ridge_problems(draw: st.DrawFn) -> Case:
     dim, n = draw(st.integers(1, 3)), draw(st.integers(1, 5))
     points = st.lists(vectors(dim), min_size=n + 1, max_size=n + 1, unique_by=tuple)
     return {

@@ -17,7 +17,6 @@ from kernlim.proofs_check.oracles.approach import SIGMA, digits_needed, require_
 from kernlim.proofs_check.oracles.limit_problems import (
     DIGITS,
     TOLERANCE,
-    Table,
     assume_theorem_14,
     ends,
     generic_problems,
@@ -29,9 +28,9 @@ from kernlim.proofs_check.oracles.limit_problems import (
     vandermonde,
 )
 from kernlim.proofs_check.oracles.losses import textbook_loss
-from kernlim.proofs_check.runner.registry import claim, require, skip
+from kernlim.proofs_check.runner.registry import Case, claim, require, skip
 from kernlim.proofs_check.strategies.assumptions import LIPPERT, is_even, labels
-from kernlim.proofs_check.strategies.limit_cases import vectors
+from kernlim.proofs_check.strategies.limit_cases import Row, Table, vectors
 from kernlim.theory.expansion import expansion, monomial_expression
 from kernlim.theory.losses import LOSSES, read_loss
 from kernlim.theory.monomials import monomials
@@ -45,11 +44,11 @@ ONE_VALUE = "limit=one value"
 FRACTIONAL = st.sampled_from([Fraction(k, 4) for k in (2, 6, 5, 10, 3)])
 
 
-def _with(problems: st.SearchStrategy[Any], **fixed: Any) -> st.SearchStrategy[Any]:
+def _with(problems: st.SearchStrategy[Case], **fixed: object) -> st.SearchStrategy[Case]:
     return problems.map(lambda problem: problem | fixed)
 
 
-def _every_loss(bias: bool) -> list[Any]:
+def _every_loss(bias: bool) -> list[st.SearchStrategy[Case]]:
     return [_with(generic_problems(loss), loss=loss, bias=bias) for loss in LOSSES]
 
 
@@ -73,7 +72,7 @@ def _limiting_coefficients(limit: Any, basis: Any) -> Any:
 
 
 def _theorem_14(
-    kernel: str, points: Table, y: Any, at: Any, p: Fraction, lam: Fraction, loss: str, bias: bool
+    kernel: str, points: Table, y: Row, at: Row, p: Fraction, lam: Fraction, loss: str, bias: bool
 ) -> Iterator[str]:
     """One side comes from K alone. The other comes from M, and is valued here as printed."""
     assume_theorem_14(kernel, points, at)
@@ -150,7 +149,7 @@ _for_every_loss(
     any_kernel=True,
 )
 def theorem_14_rate(
-    kernel: str, points: Table, y: Any, at: Any, p: Fraction, lam: Fraction, bias: bool
+    kernel: str, points: Table, y: Row, at: Row, p: Fraction, lam: Fraction, bias: bool
 ) -> Iterator[str]:
     assume_theorem_14(kernel, points, at)
     model: dict[str, Any] = {"kernel": kernel, "p": p, "lam": lam, "bias": bias}
@@ -167,7 +166,7 @@ def theorem_14_rate(
     yield from (*labels(kernel, points, p), f"bias={'yes' if bias else 'no'}")
 
 
-def require_bias_absorbed(at: Any, points: Table, y: Any, **model: Any) -> None:
+def require_bias_absorbed(at: Row, points: Table, y: Row, **model: Any) -> None:
     free, plain = (
         Tikhonov(points, y, sigma=SIGMA, bias=bias, **model).predict([at], DIGITS)[0]
         for bias in (True, False)
@@ -191,7 +190,7 @@ def require_bias_absorbed(at: Any, points: Table, y: Any, **model: Any) -> None:
     covers=_BOTH_KINDS,
     any_kernel=True,
 )
-def bias_absorbed(kernel: str, points: Table, at: Any, p: Fraction, **rest: Any) -> Iterator[str]:
+def bias_absorbed(kernel: str, points: Table, at: Row, p: Fraction, **rest: Any) -> Iterator[str]:
     assume_theorem_14(kernel, points, at)
     if p.denominator == 1 and not is_even(kernel, len(at), int(p)):
         skip("the kernel is not even")
@@ -199,7 +198,7 @@ def bias_absorbed(kernel: str, points: Table, at: Any, p: Fraction, **rest: Any)
     yield from labels(kernel, points, p)
 
 
-def require_within_limits(points: Table, y: Any, at: Any, **model: Any) -> str:
+def require_within_limits(points: Table, y: Row, at: Row, **model: Any) -> str:
     """Hold σ = 1e120 against the range of the limiting minimisers, and say what kind that is."""
     with _solvable(model.get("kernel", "gaussian"), len(at), model["p"]):
         limit: Any = flat_limit(points, y, digits=DIGITS, **model)
@@ -233,7 +232,7 @@ def require_within_limits(points: Table, y: Any, at: Any, **model: Any) -> str:
     covers=["loss=hinge", "loss=absolute", "limit=an interval"],
     any_kernel=True,
 )
-def many_minimisers(points: Table, y: Any, at: Any, **model: Any) -> Iterator[str]:
+def many_minimisers(points: Table, y: Row, at: Row, **model: Any) -> Iterator[str]:
     assume_theorem_14(model["kernel"], points, at)
     if (kind := require_within_limits(points, y, at, **model)) == ONE_VALUE:
         skip("the limit is unique")
@@ -241,7 +240,7 @@ def many_minimisers(points: Table, y: Any, at: Any, **model: Any) -> Iterator[st
     yield from (*labels(model["kernel"], points, model["p"]), f"loss={model['loss']}")
 
 
-def require_free_separation(points: Table, y: Any, p: Fraction) -> None:
+def require_free_separation(points: Table, y: Row, p: Fraction) -> None:
     limit: Any = flat_limit(points, y, p=p, loss="hinge")
     require(limit.objective() == 0, f"The least cost is {limit.objective()}.")
     require(not limit.unique, "The minimiser is unique.")
@@ -251,7 +250,7 @@ def require_free_separation(points: Table, y: Any, p: Fraction) -> None:
 
 
 @st.composite
-def _separable(draw: st.DrawFn) -> dict[str, Any]:
+def _separable(draw: st.DrawFn) -> Case:
     problem = draw(
         generic_problems(p=st.sampled_from([Fraction(3, 2), Fraction(2), Fraction(5, 2)]))
     )

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from fractions import Fraction
-from typing import Any
 
 import sympy
 from hypothesis import strategies as st
@@ -10,7 +9,7 @@ from hypothesis import strategies as st
 from kernlim.numerics.limits.value_form import s
 from kernlim.proofs_check.oracles import families
 from kernlim.proofs_check.oracles.families import Family
-from kernlim.proofs_check.runner.registry import claim, require
+from kernlim.proofs_check.runner.registry import Case, claim, require
 from kernlim.proofs_check.strategies.assumptions import LIPPERT
 from kernlim.proofs_check.strategies.limit_cases import SMALL, vectors
 
@@ -29,7 +28,7 @@ def _family(rows: Rows, dim: int) -> Family:
 
 
 @st.composite
-def _families(draw: st.DrawFn, poles: bool, affine: bool = False) -> dict[str, Any]:
+def _families(draw: st.DrawFn, poles: bool, affine: bool = False) -> Case:
     """With `poles`, the last coordinate is forced to 0, at the rate s."""
     dim = draw(st.integers(1 + poles, 3))
     side = vectors(dim + 1, _INTEGERS).map(lambda row: [*row[:-1], row[-1] * affine])
@@ -97,7 +96,7 @@ def theorem_7(rows: Rows, point: list[Fraction]) -> Iterator[str]:
 
 
 @st.composite
-def _matrix_paths(draw: st.DrawFn) -> dict[str, Any]:
+def _matrix_paths(draw: st.DrawFn) -> Case:
     size = draw(st.integers(1, 3))
     square = vectors(size, vectors(size, _INTEGERS))
     return {"factor": draw(square), "terms": draw(st.lists(square, min_size=1, max_size=3))}

@@ -1,6 +1,6 @@
 """The gradient of W(Z) against finite differences, and the kinks that Corollary 2 overlooks."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from typing import Any
 
@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from kernlim.numerics.certified.ranges import Range
 from kernlim.proofs_check.proofs.epi.constants import constant_sign
-from kernlim.proofs_check.runner.registry import UndecidedError, claim, require, skip
+from kernlim.proofs_check.runner.registry import Case, UndecidedError, claim, require, skip
 from kernlim.proofs_check.strategies.limit_cases import large_integers
 from kernlim.proofs_check.strategies.sparse_cases import (
     PAPER,
@@ -44,7 +44,7 @@ def _is_smooth_and_definite(kernel: str) -> bool:
     return bool(read_kernel(kernel).definite and read_kernel(kernel).even)
 
 
-def _central_differences(problem: dict[str, Any], direction: Any) -> Iterator[str]:
+def _central_differences(problem: Case, direction: Sequence[Sequence[int]]) -> Iterator[str]:
     entries = certified(problem).gradient(100).flat
     gradient = np.array([middle(entry, Fraction(1, 10**90)) for entry in entries], object)
     slope, scale = gradient @ np.ravel(direction).astype(object), max(1, *np.abs(gradient))
@@ -71,7 +71,7 @@ def _central_differences(problem: dict[str, Any], direction: Any) -> Iterator[st
     covers=["order=2", "free multipliers", "every multiplier at a bound"],
     any_kernel=_is_smooth_and_definite,
 )
-def corollary_2(problem: dict[str, Any], direction: Any) -> Iterator[str]:
+def corollary_2(problem: Case, direction: Sequence[Sequence[int]]) -> Iterator[str]:
     marginal = certified(problem)
     if marginal.regularity != "smooth":
         skip(f"W is {marginal.regularity}")
@@ -93,7 +93,7 @@ def corollary_2(problem: dict[str, Any], direction: Any) -> Iterator[str]:
     covers=["order=2"],
     any_kernel=_is_smooth_and_definite,
 )
-def equation_63(problem: dict[str, Any], direction: Any) -> Iterator[str]:
+def equation_63(problem: Case, direction: Sequence[Sequence[int]]) -> Iterator[str]:
     fisher = problem | {"machine": "kfd", "C": None, "mu": Fraction(1, 10) / problem["C"]}
     return _central_differences(fisher, direction)
 
@@ -110,7 +110,7 @@ def equation_63(problem: dict[str, Any], direction: Any) -> Iterator[str]:
     examples=30,
     covers=["kink", "the two sides differ"],
 )
-def danskin(problem: dict[str, Any], direction: Any) -> Iterator[str]:
+def danskin(problem: Case, direction: Sequence[Sequence[int]]) -> Iterator[str]:
     marginal, step = certified(problem), Fraction(1, 10**40)
     here, slopes = value_along(problem, direction, Fraction(0), 80), []
     for heading in (np.array(direction), -np.array(direction)):
@@ -137,7 +137,7 @@ def danskin(problem: dict[str, Any], direction: Any) -> Iterator[str]:
     expected="refuted",
     correction="sparse.danskin",
 )
-def always_differentiable(problem: dict[str, Any]) -> None:
+def always_differentiable(problem: Case) -> None:
     """W > 0 needs support vectors, and Σαᵢyᵢ = 0 then needs them in both classes."""
     marginal = certified(problem)
     if marginal.differentiable is None:

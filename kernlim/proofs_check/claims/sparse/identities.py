@@ -8,7 +8,8 @@ import numpy as np
 import sympy
 from hypothesis import strategies as st
 
-from kernlim.proofs_check.runner.registry import claim, require
+from kernlim.numerics.arithmetic.arrays import Entries
+from kernlim.proofs_check.runner.registry import Case, claim, require
 from kernlim.proofs_check.strategies.sparse_cases import PAPER, SMOOTH_KERNELS
 from kernlim.theory.kernels import Kernel, read_kernel
 from kernlim.theory.kernels.derivatives import kernel_slopes
@@ -16,11 +17,11 @@ from kernlim.theory.kernels.formula import coordinates
 from kernlim.theory.sparse_gradient import marginal_gradient
 
 
-def _matrix(name: str, rows: int, columns: int) -> Any:
+def _matrix(name: str, rows: int, columns: int) -> sympy.Matrix:
     return sympy.Matrix(rows, columns, sympy.symbols(f"{name}:{rows}:{columns}", real=True))
 
 
-def _symmetric(name: str, size: int) -> Any:
+def _symmetric(name: str, size: int) -> sympy.Matrix:
     entries = _matrix(name, size, size)
     return sympy.Matrix(size, size, lambda i, j: entries[min(i, j), max(i, j)])
 
@@ -86,7 +87,7 @@ def equation_46(size: int) -> None:
     note="marginal-gradient",
 )
 def gradient_formula(kernel: str, dim: int) -> Iterator[str]:
-    def table(of: Kernel, rows: Any, columns: Any) -> Any:
+    def table(of: Kernel, rows: Any, columns: Any) -> Entries:
         variables = [*coordinates("x", dim), *coordinates("z", dim)]
         formula = sympy.Lambda(tuple(variables), of.in_coordinates(dim))
         return np.array([[formula(*x, *z) for z in columns] for x in rows], object)
@@ -106,7 +107,7 @@ def gradient_formula(kernel: str, dim: int) -> Iterator[str]:
     yield f"kernel={kernel}"
 
 
-def _reduced_kernel(vectors: Any, points: Any) -> Any:
+def _reduced_kernel(vectors: Any, points: Any) -> sympy.Matrix:
     """K̂ on the points, where the columns of both matrices are feature vectors φ."""
     gram, psi = vectors.T * vectors, vectors.T * points
     return psi.T * gram.adjugate() * psi / gram.det()
@@ -151,7 +152,7 @@ def strictly_definite(vectors: int, points: int) -> None:
 
 
 @st.composite
-def _feasible_multipliers(draw: st.DrawFn) -> dict[str, Any]:
+def _feasible_multipliers(draw: st.DrawFn) -> Case:
     """α in [0, 1] for each class, with equal positive sums."""
     share = st.sampled_from([Fraction(0), Fraction(1), Fraction(1, 3), Fraction(1, 2)])
     sides = [[Fraction(1), *draw(st.lists(share, max_size=4))] for _ in range(2)]

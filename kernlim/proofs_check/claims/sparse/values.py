@@ -13,7 +13,7 @@ from kernlim.numerics.arithmetic.gram import Gram
 from kernlim.numerics.certified.ranges import Range
 from kernlim.numerics.optimize.qp import Hessian, Program, solve_qp
 from kernlim.proofs_check.oracles.finite_width import context
-from kernlim.proofs_check.runner.registry import claim, require, skip
+from kernlim.proofs_check.runner.registry import Case, claim, require, skip
 from kernlim.proofs_check.strategies.sparse_cases import (
     PAPER,
     certified,
@@ -28,7 +28,7 @@ _CASES = problems().map(lambda problem: {"problem": problem})
 _NARROW = Fraction(1, 10**45)
 
 
-def _matrices(problem: dict[str, Any]) -> tuple[Any, Any, Any]:
+def _matrices(problem: Case) -> tuple[Any, Any, Any]:
     """An 80-digit context, Kz, and ψ(x) as columns, by a route apart from the certified one."""
     mp = context(80)
     dim = len(problem["X"][0])
@@ -54,7 +54,7 @@ def _matrices(problem: dict[str, Any]) -> tuple[Any, Any, Any]:
     note="sparse-dual",
     examples=30,
 )
-def dual(problem: dict[str, Any]) -> Iterator[str]:
+def dual(problem: Case) -> Iterator[str]:
     """The dual's value is a lower bound, so a β and b that attain it prove both statements."""
     marginal, (mp, gram, psi) = certified(problem), _matrices(problem)
     beta = mp.matrix([middle(value, _NARROW) for value in marginal.coefficients(50)])
@@ -82,7 +82,7 @@ def dual(problem: dict[str, Any]) -> Iterator[str]:
     examples=25,
     covers=["some points do not support"],
 )
-def full_svm(problem: dict[str, Any]) -> Iterator[str]:
+def full_svm(problem: Case) -> Iterator[str]:
     marginal = certified(problem)
     posed, limits = marginal.problem, np.array(marginal.problem.targets) * marginal.C
     with working_precision(400):
@@ -109,7 +109,7 @@ def full_svm(problem: dict[str, Any]) -> Iterator[str]:
     examples=20,
     covers=["RS is strictly worse", "RSVM is strictly worse"],
 )
-def best_coefficients(problem: dict[str, Any]) -> Iterator[str]:
+def best_coefficients(problem: Case) -> Iterator[str]:
     from kernlim.numerics.estimators.baselines import ReducedSetClassifier, ReducedSVM
 
     least = float(middle(certified(problem).value(50), _NARROW))
@@ -143,7 +143,7 @@ def best_coefficients(problem: dict[str, Any]) -> Iterator[str]:
     note="sparse-fisher",
     examples=25,
 )
-def fisher(problem: dict[str, Any]) -> Iterator[str]:
+def fisher(problem: Case) -> Iterator[str]:
     """The scatter matrices are built by their definitions, and the eigenvalue is mpmath's."""
     marginal = certified(problem, machine="kfd", C=None, mu="0.01")
     (mp, gram, psi), y = _matrices(problem), problem["y"]
