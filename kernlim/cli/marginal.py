@@ -6,7 +6,6 @@ from kernlim.cli.groups import Penalties, PointFile, Table, Widths
 from kernlim.cli.inputs import Inputs
 from kernlim.cli.options import option
 from kernlim.core.bounds import DEFAULT_DIGITS, check_digits
-from kernlim.core.errors import InputError
 
 _FORMATS = ("table", "json", "latex")
 
@@ -38,8 +37,6 @@ def command(
 ) -> None:
     """Compute a sparse machine's W(Z), β, b and ∇W, with proved digits."""
     check_digits(digits)
-    if machine == "kfd" and mu is not None and any(vars(ridge).values()):
-        raise InputError("For kfd, --C only sets the default of --mu; give only one.")
     inputs = Inputs(
         data, table, reading, vectors=(vectors, vectors_file), direction=(direction, direction_file)
     )

@@ -112,7 +112,6 @@ def test_standard_input(run, monkeypatch):
         ("audit --problem wave --data data.csv", "not both"),
         ("audit --at z.csv", "--at goes with --data"),
         ("audit gp --point 0.5 --quantity log_likelihood", "--point has no effect"),
-        (f"{COMMANDS['marginal']} --machine kfd --mu 1", "only one"),
         (f"{COMMANDS['marginal']} --direction-decimal comma", "without --direction"),
     ],
 )

@@ -50,6 +50,14 @@ def test_an_interval_of_intercepts_is_no_single_result(cli, tmp_path):
     assert document["ranges"] == {"intercept": ["-1.025e+0", "9.500e-1"]}
 
 
+def test_fisher_takes_mu_for_its_vectors_and_c_for_its_coefficients(run):
+    w = kl.Marginal([-1, 0, 1], [0, 1, 0], ["0.1"], sigma=1, machine="kfd", mu="0.5", C=100)
+    found = json.loads(
+        run("0.1\n", "--machine", "kfd", "--mu", 0.5, "--C", 100, "--format", "json").out
+    )
+    assert found["results"]["coefficients"] == w.coefficients().map(str)
+
+
 def test_fisher_as_latex(run):
     w = kl.Marginal([-1, 0, 1], [0, 1, 0], ["0.1"], sigma=1, machine="kfd", mu="0.5")
     printed = run("0.1\n", "--machine", "kfd", "--mu", 0.5, "--format", "latex").out

@@ -14,10 +14,10 @@ from kernlim.numerics.arithmetic.arrays import Floats
 from kernlim.numerics.estimators.classifiers import SparseClassifier
 from kernlim.numerics.estimators.final.solve import final_solve
 from kernlim.numerics.estimators.final.span import FinalFit, VectorSpan
-from kernlim.numerics.estimators.floats.inputs import check_positive
+from kernlim.numerics.estimators.floats.inputs import check_positive, dense
 from kernlim.numerics.estimators.floats.kernel import FloatKernel
 from kernlim.numerics.estimators.floats.rows import Indices, Rows, merge_rows
-from kernlim.numerics.estimators.full_svm import dense, full_svm, pair_coefficients, pairs
+from kernlim.numerics.estimators.full_svm import full_svm, pair_coefficients, pairs
 from kernlim.numerics.estimators.inner.problem import InnerProblem
 from kernlim.numerics.estimators.inner.quadratic import ReducedSet
 from kernlim.numerics.estimators.machine import TOL, numerics

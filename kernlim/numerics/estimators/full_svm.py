@@ -5,13 +5,13 @@ import warnings
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import SVC, NuSVC
 
 from kernlim.core.bounds import Work
 from kernlim.core.errors import OutsideMethodError
 from kernlim.numerics.arithmetic.arrays import Floats
+from kernlim.numerics.estimators.floats.inputs import dense
 from kernlim.numerics.estimators.floats.kernel import FloatKernel
 from kernlim.numerics.estimators.inner.hinge import AT_BOUND, Hinge
 from kernlim.numerics.estimators.search.objective import MarginalFunction
@@ -25,10 +25,6 @@ _ROUNDS = 6
 
 def pairs(classes: int) -> list[tuple[int, int]]:
     return list(itertools.combinations(range(classes), 2))
-
-
-def dense(matrix: Any) -> Floats:
-    return np.asarray(matrix.toarray() if sparse.issparse(matrix) else matrix, np.float64)
 
 
 def pair_coefficients(svc: SVC | NuSVC) -> Floats:

@@ -7,7 +7,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from numbers import Integral
 from pathlib import Path
-from typing import Any
 
 from hypothesis import errors
 from hypothesis.strategies import SearchStrategy

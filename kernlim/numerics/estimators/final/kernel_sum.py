@@ -6,13 +6,13 @@ from typing import Any, Self
 
 import numpy as np
 from flint import arb, arb_mat
-from scipy import sparse
 
 from kernlim.core.caching import cached_property
 from kernlim.core.context import working_precision
 from kernlim.core.errors import InputError, OutsideMethodError
 from kernlim.numerics.arithmetic.arrays import Entries, Floats, ball_matrix, each, entries
 from kernlim.numerics.estimators.floats.coordinates import ScaledCoordinates
+from kernlim.numerics.estimators.floats.inputs import dense
 from kernlim.numerics.estimators.floats.kernel import ROUNDING, FloatKernel, blocks
 from kernlim.numerics.estimators.floats.long_kernel import LongKernel, lengthened, rounded
 
@@ -90,14 +90,14 @@ class KernelSum:
         outputs = np.empty((X.shape[0], len(self.intercept)))
         evaluate = self._in_floats if len(self.terms) == 1 else self._in_long_floats
         for rows in blocks(X.shape[0], max(self.vectors.shape)):
-            outputs[rows] = evaluate(_dense(X[rows]))
+            outputs[rows] = evaluate(dense(X[rows]))
         if not np.isfinite(outputs).all():
             raise InputError("The kernel overflows on some rows of X; check their scale.")
         if scores and len(self.terms) == 1:
             for rows in blocks(*outputs.shape):
                 close = rows.start + self._close_calls(X[rows], outputs[rows], scores)
                 for some in blocks(len(close), max(self.vectors.shape)):
-                    outputs[close[some]] = self._in_fixed_order(_dense(X[close[some]]))
+                    outputs[close[some]] = self._in_fixed_order(dense(X[close[some]]))
         return outputs
 
     @cached_property
@@ -138,7 +138,7 @@ class KernelSum:
         if self.kernel.kernel.radial:
             lengths: Floats | float = np.sqrt(own[0])
         else:
-            lengths = np.sqrt(self.kernel.diagonal(self._frame.enter(_dense(X))))[:, None]
+            lengths = np.sqrt(self.kernel.diagonal(self._frame.enter(dense(X))))[:, None]
         # |κ(x, z)|² ≤ κ(x, x)κ(z, z), and at worst the errors of a sum's terms add up.
         sizes = lengths * (np.abs(self.coefficients) @ np.sqrt(own)) + np.abs(self.intercept)
         noise = self.kernel.noise(self._scaled) * (sum(self.vectors.shape) + 16)
@@ -150,7 +150,3 @@ class KernelSum:
         best = ranked.max(axis=1, keepdims=True)
         leaders = ranked >= best - 2 * outputs.shape[1] * doubt - 4 * np.spacing(np.abs(best))
         return np.flatnonzero(close.any(axis=1) | (leaders.sum(axis=1) > 1))
-
-
-def _dense(X: Any) -> Any:
-    return X.toarray() if sparse.issparse(X) else X

@@ -7,6 +7,7 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.utils import check_array
 
 from kernlim.core.errors import InputError, InputTypeError, KernlimError, shorten
@@ -87,3 +88,7 @@ def _variance(rows: Rows) -> float:
     within = sum(shares[some] @ (points[some] - means) ** 2 for some in blocks(*points.shape))
     spread, offsets = float(np.mean(within)), float(means.var())
     return (spread + offsets if offsets < 9 * spread else spread) or 1.0
+
+
+def dense(matrix: Any) -> Floats:
+    return np.asarray(matrix.toarray() if sparse.issparse(matrix) else matrix, np.float64)
