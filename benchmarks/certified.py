@@ -12,7 +12,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from baselines import Case, least_bits
-from measure import best_time, print_header, print_machine, print_row, seconds, times
+from measure import median_time, print_header, print_machine, print_row, seconds, times
 
 from kernlim.numerics.certified.system import System
 
@@ -58,7 +58,7 @@ def search(case: Case, library: str) -> list:
         return [bits, algorithm]
 
     def time_of(choice: list) -> float:
-        return best_time(lambda: case.with_flint(*choice))
+        return median_time(lambda: case.with_flint(*choice))
 
     lu = choice("lu", least + condition + min(3 * case.n, 1500))
     # No solve in balls loses less than the condition number, so this may rule `precond` out.
@@ -76,7 +76,7 @@ def baseline_time(case: Case, library: str) -> tuple[float, list]:
         lines = ",\n".join(f" {json.dumps(k)}: {json.dumps(v)}" for k, v in known.items())
         PRECISIONS.write_text(f"{{\n{lines}\n}}\n")
     results = []
-    elapsed = best_time(lambda: results.append(getattr(case, f"with_{library}")(*known[key])))
+    elapsed = median_time(lambda: results.append(getattr(case, f"with_{library}")(*known[key])))
     if getattr(case, f"{library}_surplus")(results[0]) < 0:
         sys.exit(f"The precision kept for {key} is too low; delete its line.")
     return elapsed, known[key]
@@ -88,7 +88,7 @@ def compare(cases: dict[Case, float], with_mpmath: bool) -> None:
     for case, target in cases.items():
         fit = case.fit()
         fit.predict(case.data[2], case.digits)
-        ours = best_time(case.with_kernlim, budget=4)
+        ours = median_time(case.with_kernlim, budget=4)
         flint, (bits, algorithm) = baseline_time(case, "flint")
         slow = (
             times(baseline_time(case, "mpmath")[0] / ours) if with_mpmath and case.n <= 300 else ""
@@ -109,10 +109,10 @@ def compare(cases: dict[Case, float], with_mpmath: bool) -> None:
 def growth() -> None:
     import resource
 
-    base = best_time(FLAT_RIDGE.with_kernlim)
+    base = median_time(FLAT_RIDGE.with_kernlim)
     print_header(["n", "Time", "Against n = 1,000", "Peak memory"])
     for n in (1000, 10_000, 100_000):
-        elapsed = best_time(replace(FLAT_RIDGE, n=n).with_kernlim, budget=8)
+        elapsed = median_time(replace(FLAT_RIDGE, n=n).with_kernlim, budget=8)
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
         print_row([f"{n:,}", seconds(elapsed), times(elapsed / base), f"{peak:.0f} MB"])
 

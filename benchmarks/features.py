@@ -16,7 +16,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from measure import best_time, print_header, print_machine, print_row, seconds
+from measure import median_time, print_header, print_machine, print_row, seconds
 
 import kernlim as kl
 from kernlim.workflows.tables import TableOptions, read_dataset
@@ -137,9 +137,9 @@ def measure(feature: Feature, n: int) -> list[str]:
     if "recheck" in feature.name:
         run(FEATURES[FEATURES.index(feature) - 1].command)
     if feature.command:
-        times[1] = seconds(best_time(partial(run, feature.command.format(n=n))))
+        times[1] = seconds(median_time(partial(run, feature.command.format(n=n))))
     if feature.python:
-        times[0] = seconds(best_time(partial(feature.python, data), budget=2.5, repeats=3))
+        times[0] = seconds(median_time(partial(feature.python, data), budget=2.5, repeats=3))
     return [f"{n:,}" if feature.sizes[1] else "", *times]
 
 

@@ -4,7 +4,7 @@ from fractions import Fraction
 
 import numpy as np
 import sympy
-from measure import CLOCK, best_time, print_header, print_machine, print_row, seconds, times
+from measure import CLOCK, median_time, print_header, print_machine, print_row, seconds, times
 from sympy.polys.matrices import DomainMatrix
 
 import kernlim as kl
@@ -43,7 +43,7 @@ def limit(X, y, kernel="gaussian", **options):
 
 
 def timed(*arguments, **options):
-    return best_time(lambda: limit(*arguments, **options), repeats=20)
+    return median_time(lambda: limit(*arguments, **options), repeats=20)
 
 
 def verdict(met):

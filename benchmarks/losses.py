@@ -7,7 +7,7 @@ import statistics
 from unittest import mock
 
 import numpy as np
-from measure import best_time, print_header, print_machine, print_row, seconds, times
+from measure import median_time, print_header, print_machine, print_row, seconds, times
 
 import kernlim as kl
 from kernlim.numerics.certified.convex import expansion
@@ -40,7 +40,7 @@ def finite_time(X, y, at, **options):
         values = kl.Tikhonov(X, y, bias=True, **options).predict(at, digits=30)
         assert all(value.resolved or isinstance(value, kl.Range) for value in values)
 
-    return best_time(run, budget=0.3)
+    return median_time(run, budget=0.3)
 
 
 def hinge_against_dense():
@@ -74,7 +74,7 @@ def every_loss():
         def limit(X=X, y=y, at=at, loss=loss):
             return kl.flat_limit(X, y, loss=loss, **ridge).predict(at, terms=1)
 
-        print_row([loss, *map(seconds, [*row, best_time(limit, budget=0.3)])])
+        print_row([loss, *map(seconds, [*row, median_time(limit, budget=0.3)])])
 
 
 def expansion_against_dense():

@@ -2,6 +2,7 @@
 
 import os
 import platform
+import statistics
 import time
 from collections.abc import Callable, Sequence
 
@@ -15,14 +16,14 @@ def _cpu_time() -> float:
 CLOCK = _cpu_time if os.environ.get("KERNLIM_CPU_TIME") else time.perf_counter
 
 
-def best_time(function: Callable[[], object], budget: float = 1.0, repeats: int = 7) -> float:
-    """The least of several runs, or the only one that fits the budget of seconds."""
+def median_time(function: Callable[[], object], budget: float = 1.0, repeats: int = 7) -> float:
+    """The median of several runs, or the only one that fits the budget of seconds."""
     times: list[float] = []
     while len(times) < repeats and sum(times) < budget:
         start = CLOCK()
         function()
         times.append(CLOCK() - start)
-    return min(times)
+    return statistics.median(times)
 
 
 def seconds(value: float) -> str:

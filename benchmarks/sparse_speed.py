@@ -8,7 +8,7 @@ import warnings
 from statistics import geometric_mean
 
 import numpy as np
-from measure import CLOCK, best_time, print_header, print_machine, print_row, seconds, times
+from measure import CLOCK, median_time, print_header, print_machine, print_row, seconds, times
 from scipy.optimize import minimize
 from sklearn import datasets
 from sklearn.exceptions import ConvergenceWarning
@@ -40,8 +40,8 @@ def compare_with_svc(name, vectors, targets, X, y, X_test, y_test):
     svc, svc_fit = timed(SVC(**parameters(name)).fit, X, y)
     labels, svc_predict = timed(svc.predict, X_test)
     model = kl.SparseLargeMarginClassifier(vectors, random_state=0, **parameters(name))
-    fit = best_time(lambda: model.fit(X, y), budget=5, repeats=3)
-    predict = best_time(lambda: model.predict(X_test))
+    fit = median_time(lambda: model.fit(X, y), budget=5, repeats=3)
+    predict = median_time(lambda: model.predict(X_test))
     wrong = error(model, X_test, y_test)
     print_row([name, "vectors", f"{len(svc.support_):,}", vectors, "", "", ""])
     errors = f"{100 * np.mean(labels != y_test):.2f}%", f"{wrong:.2f}%"

@@ -10,7 +10,7 @@ from collections import Counter
 from functools import partial
 
 import numpy as np
-from measure import best_time, print_header, print_machine, print_row, seconds, times
+from measure import median_time, print_header, print_machine, print_row, seconds, times
 from sklearn.kernel_ridge import KernelRidge
 
 import kernlim as kl
@@ -75,7 +75,7 @@ def race(X, y, at, sigma, alpha):
 
     # Whichever ran first would otherwise pay for growing the heap.
     run(theirs)
-    mine, other = (best_time(partial(run, model), 0.6, 40) for model in (ours, theirs))
+    mine, other = (median_time(partial(run, model), 0.6, 40) for model in (ours, theirs))
     return mine, other, correct_digits(answers[theirs], answers[ours]), ours.route_
 
 
@@ -113,7 +113,7 @@ def growth():
     for n in (10_000, 100_000, 1_000_000):
         X, y, at = data(n, 2, n)
         model = kl.StableKernelRidge(1e3, p=2.5, fallback=False)
-        taken = best_time(lambda m=model, X=X, y=y, at=at: m.fit(X, y).predict(at), 2)
+        taken = median_time(lambda m=model, X=X, y=y, at=at: m.fit(X, y).predict(at), 2)
         first = first or taken / n
         cells = [seconds(taken), f"{1e6 * taken / n:.2f}", "within 2× of the first row"]
         print_row([f"{n:,}", *cells, met(taken / n <= 2 * first)])
