@@ -8,7 +8,7 @@ verify: $(VENV)/.runtime
 	$(BIN)/kernlim verify
 
 test: lint
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -n auto --dist worksteal
 
 lint: $(VENV)/.test
 	$(BIN)/ruff check .

@@ -110,7 +110,7 @@ def test_the_dense_matrix_takes_over_when_the_terms_are_too_few(monkeypatch):
     options = {"loss": "absolute", "sigma": "1e12", "C": 10, "p": 2}
     true = kl.Tikhonov(X, noisy(X, "absolute"), **options).objective()
     complete = expansion.FeatureMatrix
-    monkeypatch.setattr(expansion, "Expansion", lambda convex, degree: complete(convex, 1))
+    monkeypatch.setattr(expansion, "FeatureMatrix", lambda convex, degree: complete(convex, 1))
     fit = kl.Tikhonov(X, noisy(X, "absolute"), **options)
     assert str(fit.objective()) == str(true)
     assert fit.provenance["objective"]["route"] == "duality gap"
