@@ -46,11 +46,12 @@ class Feature:
 def reference(name, sizes, quantity="predict", **options):
     target = "labels" if options.get("loss") in ("hinge", "logistic") else "y"
     flags = " ".join(f"--{key} {value}".removesuffix(" True") for key, value in options.items())
+    flags += " --at at.csv" if quantity in ("predict", "variance") else ""
     return Feature(
         name,
         sizes,
         lambda d: str(kl.Tikhonov(d.X, getattr(d, target), **options).compute(quantity, d.at)),
-        f"reference {target}.csv --at at.csv --quantity {quantity} {flags} --out kept.json",
+        f"reference {target}.csv --quantity {quantity} {flags} --out kept.json",
     )
 
 

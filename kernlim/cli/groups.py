@@ -65,6 +65,11 @@ class Widths:
 
 
 @dataclass(frozen=True)
+class OneWidth(Widths):
+    sigma: Annotated[str | None, _of_model("sigma", "The width σ.")] = None
+
+
+@dataclass(frozen=True)
 class WidthGrids:
     sigma: Annotated[list[str] | None, _grid("sigma", "The widths σ.")] = None
     gamma: Annotated[list[str] | None, _grid("gamma", "Or scikit-learn's γ = 1/(2σ²).")] = None
@@ -73,13 +78,14 @@ class WidthGrids:
 
 @dataclass(frozen=True)
 class Penalties:
-    lam: Annotated[str | None, _of_model("lam", "The ridge λ. With none, interpolate.")] = None
+    lam: Annotated[str | None, _of_model("lam", "The ridge λ.")] = None
     alpha: Annotated[str | None, _of_model("alpha", "Or α = nλ.")] = None
     C: Annotated[str | None, _of_model("C", "Or C = 1/(2nλ).")] = None
 
 
 @dataclass(frozen=True)
 class Ridges(Penalties):
+    lam: Annotated[str | None, _of_model("lam", "The ridge λ. With none, interpolate.")] = None
     p: Annotated[str | None, _of_model("p", "Multiply the ridge by σ^(−2p).")] = None
 
 

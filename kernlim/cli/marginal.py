@@ -2,7 +2,7 @@ from pathlib import Path
 from typing import Annotated
 
 from kernlim.cli import options, output, preflight
-from kernlim.cli.groups import Penalties, PointFile, Table, Widths
+from kernlim.cli.groups import OneWidth, Penalties, PointFile, Table
 from kernlim.cli.inputs import Inputs
 from kernlim.cli.options import option
 from kernlim.core.bounds import DEFAULT_DIGITS, check_digits
@@ -15,7 +15,7 @@ def command(
     data: options.Data,
     vectors: Annotated[Path, option("--vectors", "FILE", "A table of the vectors Z.")],
     kernel: options.Kernel = "gaussian",
-    width: Widths,
+    width: OneWidth,
     machine: Annotated[
         str, option("--machine", "NAME", "slmc (large margin) or kfd (Fisher).", "Model")
     ] = "slmc",

@@ -89,6 +89,7 @@ def test_an_audit_takes_the_amplitude_and_a_losss_parameter():
 
     assert [trial.status for trial in audit().trials] == ["accurate"] * 2
     assert (audit().problem["delta"], audit().problem["amplitude"]) == ("0.25", "3")
+    assert audit().title.endswith("huber loss, delta = 0.25, amplitude 3")
     assert audit(delta=1).first_silent_failure
     assert audit(amplitude=1).first_silent_failure
 
@@ -97,3 +98,10 @@ def test_the_sparse_objective_takes_every_ridge():
     ridges = {"C": 5}, {"alpha": "1/10"}, {"lam": "1/40"}
     values = {str(kl.Marginal(X, [0, 1, 0, 1], [1], sigma=2, **each).value()) for each in ridges}
     assert len(values) == 1
+    with pytest.raises(kl.InputError, match="above 0"):
+        kl.Marginal(X, [0, 1, 0, 1], [1], sigma=2, machine="kfd", lam=0)
+
+
+def test_what_the_cells_of_a_sweep_share_is_no_fit():
+    with pytest.raises(kl.InputError, match="has a width"):
+        kl.Tikhonov.from_problem(kl.sweep(X, Y, gamma=[1], lam=[3, 4]).problem)

@@ -119,6 +119,8 @@ class Tikhonov:
         unlimited: bool = False,
     ) -> Self:
         """The fit of a problem that has been read already, such as another fit's `problem`."""
+        if not isinstance(problem, Problem) or problem.width is None:
+            raise InputError("from_problem needs a Problem that has a width, such as a fit's.")
         fit = cls.__new__(cls)
         fit._start(problem, engine, cross_check, unlimited)
         return fit

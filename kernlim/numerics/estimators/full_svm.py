@@ -47,7 +47,7 @@ def full_svm(
     is checked, and solved again in float64 where it fails.
     """
     svc = SVC(C=C, gamma=0.5, max_iter=_SVC_ITERATIONS)
-    if kernel.kernel.name != "gaussian":
+    if not kernel.kernel.is_gaussian:
         svc.set_params(kernel=kernel)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         svc.fit(points, codes, weights)

@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass
 from typing import Literal
 
 from kernlim.core.data import Document, count
+from kernlim.theory.losses import LOSS_PARAMETERS
 from kernlim.workflows.render import formats
 
 Status = Literal["accurate", "silent", "warned", "raised", "unjudged"]
@@ -82,13 +83,15 @@ class Audit:
     @property
     def title(self) -> str:
         """The problem in a few words."""
-        problem = self.problem
+        problem, amplitude = self.problem, self.problem.get("amplitude", "1")
         ridge = f"λ = {problem['lam']}" + (f", p = {problem['p']}" if problem["p"] != "0" else "")
         parts = [
             f"{problem['name']} (n = {len(problem['X'])}, d = {len(problem['X'][0])})",
             problem["kernel"],
             "interpolation" if problem["lam"] == "0" else ridge,
             *([f"{problem['loss']} loss"] if problem["loss"] != "square" else []),
+            *(f"{name} = {problem[name]}" for name in LOSS_PARAMETERS if name in problem),
+            *([f"amplitude {amplitude}"] if amplitude != "1" else []),
             *([problem["quantity"]] if problem["quantity"] != "predict" else []),
         ]
         return ", ".join(parts)

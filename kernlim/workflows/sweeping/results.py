@@ -28,7 +28,9 @@ class Sweep(SweptCells):
     ----------
     cells : list of lists of Cell
         A row for each ridge, and in it a cell for each σ.
-    problem, at, digits, unlimited
+    problem : Problem
+        What the cells share. It has no width and no ridge.
+    at, digits, unlimited
         What was asked.
     header : dict
         The part of a reference file that all cells share.

@@ -147,7 +147,8 @@ def sweep(
         for cell, it in zip(cells, found, strict=True)
     ]
     rows = [done[start : start + len(grid[0])] for start in range(0, len(done), len(grid[0]))]
-    return Sweep(fit.problem, points, digits, header, rows, len(done) - len(missing), unlimited)
+    common, reused = replace(problem, width=None), len(done) - len(missing)
+    return Sweep(common, points, digits, header, rows, reused, unlimited)
 
 
 def _read_cells(problem: Problem, widths: Spellings, ridges: Spellings) -> list[list[Cell]]:

@@ -61,9 +61,9 @@ class Marginal:
     machine : "slmc" or "kfd"
         The large margin classifier, or Fisher's discriminant.
     C, lam, alpha
-        The cost, as C, λ = 1/(2NC) or Nλ. By default C = 1.
+        The cost, as C, λ = 1/(2NC) or Nλ. The large margin classifier needs it.
     mu
-        The regularization of Fisher's discriminant, by default 1/(2NC).
+        Fisher's regularization, by default 1/(2NC), with C = 1 if none is given.
     extra_bits : int
         How far the precision is raised for a value that may be exactly 0, or a tie that may be
         exact.
@@ -105,6 +105,8 @@ class Marginal:
         require_structure(problem, _SUPPORTED, "W(Z)")
         if None in (problem.classes or ()):
             raise InputError("y holds one class, but W(Z) is defined for two.")
+        if not problem.ridge and (lam is not None or alpha is not None):
+            raise InputError("W(Z) needs a ridge above 0.")
         self.C = 1 / (2 * problem.ridge.alpha) if problem.ridge else None
         if machine == "slmc" and self.C is None:
             raise InputError("The large margin classifier needs its cost; give C.")
