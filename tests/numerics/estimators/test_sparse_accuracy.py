@@ -119,6 +119,15 @@ def test_everyday_fits_on_a_line_stay_in_float64(model, monkeypatch):
     assert not model.set_params(random_state=0).fit(points, labels).expansion_remainders_.size
 
 
+@pytest.mark.parametrize(("C", "seed"), [(1, 0), (30, 0), (30, 2)])
+def test_many_rows_alone_do_not_take_more_bits(C, seed, monkeypatch):
+    monkeypatch.delattr(solve, "in_long_floats")
+    random = np.random.default_rng(50_000)
+    points = random.uniform(-1, 1, (50_000, 2))
+    labels = np.sin(3 * points[:, 0]) * points[:, 1] + random.normal(0, 0.1, 50_000) > 0
+    assert kl.ReducedSVM(20, C=C, random_state=seed).fit(points, labels).score(points, labels) > 0.8
+
+
 def test_a_full_svm_that_float64_cannot_hold_is_refused():
     with pytest.raises(kl.OutsideMethodError, match="SparseLargeMarginClassifier"):
         kl.ReducedSetClassifier(3, gamma=1e-20, C=1e20).fit(LINE, [0, 0, 0, 1, 1, 1])

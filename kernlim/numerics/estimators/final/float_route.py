@@ -81,7 +81,7 @@ def in_floats(span: VectorSpan) -> FloatFit:
 def _pulled(
     span: VectorSpan, points: Floats, vectors: Floats, reach: Floats, multipliers: Floats
 ) -> Iterator[Floats]:
-    """A bound that costs nothing, then the lengths themselves, for `Rounding.pulled`."""
+    """A bound that costs nothing, then the lengths themselves, for `FloatErrors.pulled`."""
     yield np.outer(reach, column_norms(multipliers))
     lengths = np.zeros((len(vectors), multipliers.shape[1]))
     for some in blocks(len(points), len(vectors)):

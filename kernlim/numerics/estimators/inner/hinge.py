@@ -76,8 +76,10 @@ class Hinge(InnerProblem):
             if self.width:
                 fits.append(machine.smoothed(self.width * self.unit, 0.5, guess, _SEARCH_TOL))
             else:
-                fits.append(machine.exact(_WIDTHS[-1] * self.unit, guess))
-                resolution = max(resolution, machine.error(fits[-1]))
+                rough = machine.exact(_WIDTHS[-1] * self.unit, guess)
+                fit, error = machine.polished(rough, TOLERANCE * self.unit)
+                fits.append(fit)
+                resolution = max(resolution, error)
             self.places[output] = fits[-1].places
         weights = np.array([base + fit.weights for fit in fits]).T
         if self.pull:

@@ -19,6 +19,7 @@ _LINE_STEPS = 60
 # A start is distrusted if its loss is this many times the last one.
 _ASTRAY = 3
 _MULTIPLIER_ROUNDS = 40
+_POLISHING_ROUNDS = 2
 _FAILURES = 5
 _NARROWING = 0.25
 _NARROWEST = 1e-10
@@ -217,6 +218,24 @@ class LinearHinge:
             return self._with_best_intercept(best)
         nothing = replace(best, weights=np.zeros_like(best.weights))
         return min(map(self._with_best_intercept, (nothing, best)), key=lambda fit: fit.value)
+
+    def polished(self, fit: HingeFit, wanted: float) -> tuple[HingeFit, float]:
+        """The fit after more rounds, if its `error` is above `wanted`, and that error.
+
+        With many rows the gap closes before f has settled, and a round costs far less than bits.
+        """
+        error = self.error(fit)
+        for _ in range(_POLISHING_ROUNDS):
+            if error <= wanted or not fit.converged:
+                break
+            again = self.smoothed(fit.places.width, fit.alphas / self.costs, fit.places, 1e-20)
+            gap, value = self._gap(again)
+            again = self._with_best_intercept(again)
+            smaller = self.error(again)
+            if not (again.converged and gap <= _GAP_ACCEPTED * abs(value) and smaller < error):
+                break
+            fit, error = again, smaller
+        return fit, error
 
     def _with_best_intercept(self, fit: HingeFit) -> HingeFit:
         corners = self.signs * self.margin - self.features @ fit.weights
