@@ -1,7 +1,7 @@
 """The methods that the paper compares with: RS and MRS, RSVM and MRSVM."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -172,13 +172,17 @@ class ReducedSVM(SparseClassifier):
     modified: bool = False
     init: str | ArrayLike = "random"
     # There is no search, so its settings are no parameters.
-    max_iter: int = field(default=0, init=False)
     tol: float = field(default=TOL, init=False)
     warm_start: bool = field(default=False, init=False)
     verbose: bool = field(default=False, init=False)
+    # This one must be absent, or scikit-learn would try to set it.
+    max_iter: ClassVar[property] = property()  # type: ignore[misc]
 
     def inner_problem(self, y: Any, sample_weight: Floats) -> InnerProblem:
         return self._hinge(y, sample_weight)
+
+    def _max_steps(self) -> int:
+        return 0
 
     def _finish(self, span: VectorSpan, rows: Rows) -> FinalFit:
         return final_solve(replace(span, whitened=bool(self.modified)))

@@ -194,9 +194,12 @@ class SparseKernelMachine(BaseEstimator):  # type: ignore[misc]
 
     def _work(self, rows: int, dim: int) -> Work:
         vectors = min(rows, self._wanted_vectors())
-        steps = min(check_count(self.max_iter, "max_iter", 0), 100) + 10
+        steps = min(self._max_steps(), 100) + 10
         flops = vectors * (rows * (dim + vectors + 50) + vectors**2)
         return Work(steps * flops / 2e10, 8 * (rows * (vectors + 3 * dim + 20) + 6 * vectors**2))
+
+    def _max_steps(self) -> int:
+        return check_count(self.max_iter, "max_iter", 0)
 
     def _wanted_vectors(self) -> int:
         if self.n_vectors is not None:
@@ -286,7 +289,7 @@ class SparseKernelMachine(BaseEstimator):  # type: ignore[misc]
         self, function: MarginalFunction, frame: ScaledCoordinates, rows: Rows, given: Floats | None
     ) -> Floats:
         """The final vectors, in the user's coordinates."""
-        wanted, steps = self._wanted_vectors(), check_count(self.max_iter, "max_iter", 0)
+        wanted, steps = self._wanted_vectors(), self._max_steps()
         with inputs.as_input_errors():
             random = check_random_state(self.random_state)
         tol = inputs.check_positive(self.tol, "tol", zero=True)

@@ -10,7 +10,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC, NuSVC, OneClassSVM
 
 import kernlim as kl
-from kernlim.numerics.estimators.inner.quadratic import LeastSquares
+from kernlim.numerics.estimators.inner.quadratic import RidgeProblem
 from kernlim.numerics.estimators.search import direct
 
 SLMC = kl.SparseLargeMarginClassifier
@@ -150,7 +150,7 @@ def test_shrinking_the_rows_costs_little_of_w(monkeypatch):
 def test_an_inner_problem_of_ones_own():
     class Ridge(kl.SparseKernelMachine):
         def inner_problem(self, y, sample_weight):
-            return LeastSquares(y[:, None], sample_weight, 1.0)
+            return RidgeProblem(y[:, None], sample_weight, 1.0)
 
     class Flat(kl.InnerProblem):
         def solve(self, features):
