@@ -151,7 +151,7 @@ class Problem(Shown):
         if self.readout:
             found |= Structure.READOUT
         found |= Structure.SQUARE_LOSS if self.loss == SQUARE else Structure.OTHER_LOSS
-        found |= Structure.GAUSSIAN_KERNEL if self.kernel.is_gaussian else Structure.OTHER_KERNEL
+        found |= Structure.GAUSSIAN_KERNEL if self.kernel.as_gaussian else Structure.OTHER_KERNEL
         if self.bias:
             found |= Structure.POLYNOMIAL_TAIL if self.degree else Structure.CONSTANT_TAIL
         if self.width is None:

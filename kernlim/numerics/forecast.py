@@ -125,6 +125,8 @@ class Job:
         bits = math.ceil(max(digits, _LEAST_DIGITS) * math.log2(10))
         degree = None
         if _may_be_gaussian(self.kernel):
+            # A formula may have any width of its own.
+            log2_width = log2_width if self.kernel.strip().lower() == "gaussian" else 1e6
             degree = cost.feature_degree(self.dim, log2_width, math.log2(self.dim), -bits)
         if is_square:
             routes = self._square(quantity, distinct, degree, bits)

@@ -31,7 +31,7 @@ def log2_condition(
     if degree == 0:
         return 0.0
     probed = min(degree, _MAX_PROBED_DEGREE)
-    radial = kernel if kernel.radial else KERNELS["gaussian"]
+    radial = kernel if kernel.radial and not kernel.as_gaussian else KERNELS["gaussian"]
     moderate = max(min(log2_width, 4), -20)
     bits = _difference_bits(radial, moderate, probed)
     smooth = radial.even

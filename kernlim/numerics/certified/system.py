@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+import sympy
 from flint import arb, fmpq
 from numpy.typing import NDArray
 
@@ -20,6 +21,7 @@ from kernlim.numerics.arithmetic.gram import Gram
 from kernlim.numerics.arithmetic.observed import observed_gram
 from kernlim.numerics.arithmetic.precision import NeedsPrecisionError, ball_log2
 from kernlim.numerics.certified.conditioning import log2_condition
+from kernlim.theory.constants import enclosures
 from kernlim.theory.monomials import (
     Monomial,
     count_monomials,
@@ -197,8 +199,10 @@ class System:
 
     @cached_property
     def log2_width(self) -> float:
-        """log₂ σ in the cube's coordinates."""
-        return log2(self.problem.width_squared) / 2 - log2(self.box[1])
+        """log₂ σ in the cube's coordinates. A Gaussian's own rate counts as a part of σ."""
+        form = self.kernel.as_gaussian
+        rate = _log2_constant(form.rate) if form else 0
+        return (log2(self.problem.width_squared) - rate) / 2 - log2(self.box[1])
 
     def argument_bits(self, at: Sequence[Point]) -> int:
         """About log₂ of the largest r², which an exponential of it loses."""
@@ -224,8 +228,9 @@ class System:
         return self._bits_beside(self.least_share)
 
     def _bits_beside(self, share: fmpq) -> float:
-        problem = self.problem
+        problem, form = self.problem, self.kernel.as_gaussian
         relative = log2(problem.amplitude) - self.ridge.log2(problem.width_squared)
+        relative += _log2_constant(form.height) if form else 0
         return max(0, math.log2(self.n) + relative) - log2(share)
 
     @property
@@ -256,6 +261,12 @@ class System:
                     self.kernel, self.log2_width, self.approx_points, actual, ceiling
                 )
         return math.ceil(min(bits, ceiling))
+
+
+def _log2_constant(number: sympy.Expr) -> float:
+    if number == 1:
+        return 0
+    return ball_log2(next(ball for ball in enclosures(number) if ball > 0))
 
 
 def _look_independent(points: NDArray[np.float64], basis: Sequence[Monomial]) -> bool:

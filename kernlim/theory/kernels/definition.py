@@ -24,6 +24,7 @@ from kernlim.theory.kernels.formula import (
     variable,
     write_formula,
 )
+from kernlim.theory.kernels.gaussian_form import GaussianForm, gaussian_form
 from kernlim.theory.kernels.named import NAMES, PLAIN, SPLINES, Named, in_dimension, r1
 from kernlim.theory.kernels.outline import Outline, read_formula
 from kernlim.theory.kernels.spelling import advice
@@ -91,7 +92,13 @@ class Kernel:
 
     @cached_property
     def is_gaussian(self) -> bool:
+        """Whether it is exp(−r²/2) itself. `as_gaussian` allows other constants."""
         return bool(self.expression == exp(-(r**2) / 2))
+
+    @cached_property
+    def as_gaussian(self) -> GaussianForm | None:
+        """Its height and rate, if it is the Gaussian up to those constants."""
+        return gaussian_form(self.expression)
 
     @cached_property
     def in_r2(self) -> sympy.Expr:
@@ -251,7 +258,7 @@ def _is_definite(kernel: Kernel, dim: float) -> bool:
 @functools.lru_cache(maxsize=256)
 def _definiteness(kernel: Kernel, dim: float) -> Definiteness | None:
     """The most that the rules prove, from the names in the formula or from its expression."""
-    if kernel.definite and kernel.dim in (None, dim):
+    if (kernel.definite and kernel.dim in (None, dim)) or kernel.as_gaussian:
         return Definiteness(-1, strict=True)
     if kernel.parameters:
         return Definiteness(-1, False) if is_semidefinite(kernel.expression, dim) else None

@@ -30,7 +30,7 @@ _CHUNK = 500
 
 def estimate(convex: ConvexProblem, bits: int) -> RoutePlan | None:
     """The degree that suits this precision, and its work; None if the expansion is of no use."""
-    if not convex.system.kernel.is_gaussian:
+    if not convex.system.kernel.as_gaussian:
         return None
     system, lost = convex.system, convex.lost_bits
     # A loss with curvature has a gap that is quadratic in the error, so half the bits do.

@@ -125,7 +125,7 @@ class KnownValues:
     def _is_separable(self) -> bool:
         problem = self.problem
         is_plain = not (problem.ridge or problem.bias or problem.operators)
-        return is_plain and problem.kernel.is_gaussian
+        return is_plain and problem.kernel.as_gaussian is not None
 
 
 def _unused_rows(problem: Problem, point: Point, operator: Operator | None) -> list[int]:

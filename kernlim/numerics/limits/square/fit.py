@@ -18,7 +18,7 @@ from kernlim.numerics.limits.series.laurent import Laurent
 from kernlim.numerics.limits.series.least_squares import targets_of
 from kernlim.numerics.limits.series.summands import log_spline
 from kernlim.numerics.limits.square.solution import LabelledSeries, SeriesSolution
-from kernlim.theory.kernels.formula import dot, r
+from kernlim.theory.kernels.formula import dot
 from kernlim.theory.series.kernel_series import Summand
 
 
@@ -27,9 +27,9 @@ def never_diverges(problem: Problem) -> bool:
     kernel, shares = problem.kernel, problem.ridge.shares
     if problem.bias or problem.operators or (shares and not all(shares)):
         return False
-    if kernel.expression.func is not sympy.exp or not kernel.definite:
-        return False
-    return kernel.expression.exp.as_independent(r, dot, as_Add=False)[1] in (r**2, dot)
+    if kernel.expression.func is not sympy.exp or not kernel.definite or kernel.radial:
+        return kernel.as_gaussian is not None
+    return bool(kernel.expression.exp.as_independent(dot, as_Add=False)[1] == dot)
 
 
 def is_interpolated(problem: Problem, row: int | None) -> bool:

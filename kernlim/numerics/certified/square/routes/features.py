@@ -1,8 +1,8 @@
 """The Gaussian as a sum of features, with a bound on the terms left out.
 
-In coordinates where the data fill the cube [−1, 1]^d, and with t = 1/σ² there,
+In coordinates where the data fill the cube [−1, 1]^d, and with t = rate/σ² there,
 
-    κ(x, z) = e(x)·e(z)·Σ w_I·x^I·z^I,   e(x) = exp(−t‖x‖²/2),   w_I = t^|I|/I!.
+    κ(x, z) = e(x)·e(z)·Σ w_I·x^I·z^I,   e(x) = exp(−t‖x‖²/2),   w_I = height·t^|I|/I!.
 
 The terms past any degree form a positive semidefinite kernel of their own.
 """
@@ -22,6 +22,7 @@ from kernlim.numerics.arithmetic import cost
 from kernlim.numerics.arithmetic.arrays import Entries, column, each
 from kernlim.numerics.certified.square.routes.base import Request
 from kernlim.numerics.certified.system import System
+from kernlim.theory.algebra import BALLS, evaluate
 from kernlim.theory.monomials import Monomial, factorial, monomial_values
 from kernlim.theory.operators import Operator, in_units, order_of
 
@@ -43,12 +44,14 @@ class BallFeatures:
 
     def __init__(self, system: System, degree: int) -> None:
         self.degree, self._half_side = degree, system.box[1]
-        self.t = arb(system.box[1] ** 2 / system.problem.width_squared)
+        assert system.kernel.as_gaussian
+        self.height, rate = (evaluate(each, {}, BALLS) for each in system.kernel.as_gaussian)
+        self.t = rate * arb(system.box[1] ** 2 / system.problem.width_squared)
         # No training point is further from the centre than this.
         self.radius = arb(system.dim).sqrt()
 
     def weights(self, basis: Sequence[Monomial]) -> Entries:
-        return np.array([self.t ** sum(m) / factorial(m) for m in basis], object)
+        return np.array([self.height * self.t ** sum(m) / factorial(m) for m in basis], object)
 
     def locate(self, unit_points: Entries) -> tuple[Entries, Entries, Entries]:
         """The coordinates as balls, one row an axis; ‖x‖²; and e(x)."""
@@ -108,7 +111,7 @@ class BallFeatures:
 
     def tail(self, reach: arb) -> arb:
         """A bound on the terms past `degree`, without e(x)e(z), wherever ‖x‖·‖z‖ ≤ `reach`."""
-        return _exponential_rest(self.t * reach, self.degree)
+        return self.height * _exponential_rest(self.t * reach, self.degree)
 
 
 def _exponential_rest(argument: arb, degree: int) -> arb:

@@ -158,7 +158,7 @@ class RidgeExpansion(Route):
         sizes = envelope * strength * (arb(self.system.n).sqrt() * self._amplitude)
         reaches = lengths * features.radius
         kept, dropped = each(arb.exp, reaches * features.t), each(features.tail, reaches)
-        return table * envelope, sizes * kept, sizes * dropped
+        return table * envelope, sizes * kept * features.height, sizes * dropped
 
     def _weight_errors(self, probes: Probes, kept: Entries, dropped: Entries) -> Entries:
         """Bounds on A⁻¹k − A₀⁻¹k₀ = A₀⁻¹(k − k₀) − A₀⁻¹EA⁻¹k, where α‖A⁻¹k‖ ≤ ‖k‖ and √(ακ)."""
