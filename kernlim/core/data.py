@@ -6,7 +6,10 @@ from typing import Any
 from flint import fmpq
 
 from kernlim.core.bounds import MAX_ROWS
+from kernlim.core.columns import column_names as column_names
+from kernlim.core.columns import matched_columns as matched_columns
 from kernlim.core.errors import InputError, InputTypeError, LimitError, SingularError, shorten
+from kernlim.core.errors import count as count
 from kernlim.core.exact import read_number, read_positive, write_number
 
 Point = tuple[fmpq, ...]
@@ -54,23 +57,6 @@ def read_points(
 
 def write_points(points: Iterable[Point]) -> list[list[str]]:
     return [list(map(write_number, point)) for point in points]
-
-
-def column_names(values: object) -> list[object] | None:
-    """A DataFrame's column names."""
-    return list(values.columns) if hasattr(values, "columns") and hasattr(values, "iloc") else None
-
-
-def matched_columns(values: Any, names: Sequence[object] | None, name: str) -> Any:
-    """A DataFrame that shares column names with the training points, in their order."""
-    present = column_names(values)
-    if present is None and hasattr(values, "iloc"):  # One row of a DataFrame.
-        present = [label for label in values.index if isinstance(label, str)]
-    if not (names and present and set(names) & set(present)) or list(names) == present:
-        return values
-    if missing := [column for column in names if column not in present]:
-        raise InputError(f"The column {shorten(missing[0])} is missing from {name}.")
-    return values[list(names)]
 
 
 def read_column(values: object, rows: int, name: str = "y") -> list[Any]:
@@ -162,10 +148,6 @@ def group_equal(points: Sequence[Point]) -> list[list[int]]:
     for index, point in enumerate(points):
         groups.setdefault(point_key(point), []).append(index)
     return list(groups.values())
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def name_rows(indices: Sequence[int]) -> str:

@@ -57,6 +57,10 @@ def shorten(value: object, width: int = 40) -> str:
     return repr(text if len(text) <= width else text[: width - 1] + "…")
 
 
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
 def printable(text: str) -> str:
     r"""A user's text with its control characters spelled out, so that no terminal obeys them.
 

@@ -9,7 +9,7 @@ classifier, aᵢ = αᵢyᵢ and ρ = 1. By Lemma 1 of Wu, Schölkopf and Bakır
 of that sum with β, a and ρ held fixed.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -55,13 +55,10 @@ def marginal_gradient(
     `multipliers` has a row for each point, `coefficients` a row for each vector, and both a
     column for each output. At most `block` points are held against the vectors at a time.
     """
-    sources = np.concatenate([vectors, points])
-    charges = np.concatenate([coefficients * penalty, -multipliers])
     gradient = vectors * 0
-    block = block or len(sources)
-    for start in range(0, len(sources), block):
-        some = sources[start : start + block]
-        weights = np.dot(charges[start : start + block], coefficients.T)
+    charges = np.concatenate([coefficients * penalty, -multipliers])
+    for some, part in _sources(vectors, points, block or len(charges)):
+        weights = np.dot(charges[part], coefficients.T)
         for symbol, slope in slopes(some, vectors).items():
             pull = weights * slope
             if symbol == r2:
@@ -71,3 +68,14 @@ def marginal_gradient(
             else:
                 gradient[:, int(symbol.name[1:]) - 1] += pull.sum(axis=0)
     return gradient
+
+
+def _sources(vectors: Array, points: Any, block: int) -> Iterator[tuple[Any, slice]]:
+    """The vectors and then the points, a block at a time, and where each block stands."""
+    if isinstance(points, np.ndarray):
+        points, before = np.concatenate([vectors, points]), 0
+    else:
+        before = len(vectors)
+        yield vectors, slice(before)  # Sparse points stay apart from the dense vectors.
+    for start in range(0, points.shape[0], block):
+        yield points[start : start + block], slice(before + start, before + start + block)

@@ -1,5 +1,8 @@
 """The methods that the paper compares with: RS and MRS, RSVM and MRSVM."""
 
+from __future__ import annotations
+
+import itertools
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Self
 
@@ -8,28 +11,23 @@ from numpy.typing import ArrayLike
 from sklearn.svm import SVC, NuSVC
 
 from kernlim.core.bounds import Work
-from kernlim.core.data import column_names, matched_columns
+from kernlim.core.columns import column_names, matched_columns
 from kernlim.core.errors import InputError, InputTypeError, shorten
-from kernlim.numerics.arithmetic.arrays import Floats
+from kernlim.numerics.estimators import fitting
 from kernlim.numerics.estimators.classifiers import SparseClassifier
-from kernlim.numerics.estimators.final.long_route import final_solve
-from kernlim.numerics.estimators.final.span import FinalFit, VectorSpan
-from kernlim.numerics.estimators.floats.inputs import check_positive, dense
-from kernlim.numerics.estimators.floats.kernel import FloatKernel
-from kernlim.numerics.estimators.floats.rows import Indices, Rows, Targets, merge_rows
-from kernlim.numerics.estimators.full_svm import full_svm, pair_coefficients, pairs
-from kernlim.numerics.estimators.inner.problem import InnerProblem
-from kernlim.numerics.estimators.inner.quadratic import ReducedSet
+from kernlim.numerics.estimators.floats.points import Floats, Indices, Points, as_points
+from kernlim.numerics.estimators.floats.rows import Rows, Targets, merge_rows
 from kernlim.numerics.estimators.machine import TOL, numerics
-from kernlim.numerics.estimators.search.objective import MarginalFunction
 
 
 def _distance(
-    kernel: FloatKernel, points: Floats, coefficients: Floats, intercept: Floats
-) -> MarginalFunction:
+    kernel: fitting.FloatKernel, points: Points, coefficients: Floats, intercept: Floats
+) -> fitting.MarginalFunction:
     """The squared distance from this expansion to the span of Z."""
     squared_norm = float(np.vdot(coefficients, kernel.times(points, points, coefficients)))
-    return MarginalFunction(kernel, points, ReducedSet(coefficients, squared_norm, intercept))
+    return fitting.MarginalFunction(
+        kernel, points, fitting.ReducedSet(coefficients, squared_norm, intercept)
+    )
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -93,36 +91,41 @@ class ReducedSetClassifier(SparseClassifier):
 
     def _compress(self, svc: SVC | NuSVC, rows: Rows | None) -> None:
         support = merge_rows(
-            dense(svc.support_vectors_), pair_coefficients(svc), np.ones(len(svc.support_))
+            as_points(svc.support_vectors_),
+            fitting.pair_coefficients(svc),
+            np.ones(len(svc.support_)),
         )
         kernel, frame, scaled = self._enter(support)
         coefficients = support.weights[:, None] * np.asarray(support.targets, np.float64)
         function = _distance(kernel, scaled.points, coefficients, svc.intercept_)
         vectors = self._place(function, frame, support, self._given_vectors())
-        span = VectorSpan(kernel, frame, vectors, support, function.problem, self.unlimited)
+        span = fitting.VectorSpan(kernel, frame, vectors, support, function.problem, self.unlimited)
         self._store(self._finish(span, rows or support))
 
-    def _work(self, rows: int, dim: int) -> Work:
-        stored = 0 if self.kernel in ("gaussian", "rbf") else 8 * rows**2
-        return super()._work(rows, dim) + Work(4e-10 * rows**2 * (dim + 10), stored)
+    def _work(self, rows: int, dim: int, stored: float) -> Work:
+        gram = 0 if self.kernel in ("gaussian", "rbf") else 8 * rows**2
+        return super()._work(rows, dim, stored) + Work(4e-10 * rows**2 * (stored + 10), gram)
 
-    def _pose(self, kernel: FloatKernel, rows: Rows) -> tuple[MarginalFunction, Indices]:
-        C, weights = check_positive(self.C, "C"), self._weighted(rows.targets, rows.weights)
-        coefficients, intercepts = full_svm(
+    def _pose(
+        self, kernel: fitting.FloatKernel, rows: Rows
+    ) -> tuple[fitting.MarginalFunction, Indices]:
+        C, weights = fitting.check_positive(self.C, "C"), self._weighted(rows.targets, rows.weights)
+        coefficients, intercepts = fitting.full_svm(
             kernel, rows.points, rows.targets, C, weights, self.unlimited
         )
         support = np.flatnonzero(coefficients.any(axis=1))
         return _distance(kernel, rows.points[support], coefficients[support], intercepts), support
 
-    def _finish(self, span: VectorSpan, rows: Rows) -> FinalFit:
+    def _finish(self, span: fitting.VectorSpan, rows: Rows) -> fitting.FinalFit:
         self._pairwise = not self.modified and len(self.classes_) > 2
-        return self._largest_margin(span, rows) if self.modified else final_solve(span)
+        return self._largest_margin(span, rows) if self.modified else fitting.final_solve(span)
 
     def _scores(self, outputs: Floats) -> Floats:
         if not self._pairwise:
             return outputs
         votes, confidence = np.zeros((2, len(outputs), len(self.classes_)))
-        for (first, second), output in zip(pairs(len(self.classes_)), outputs.T, strict=True):
+        pairs = itertools.combinations(range(len(self.classes_)), 2)
+        for (first, second), output in zip(pairs, outputs.T, strict=True):
             votes[:, first] += output >= 0
             votes[:, second] += output < 0
             confidence[:, first] += output
@@ -178,11 +181,11 @@ class ReducedSVM(SparseClassifier):
     # This one must be absent, or scikit-learn would try to set it.
     max_iter: ClassVar[property] = property()  # type: ignore[misc]
 
-    def inner_problem(self, y: Targets, sample_weight: Floats) -> InnerProblem:
+    def inner_problem(self, y: Targets, sample_weight: Floats) -> fitting.InnerProblem:
         return self._hinge(y, sample_weight)
 
     def _max_steps(self) -> int:
         return 0
 
-    def _finish(self, span: VectorSpan, rows: Rows) -> FinalFit:
-        return final_solve(replace(span, whitened=bool(self.modified)))
+    def _finish(self, span: fitting.VectorSpan, rows: Rows) -> fitting.FinalFit:
+        return fitting.final_solve(replace(span, whitened=bool(self.modified)))

@@ -1,5 +1,7 @@
 """The sparse classifiers: large margin, and Fisher's discriminant."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
@@ -10,14 +12,10 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 
 from kernlim.core.errors import InputError, shorten
-from kernlim.numerics.arithmetic.arrays import Floats
-from kernlim.numerics.estimators.final.long_route import final_solve
-from kernlim.numerics.estimators.final.span import FinalFit, VectorSpan
-from kernlim.numerics.estimators.floats.inputs import as_input_errors, check_positive
-from kernlim.numerics.estimators.floats.rows import Indices, Rows, Targets
-from kernlim.numerics.estimators.inner.hinge import Hinge
-from kernlim.numerics.estimators.inner.problem import InnerProblem
-from kernlim.numerics.estimators.inner.quadratic import Fisher
+from kernlim.numerics.estimators import fitting
+from kernlim.numerics.estimators.floats.points import Floats, Indices
+from kernlim.numerics.estimators.floats.rows import Rows, Targets
+from kernlim.numerics.estimators.floats.validation import as_input_errors
 from kernlim.numerics.estimators.machine import SparseKernelMachine
 
 
@@ -54,16 +52,16 @@ class SparseClassifier(ClassifierMixin, SparseKernelMachine):  # type: ignore[mi
                 sample_weight=sample_weight,
             )
         for factor in factors:
-            check_positive(factor, "Each class weight")
+            fitting.check_positive(factor, "Each class weight")
         return sample_weight * factors[codes]
 
-    def _hinge(self, codes: Targets, sample_weight: Floats) -> Hinge:
-        costs = check_positive(self.C, "C") * self._weighted(codes, sample_weight)
-        return Hinge(self._signs(codes), costs)
+    def _hinge(self, codes: Targets, sample_weight: Floats) -> fitting.Hinge:
+        costs = fitting.check_positive(self.C, "C") * self._weighted(codes, sample_weight)
+        return fitting.Hinge(self._signs(codes), costs)
 
-    def _largest_margin(self, span: VectorSpan, rows: Rows) -> FinalFit:
+    def _largest_margin(self, span: fitting.VectorSpan, rows: Rows) -> fitting.FinalFit:
         """β and b from equation (45), for vectors that were placed in some other way."""
-        return final_solve(
+        return fitting.final_solve(
             replace(span, rows=rows, problem=self._hinge(rows.targets, rows.weights))
         )
 
@@ -100,7 +98,7 @@ class SparseLargeMarginClassifier(SparseClassifier):
     1.0
     """
 
-    def inner_problem(self, y: Targets, sample_weight: Floats) -> InnerProblem:
+    def inner_problem(self, y: Targets, sample_weight: Floats) -> fitting.InnerProblem:
         return self._hinge(y, sample_weight)
 
 
@@ -125,13 +123,13 @@ class SparseFisherDiscriminant(SparseClassifier):
 
     mu: float | None = None
 
-    def inner_problem(self, y: Targets, sample_weight: Floats) -> InnerProblem:
+    def inner_problem(self, y: Targets, sample_weight: Floats) -> fitting.InnerProblem:
         weights = self._weighted(y, sample_weight)
-        implied = 1 / (2 * weights.sum() * check_positive(self.C, "C"))
-        mu = implied if self.mu is None else check_positive(self.mu, "mu")
-        return Fisher(self._signs(y), weights, mu)
+        implied = 1 / (2 * weights.sum() * fitting.check_positive(self.C, "C"))
+        mu = implied if self.mu is None else fitting.check_positive(self.mu, "mu")
+        return fitting.Fisher(self._signs(y), weights, mu)
 
-    def _finish(self, span: VectorSpan, rows: Rows) -> FinalFit:
+    def _finish(self, span: fitting.VectorSpan, rows: Rows) -> fitting.FinalFit:
         final = self._largest_margin(span, rows)
-        value = final_solve(replace(span, for_value=True)).solution.value
+        value = fitting.final_solve(replace(span, for_value=True)).solution.value
         return replace(final, solution=replace(final.solution, value=value))

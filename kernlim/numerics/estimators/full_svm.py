@@ -9,9 +9,8 @@ from sklearn.svm import SVC, NuSVC
 
 from kernlim.core.bounds import Work
 from kernlim.core.errors import OutsideMethodError
-from kernlim.numerics.arithmetic.arrays import Floats
-from kernlim.numerics.estimators.floats.inputs import dense
 from kernlim.numerics.estimators.floats.kernel import FloatKernel
+from kernlim.numerics.estimators.floats.points import Floats, Points, dense
 from kernlim.numerics.estimators.floats.rows import Targets
 from kernlim.numerics.estimators.inner.hinge import AT_BOUND, Hinge
 from kernlim.numerics.estimators.search.objective import MarginalFunction
@@ -23,23 +22,19 @@ _VIOLATION = 1e-2
 _ROUNDS = 6
 
 
-def pairs(classes: int) -> list[tuple[int, int]]:
-    return list(itertools.combinations(range(classes), 2))
-
-
 def pair_coefficients(svc: SVC | NuSVC) -> Floats:
     """Each support vector's coefficient, in a column for each pair of classes."""
     packed, classes = dense(svc.dual_coef_), len(svc.classes_)
     owners = np.repeat(np.arange(classes), svc.n_support_)
     columns = [
         packed[second - 1] * (owners == first) + packed[first] * (owners == second)
-        for first, second in pairs(classes)
+        for first, second in itertools.combinations(range(classes), 2)
     ]
     return np.column_stack(columns)
 
 
 def full_svm(
-    kernel: FloatKernel, points: Floats, codes: Targets, C: float, weights: Floats, unlimited: bool
+    kernel: FloatKernel, points: Points, codes: Targets, C: float, weights: Floats, unlimited: bool
 ) -> tuple[Floats, Floats]:
     """Each row's coefficient and the intercept, for each pair of classes.
 
@@ -51,10 +46,13 @@ def full_svm(
         svc.set_params(kernel=kernel)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         svc.fit(points, codes, weights)
-    coefficients, intercepts = np.zeros((len(points), len(svc.intercept_))), svc.intercept_.copy()
+    coefficients, intercepts = (
+        np.zeros((points.shape[0], len(svc.intercept_))),
+        svc.intercept_.copy(),
+    )
     coefficients[svc.support_] = pair_coefficients(svc)
     rounding = np.finfo(np.float32).eps * kernel.diagonal(points).max()
-    for k, (first, second) in enumerate(pairs(len(svc.classes_))):
+    for k, (first, second) in enumerate(itertools.combinations(range(len(svc.classes_)), 2)):
         if svc.fit_status_ or rounding * np.abs(coefficients[:, k]).sum() > _VIOLATION:
             rows = np.flatnonzero((codes == first) | (codes == second))
             # As in SVC, the second class is the positive one only if there are just two.
@@ -86,7 +84,9 @@ def _checked(
             return coefficients, intercept
         mattered |= support | (shortfalls > 0)
         size = int(mattered.sum())
-        Work(size**2 * len(points) / 1e9, 8 * size * (len(points) + 3 * size)).require(unlimited)
+        Work(size**2 * points.shape[0] / 1e9, 8 * size * (points.shape[0] + 3 * size)).require(
+            unlimited
+        )
         solution = function(points[mattered]).solution
         coefficients, intercept = solution.multipliers[:, 0], np.ravel(solution.intercept)[0]
         # The multipliers on the margin have fewer digits than w. One Newton step restores them.

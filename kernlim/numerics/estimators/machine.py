@@ -1,41 +1,35 @@
 """What every sparse estimator shares: fitting by the direct method, and evaluating the result."""
 
+from __future__ import annotations
+
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from numbers import Integral
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-import sympy
 from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.base import BaseEstimator, clone, is_classifier, is_outlier_detector
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import Tags, check_array, check_random_state
+from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from kernlim.core.bounds import Work, check_count, check_flag
-from kernlim.core.data import count, matched_columns
-from kernlim.core.errors import InputError, shorten, suggest
-from kernlim.numerics.arithmetic.arrays import Floats
-from kernlim.numerics.estimators.final.gradient import value_and_gradient
+from kernlim.core.errors import InputError, count, shorten, suggest
+from kernlim.numerics.estimators import fitting
 from kernlim.numerics.estimators.final.kernel_sum import KernelSum
-from kernlim.numerics.estimators.final.long_route import final_solve
-from kernlim.numerics.estimators.final.span import FinalFit, VectorSpan
-from kernlim.numerics.estimators.floats import inputs
 from kernlim.numerics.estimators.floats.coordinates import ScaledCoordinates
-from kernlim.numerics.estimators.floats.kernel import FloatKernel
-from kernlim.numerics.estimators.floats.rows import Indices, Rows, Targets, merge_rows
+from kernlim.numerics.estimators.floats.gaussian import FloatGaussian
+from kernlim.numerics.estimators.floats.points import Floats, Indices, as_points, dense, is_dense
+from kernlim.numerics.estimators.floats.rows import Rows, Targets, merge_rows
 from kernlim.numerics.estimators.floats.threads import one_blas_thread
-from kernlim.numerics.estimators.inner.problem import InnerProblem
-from kernlim.numerics.estimators.search.direct import DirectMethod
-from kernlim.numerics.estimators.search.exchange import apart, put_to_use
-from kernlim.numerics.estimators.search.objective import MarginalFunction
-from kernlim.numerics.estimators.search.starts import STARTS, k_means_start, random_start
-from kernlim.theory.kernels import read_kernel
-from kernlim.theory.sparse_gradient import read_definite_kernel
+from kernlim.numerics.estimators.floats.validation import as_input_errors
+
+if TYPE_CHECKING:
+    import sympy
 
 DEFAULT_VECTORS = 50
 TOL = 5e-4
@@ -112,7 +106,7 @@ class SparseKernelMachine(BaseEstimator):  # type: ignore[misc]
     verbose: bool = False
     unlimited: bool = False
 
-    def inner_problem(self, y: Targets, sample_weight: Floats) -> InnerProblem:
+    def inner_problem(self, y: Targets, sample_weight: Floats) -> fitting.InnerProblem:
         """The problem to solve at each Z. The rows have been sorted, and repeats merged."""
         raise NotImplementedError(f"{type(self).__name__} must define inner_problem.")
 
@@ -149,8 +143,8 @@ class SparseKernelMachine(BaseEstimator):  # type: ignore[misc]
         with numerics(len(Z)):
             function, subset = twin._pose(kernel, scaled)
             rows = rows if subset is None else rows.take(subset)
-            span = VectorSpan(kernel, frame, Z, rows, function.problem, twin.unlimited)
-            return value_and_gradient(replace(span, for_value=True))
+            span = fitting.VectorSpan(kernel, frame, Z, rows, function.problem, twin.unlimited)
+            return fitting.value_and_gradient(replace(span, for_value=True))
 
     def _follow_columns(self, old_names: list[str]) -> None:
         """Put the last fit's vectors, which a warm start takes, in the order of the new columns."""
@@ -168,15 +162,15 @@ class SparseKernelMachine(BaseEstimator):  # type: ignore[misc]
 
     def _read(self, X: Any, y: Any, sample_weight: Any) -> Rows:
         self._check_flags()
-        with inputs.as_input_errors():
+        with as_input_errors():
             X, y = self._validate(X, y)
-            weights = inputs.check_weights(sample_weight, X.shape[0])
-            self._work(*X.shape).require(self.unlimited)
-            X = np.ascontiguousarray(inputs.dense(X))
+            weights = fitting.check_weights(sample_weight, X.shape[0])
+            self._work(*X.shape, X.size / X.shape[0]).require(self.unlimited)
+            X = as_points(X)
             if not weights.all():
                 kept = weights > 0
                 X, y, weights = X[kept], None if y is None else y[kept], weights[kept]
-            inputs.check_magnitude(X, "X")
+            fitting.check_magnitude(X, "X")
             return merge_rows(X, self._encode(y), weights)
 
     def _validate(self, X: Any, y: Any) -> tuple[Any, Any]:
@@ -192,11 +186,18 @@ class SparseKernelMachine(BaseEstimator):  # type: ignore[misc]
         """The targets, as `inner_problem` gets them."""
         return y
 
-    def _work(self, rows: int, dim: int) -> Work:
+    def _work(self, rows: int, dim: int, stored: float) -> Work:
+        """`stored` is the mean count of numbers that X holds for a row: fewer, if it is sparse."""
         vectors = min(rows, self._wanted_vectors())
         steps = min(self._max_steps(), 100) + 10
-        flops = vectors * (rows * (dim + vectors + 50) + vectors**2)
-        return Work(steps * flops / 2e10, 8 * (rows * (vectors + 3 * dim + 20) + 6 * vectors**2))
+        # Empirical: a sparse product is slower by the number, and L-BFGS keeps copies of Z.
+        per_row = min(dim, 10 * stored)
+        flops = vectors * (
+            rows * (per_row + vectors + 50) + vectors**2 + dim * (8 * vectors + 1000)
+        )
+        floats = rows * (vectors + 3 * min(dim, 3 * stored) + 20) + 6 * vectors**2
+        copies = 45 if self._max_steps() else 8
+        return Work(steps * flops / 2e10, 8 * (floats + dim * (copies * vectors + 300)))
 
     def _max_steps(self) -> int:
         return check_count(self.max_iter, "max_iter", 0)
@@ -209,29 +210,24 @@ class SparseKernelMachine(BaseEstimator):  # type: ignore[misc]
         return len(self._check_vectors(self.init, "init"))
 
     def _check_vectors(self, vectors: ArrayLike, name: str) -> Floats:
-        vectors = matched_columns(vectors, list(getattr(self, "feature_names_in_", ())), name)
-        with inputs.as_input_errors():
-            checked: Floats = check_array(vectors, dtype=np.float64, input_name=name, copy=True)
-        if checked.shape[1] != self.n_features_in_:
-            raise InputError(
-                f"{name} has {count(checked.shape[1], 'column')}, but X has {self.n_features_in_}."
-            )
-        inputs.check_magnitude(checked, name)
-        return checked
+        columns = list(getattr(self, "feature_names_in_", ()))
+        return fitting.check_vectors(vectors, name, columns, self.n_features_in_)
 
-    def _enter(self, rows: Rows) -> tuple[FloatKernel, ScaledCoordinates, Rows]:
-        kernel = FloatKernel(read_definite_kernel(self.kernel).in_dimension(rows.points.shape[1]))
-        sigma = inputs.choose_width(kernel.kernel, self.gamma, self.sigma, rows)
+    def _enter(self, rows: Rows) -> tuple[fitting.FloatKernel, ScaledCoordinates, Rows]:
+        kernel = fitting.float_kernel(self.kernel, rows.points.shape[1])
+        sigma = fitting.choose_width(kernel.kernel, self.gamma, self.sigma, rows)
         frame = ScaledCoordinates.around(rows.points, kernel, sigma)
         points = frame.enter(rows.points)
         with np.errstate(all="ignore"):
             kernel.check_on(points)
         return kernel, frame, replace(rows, points=points)
 
-    def _pose(self, kernel: FloatKernel, rows: Rows) -> tuple[MarginalFunction, Indices | None]:
+    def _pose(
+        self, kernel: fitting.FloatKernel, rows: Rows
+    ) -> tuple[fitting.MarginalFunction, Indices | None]:
         """W, and the rows that it is about if those are not all."""
         problem = self.inner_problem(rows.targets, rows.weights)
-        return MarginalFunction(kernel, rows.points, problem), None
+        return fitting.MarginalFunction(kernel, rows.points, problem), None
 
     def _fit_rows(self, rows: Rows) -> None:
         kernel, frame, scaled = self._enter(rows)
@@ -239,7 +235,7 @@ class SparseKernelMachine(BaseEstimator):  # type: ignore[misc]
         given = self._given_vectors()
         posed = rows if subset is None else rows.take(subset)
         vectors = self._place(function, frame, posed, given)
-        span = VectorSpan(kernel, frame, vectors, posed, function.problem, self.unlimited)
+        span = fitting.VectorSpan(kernel, frame, vectors, posed, function.problem, self.unlimited)
         final = self._finish(span, rows)
         if given is not None and given is not vectors and len(given) == len(vectors):
             # The search lowers a smoothed W, so an excellent start might have been better.
@@ -248,11 +244,11 @@ class SparseKernelMachine(BaseEstimator):  # type: ignore[misc]
                 final = start
         self._store(final)
 
-    def _finish(self, span: VectorSpan, rows: Rows) -> FinalFit:
+    def _finish(self, span: fitting.VectorSpan, rows: Rows) -> fitting.FinalFit:
         """The solution that gives the fitted β, b and objective. `rows` are all the rows."""
-        return final_solve(span)
+        return fitting.final_solve(span)
 
-    def _store(self, fit: FinalFit) -> None:
+    def _store(self, fit: fitting.FinalFit) -> None:
         expansion = fit.expansion
         if not (np.isfinite(expansion.terms).all() and np.isfinite(fit.solution.value)):
             raise InputError(
@@ -261,7 +257,7 @@ class SparseKernelMachine(BaseEstimator):  # type: ignore[misc]
             )
         if not fit.solution.converged:
             _warn_unconverged("The coefficients for the final vectors did not converge.")
-        self.kernel_, self.sigma_ = expansion.kernel.kernel.name, expansion.sigma
+        self.kernel_, self.sigma_ = expansion.kernel.name, expansion.sigma
         self.expansion_vectors_ = expansion.vectors
         self.expansion_coef_ = expansion.coefficients.copy()
         self.intercept_ = expansion.intercept.copy()
@@ -273,8 +269,8 @@ class SparseKernelMachine(BaseEstimator):  # type: ignore[misc]
         if self.warm_start and hasattr(self, "expansion_vectors_"):
             return self._check_vectors(self.expansion_vectors_, "The last fit of this warm start")
         if isinstance(self.init, str):
-            if self.init not in STARTS:
-                hint = suggest(self.init, list(STARTS))
+            if self.init not in fitting.STARTS:
+                hint = suggest(self.init, list(fitting.STARTS))
                 raise InputError(f"Unknown init {shorten(self.init)}. {hint}")
             return None
         vectors = self._check_vectors(self.init, "init")
@@ -285,13 +281,17 @@ class SparseKernelMachine(BaseEstimator):  # type: ignore[misc]
         return vectors
 
     def _place(
-        self, function: MarginalFunction, frame: ScaledCoordinates, rows: Rows, given: Floats | None
+        self,
+        function: fitting.MarginalFunction,
+        frame: ScaledCoordinates,
+        rows: Rows,
+        given: Floats | None,
     ) -> Floats:
         """The final vectors, in the user's coordinates."""
         wanted, steps = self._wanted_vectors(), self._max_steps()
-        with inputs.as_input_errors():
+        with as_input_errors():
             random = check_random_state(self.random_state)
-        tol = inputs.check_positive(self.tol, "tol", zero=True)
+        tol = fitting.check_positive(self.tol, "tol", zero=True)
         self.n_iter_ = min(steps, 1)
         if given is not None and len(given) == wanted and not steps:
             return given
@@ -303,31 +303,37 @@ class SparseKernelMachine(BaseEstimator):  # type: ignore[misc]
                     "vector, which gives the full machine.",
                     stacklevel=4,
                 )
-            return rows.points[rows.firsts]
+            return dense(rows.points[rows.firsts])
         if given is not None:
             start = given
         elif self.init == "k-means":
-            start = k_means_start(rows, wanted, random)
+            start = fitting.k_means_start(rows, wanted, random)
         else:
-            start = random_start(rows, wanted if self.init == "random" else 1, random)
+            start = fitting.random_start(rows, wanted if self.init == "random" else 1, random)
         if len(start) == wanted and not steps:
             return start
-        search = DirectMethod(
+        search = fitting.DirectMethod(
             function.kernel, function.points, function.problem, random, steps, tol,
             bool(self.verbose),
         )  # fmt: skip
-        vectors = search.minimise(search.resize(apart(frame.enter(start), function.points), wanted))
+        vectors = search.minimise(
+            search.resize(fitting.apart(frame.enter(start), function.points), wanted)
+        )
         self.n_iter_ = search.iterations
         if not search.converged:
             _warn_unconverged(f"The vectors were still moving after max_iter={steps} steps.")
-        return frame.leave(put_to_use(function.kernel, vectors, function.points))
+        return frame.leave(fitting.put_to_use(function.kernel, vectors, function.points))
 
     def outputs(self, X: ArrayLike) -> Floats:
         """f(x) for each row, with a column for each output. It works in blocks of rows."""
         check_is_fitted(self, "expansion_coef_")
-        with inputs.as_input_errors():
+        with as_input_errors():
             points = validate_data(self, X, accept_sparse="csr", reset=False)
-        kernel = FloatKernel(read_kernel(self.kernel_).in_dimension(self.n_features_in_))
+        points = points if is_dense(points) else as_points(points)
+        gaussian = self.kernel_ == FloatGaussian.name
+        kernel = (
+            FloatGaussian() if gaussian else fitting.float_kernel(self.kernel_, self.n_features_in_)
+        )
         leading = np.column_stack([self.expansion_coef_, self.intercept_])
         # A pickle from 0.1.0 has no remainders.
         terms = np.array([leading, *getattr(self, "expansion_remainders_", ())])

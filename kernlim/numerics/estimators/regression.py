@@ -1,5 +1,7 @@
 """Sparse kernel ridge regression."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,11 +9,9 @@ from numpy.typing import ArrayLike
 from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.utils import check_array
 
-from kernlim.numerics.arithmetic.arrays import Floats
-from kernlim.numerics.estimators.floats.inputs import check_magnitude, check_positive
+from kernlim.numerics.estimators import fitting
+from kernlim.numerics.estimators.floats.points import Floats
 from kernlim.numerics.estimators.floats.rows import Targets
-from kernlim.numerics.estimators.inner.problem import InnerProblem
-from kernlim.numerics.estimators.inner.quadratic import RidgeProblem
 from kernlim.numerics.estimators.machine import SparseKernelMachine
 
 
@@ -36,13 +36,13 @@ class SparseKernelRidge(MultiOutputMixin, RegressorMixin, SparseKernelMachine): 
 
     def _encode(self, y: Targets) -> Targets:
         targets: Floats = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
-        check_magnitude(targets, "y")
+        fitting.check_magnitude(targets, "y")
         self._flat_targets = targets.ndim == 1
         return targets.reshape(len(targets), -1)
 
-    def inner_problem(self, y: Targets, sample_weight: Floats) -> InnerProblem:
-        alpha = check_positive(self.alpha, "alpha", zero=True)
-        return RidgeProblem(y, sample_weight, alpha, bool(self.fit_intercept))
+    def inner_problem(self, y: Targets, sample_weight: Floats) -> fitting.InnerProblem:
+        alpha = fitting.check_positive(self.alpha, "alpha", zero=True)
+        return fitting.RidgeProblem(y, sample_weight, alpha, bool(self.fit_intercept))
 
     def predict(self, X: ArrayLike) -> Floats:
         """f at each row, with a column for each target if `y` had columns."""

@@ -14,8 +14,8 @@ from kernlim.core.bounds import check_count, check_flag
 from kernlim.core.errors import InputError
 from kernlim.core.pickles import PickledState
 from kernlim.numerics.arithmetic.arrays import Floats
-from kernlim.numerics.estimators.floats.inputs import as_input_errors
 from kernlim.numerics.estimators.floats.threads import one_blas_thread
+from kernlim.numerics.estimators.floats.validation import as_input_errors
 from kernlim.numerics.estimators.stable.fallback import FallbackSolver, Training
 
 _FEW_ROWS = 1000

@@ -1,5 +1,7 @@
 """The sparse machines that take no targets: the one-class SVM, and kernel PCA."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,15 +10,9 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, OutlierMixin, Transfor
 
 from kernlim.core.bounds import check_count
 from kernlim.core.errors import InputError
-from kernlim.numerics.arithmetic.arrays import Floats
-from kernlim.numerics.estimators.final.long_route import final_solve
-from kernlim.numerics.estimators.final.span import FinalFit, VectorSpan
-from kernlim.numerics.estimators.floats.inputs import check_positive
-from kernlim.numerics.estimators.floats.kernel import ROUNDING
+from kernlim.numerics.estimators import fitting
+from kernlim.numerics.estimators.floats.points import ROUNDING, Floats
 from kernlim.numerics.estimators.floats.rows import Rows, Targets
-from kernlim.numerics.estimators.inner.hinge import AT_BOUND, Hinge
-from kernlim.numerics.estimators.inner.problem import TOLERANCE, InnerProblem
-from kernlim.numerics.estimators.inner.quadratic import PrincipalComponents
 from kernlim.numerics.estimators.machine import SparseKernelMachine
 
 # Rows this near the boundary, beside ρ and the largest |f|, count as lying on it.
@@ -42,19 +38,19 @@ class SparseOneClassSVM(OutlierMixin, SparseKernelMachine):  # type: ignore[misc
 
     nu: float = 0.5
 
-    def inner_problem(self, y: Targets, sample_weight: Floats) -> InnerProblem:
-        return Hinge.one_class(sample_weight, check_positive(self.nu, "nu", 1))
+    def inner_problem(self, y: Targets, sample_weight: Floats) -> fitting.InnerProblem:
+        return fitting.Hinge.one_class(sample_weight, fitting.check_positive(self.nu, "nu", 1))
 
-    def _finish(self, span: VectorSpan, rows: Rows) -> FinalFit:
+    def _finish(self, span: fitting.VectorSpan, rows: Rows) -> fitting.FinalFit:
         """Lower ρ by the solver's error, so that the rows on the boundary are all inliers.
 
         Only a row whose multiplier is at its bound can lie outside, which is why ν bounds them.
         """
-        fit = final_solve(span)
+        fit = fitting.final_solve(span)
         if fit.expansion.exponents is not None:
             return fit  # The final solve has done so, at each row's own scale.
         decisions = fit.expansion(rows.points, self._scores)[:, 0]
-        inside = fit.solution.multipliers[:, 0] < AT_BOUND * rows.weights
+        inside = fit.solution.multipliers[:, 0] < fitting.AT_BOUND * rows.weights
         shortfall = -decisions.min(initial=0, where=inside)
         offset = abs(fit.expansion.intercept[0])
         slack = 2 * shortfall + _ON_BOUNDARY * min(offset, np.abs(decisions).max())
@@ -101,19 +97,19 @@ class SparseKernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, SparseK
 
     n_components: int | None = None
 
-    def inner_problem(self, y: Targets, sample_weight: Floats) -> InnerProblem:
+    def inner_problem(self, y: Targets, sample_weight: Floats) -> fitting.InnerProblem:
         vectors = self._wanted_vectors()
         if self.n_components is None:
             count = min(vectors, len(sample_weight))
-            return PrincipalComponents(sample_weight, count, negligible=TOLERANCE)
+            return fitting.PrincipalComponents(sample_weight, count, negligible=fitting.TOLERANCE)
         if check_count(self.n_components, "n_components") > vectors:
             raise InputError(
                 f"n_components is {self.n_components}, but {vectors} vectors span no more than "
                 f"{vectors} directions; raise n_vectors."
             )
-        return PrincipalComponents(sample_weight, self.n_components)
+        return fitting.PrincipalComponents(sample_weight, self.n_components)
 
-    def _store(self, fit: FinalFit) -> None:
+    def _store(self, fit: fitting.FinalFit) -> None:
         super()._store(fit)
         self.explained_variance_ = np.asarray(fit.solution.penalty) / 2
 

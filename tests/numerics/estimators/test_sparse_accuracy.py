@@ -10,7 +10,8 @@ from sklearn.svm import SVC
 
 import kernlim as kl
 from kernlim.numerics.estimators.final import long_route
-from kernlim.numerics.estimators.floats import kernel, long_kernel
+from kernlim.numerics.estimators.floats import long_kernel
+from kernlim.numerics.estimators.floats import points as point_arrays
 from tests.numerics.estimators import sparse_grids, sparse_hunt
 
 SLMC = kl.SparseLargeMarginClassifier
@@ -39,7 +40,7 @@ def test_many_rows_go_through_long_floats_in_blocks(monkeypatch):
     points, labels = make_moons(300, noise=0.25, random_state=0)
     models = kl.SparseKernelRidge(alpha=1e-30), kl.SparseKernelPCA(n_components=6)
     monkeypatch.setattr(long_kernel, "_KEPT_FEATURES", 0)
-    monkeypatch.setattr(kernel, "_BLOCK_ENTRIES", 1)
+    monkeypatch.setattr(point_arrays, "_BLOCK_ENTRIES", 1)
     for model in models:
         model.set_params(init=X[:8], sigma=1e5, max_iter=0).fit(points, labels)
         assert error(model, points, labels) < 1e-6

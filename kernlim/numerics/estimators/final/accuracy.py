@@ -9,8 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kernlim.numerics.arithmetic.arrays import Floats
-from kernlim.numerics.estimators.floats.kernel import ROUNDING
+from kernlim.numerics.estimators.floats.points import ROUNDING, Floats, Points, column_range, dense
 from kernlim.numerics.estimators.inner.problem import TOLERANCE, InnerSolution
 
 # This many times more is accepted at the probes that may lie beyond the rows.
@@ -23,11 +22,12 @@ _PROBES = 32
 _OVERSHOOT = 0.1
 
 
-def probes(points: Floats) -> Floats:
+def probes(points: Points) -> Floats:
     """Points between the rows, then in and around their box. An error may be larger there."""
     random = np.random.default_rng(0)
-    first, second = points[random.integers(len(points), size=(2, _PROBES))]
-    lowest, highest = points.min(axis=0), points.max(axis=0)
+    pairs = random.integers(points.shape[0], size=(2, _PROBES))
+    first, second = (dense(points[rows]) for rows in pairs)
+    lowest, highest = column_range(points)
     along = random.random((_PROBES, 1))
     across = random.uniform(-_OVERSHOOT, 1 + _OVERSHOOT, first.shape)
     return np.vstack([first + along * (second - first), lowest + across * (highest - lowest)])

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from kernlim.numerics.arithmetic.arrays import Floats
 from kernlim.numerics.estimators.final import accuracy
 from kernlim.numerics.estimators.final.accuracy import FloatErrors, column_norms
 from kernlim.numerics.estimators.final.span import FinalFit, VectorSpan
-from kernlim.numerics.estimators.floats.kernel import blocks, whiten
+from kernlim.numerics.estimators.floats.kernel import whiten
+from kernlim.numerics.estimators.floats.points import Floats, Points, blocks, kernel_blocks
 from kernlim.numerics.estimators.search.objective import Evaluation, MarginalFunction, check_shapes
 
 # The rounding of float64 is judged at about this many rows, beside the most extreme ones.
@@ -30,15 +30,15 @@ def in_floats(span: VectorSpan) -> FloatFit:
     points, vectors = span.frame.enter(span.rows.points), span.frame.enter(span.vectors)
     gram = span.kernel(vectors, vectors) if span.whitened else np.eye(len(vectors))
     whitener = whiten(gram)
-    features, reach = np.empty((len(points), whitener.shape[1])), np.zeros(len(vectors))
-    for some in blocks(*features.shape):
+    features, reach = np.empty((points.shape[0], whitener.shape[1])), np.zeros(len(vectors))
+    for some in kernel_blocks(points, vectors):
         values = span.kernel(points[some], vectors)
         np.matmul(values, whitener, out=features[some])
         reach = np.maximum(reach, np.abs(values).max(axis=0))
     probes = span.frame.enter(span.probes)
     probed = span.kernel.times(probes, vectors, whitener)
     lost = whitener.shape[1] < span.distinct_vectors
-    outside = _outside(span, points, features, whitener) if lost else np.zeros(len(points))
+    outside = _outside(span, points, features, whitener) if lost else np.zeros(points.shape[0])
     beyond = _outside(span, probes, probed, whitener) if lost else np.zeros(len(probes))
 
     lowest, highest = features.min(axis=0), features.max(axis=0)
@@ -50,8 +50,8 @@ def in_floats(span: VectorSpan) -> FloatFit:
     check_shapes(solution, *features.shape)
 
     extreme = np.vecdot(features, features / np.maximum(highest - lowest, 1e-100) ** 2).argmax()
-    step = len(points) // _SAMPLE + 1
-    judged = np.r_[step // 2 : len(points) : step, extreme, outside.argmax()]
+    step = points.shape[0] // _SAMPLE + 1
+    judged = np.r_[step // 2 : points.shape[0] : step, extreme, outside.argmax()]
     sample = np.vstack([features[judged], probed - centre])
     outputs = sample @ solution.weights + solution.intercept
     scales = problem.scales(
@@ -66,7 +66,7 @@ def in_floats(span: VectorSpan) -> FloatFit:
         errors = missed + rounding.of_outputs(
             sample + centre if problem.fixed_intercept else sample
         )
-        if holds := accuracy.within_tolerance(errors, outputs, scales, len(points)):
+        if holds := accuracy.within_tolerance(errors, outputs, scales, points.shape[0]):
             break
     holds &= solution.converged and span.value_holds(solution, outside, rounding.of_value())
 
@@ -79,19 +79,19 @@ def in_floats(span: VectorSpan) -> FloatFit:
 
 
 def _pulled(
-    span: VectorSpan, points: Floats, vectors: Floats, reach: Floats, multipliers: Floats
+    span: VectorSpan, points: Points, vectors: Floats, reach: Floats, multipliers: Floats
 ) -> Iterator[Floats]:
     """A bound that costs nothing, then the lengths themselves, for `FloatErrors.pulled`."""
     yield np.outer(reach, column_norms(multipliers))
     lengths = np.zeros((len(vectors), multipliers.shape[1]))
-    for some in blocks(len(points), len(vectors)):
+    for some in kernel_blocks(points, vectors):
         values = span.kernel(points[some], vectors)
         parts = [column_norms(values * column[:, None]) for column in multipliers[some].T]
         lengths = np.hypot(lengths, np.column_stack(parts))
     yield lengths
 
 
-def _outside(span: VectorSpan, points: Floats, features: Floats, whitener: Floats) -> Floats:
+def _outside(span: VectorSpan, points: Points, features: Floats, whitener: Floats) -> Floats:
     """The distance from each φ(x) to the directions that were kept, with its own rounding."""
     own = span.kernel.diagonal(points)
     squares = np.abs(own - np.vecdot(features, features))

@@ -10,8 +10,8 @@ from kernlim.numerics.estimators.final.accuracy import FloatErrors, column_norms
 from kernlim.numerics.estimators.final.float_route import in_floats
 from kernlim.numerics.estimators.final.long_route import LongFit, in_long_floats
 from kernlim.numerics.estimators.final.span import VectorSpan
-from kernlim.numerics.estimators.floats.kernel import block_rows
 from kernlim.numerics.estimators.floats.long_kernel import LongKernel
+from kernlim.numerics.estimators.floats.points import block_rows, dense
 from kernlim.numerics.estimators.inner.problem import TOLERANCE
 from kernlim.numerics.estimators.search.objective import Evaluation
 from kernlim.theory.kernels import r2
@@ -50,7 +50,7 @@ def _long_gradient(span: VectorSpan, fit: LongFit) -> Floats:
     # ρw is taken as the projection of Σ aᵢφ(xᵢ), so that the two cancel although a is rounded.
     pulls = [block.transpose() * ball_matrix(multipliers[rows]) for rows, block in fit.features]
     projection = fit.features.whitener * sum(pulls[1:], pulls[0])
-    sources = np.vstack([span.vectors, span.rows.points])
+    sources = np.vstack([span.vectors, dense(span.rows.points)])
     charges = np.vstack([-entries(projection), each(arb, multipliers)])
 
     def scaled(points: Floats) -> Entries:

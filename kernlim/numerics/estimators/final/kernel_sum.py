@@ -1,59 +1,34 @@
 """A fitted f(x) = Σ β_u κ(z_u, x) + b, and its evaluation."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
-from flint import arb, arb_mat
 
 from kernlim.core.caching import cached_property
-from kernlim.core.context import working_precision
-from kernlim.core.errors import InputError, OutsideMethodError
-from kernlim.numerics.arithmetic.arrays import Entries, Floats, ball_matrix, each, entries
+from kernlim.core.errors import InputError
 from kernlim.numerics.estimators.floats.coordinates import ScaledCoordinates
-from kernlim.numerics.estimators.floats.inputs import dense
-from kernlim.numerics.estimators.floats.kernel import (
-    ROUNDING,
-    FloatKernel,
+from kernlim.numerics.estimators.floats.points import (
+    Floats,
+    Indices,
+    Points,
+    block_rows,
     blocks,
+    dense,
+    is_dense,
     pairwise_product,
+    slices,
 )
-from kernlim.numerics.estimators.floats.long_kernel import LongKernel, rounded
-from kernlim.numerics.estimators.floats.rows import Indices
 
-_FLOAT_BITS = 53
+if TYPE_CHECKING:
+    from kernlim.numerics.estimators.floats.gaussian import FloatGaussian
+    from kernlim.numerics.estimators.floats.kernel import FloatKernel
 
 # From outputs to the scores whose signs, or largest, give the labels.
 Scores = Callable[[Floats], Floats]
-
-
-def float_terms(matrix: arb_mat, count: int) -> Floats:
-    """`count` matrices of floats, each far smaller than the last, that add up to this one."""
-    terms = []
-    for _ in range(count):
-        terms.append(rounded(matrix))
-        matrix = matrix - ball_matrix(terms[-1])
-    return np.array(terms)
-
-
-def scaled_terms(matrix: arb_mat, bits: int) -> tuple[Floats, Floats]:
-    """Terms and exponents for `KernelSum`, where entries may lie below float64's range."""
-    leading = rounded(matrix)
-    rest = entries((matrix - ball_matrix(leading)).mid())
-    exponents = each(lambda x: (abs(x).log() / arb(2).log()).mid().floor() if x != 0 else 0, rest)
-    exponents = exponents.astype(float)
-    if not exponents.min() > -1 / ROUNDING:
-        raise OutsideMethodError(
-            "The kernel is so narrow that float64 cannot hold even the exponent of f. "
-            "Standardise X, or give a smaller gamma."
-        )
-    scaled = ball_matrix(rest / _powers_of_two(exponents))
-    return np.array([leading, *float_terms(scaled, bits // _FLOAT_BITS)]), exponents
-
-
-def _powers_of_two(exponents: Floats) -> Entries:
-    return each(lambda exponent: arb(2) ** int(exponent), exponents)
 
 
 @dataclass(frozen=True)
@@ -63,8 +38,8 @@ class KernelSum:
     With `exponents`, the terms after the first are in units of 2 to those powers.
     """
 
-    kernel: FloatKernel
-    sigma: float
+    kernel: FloatKernel | FloatGaussian
+    sigma: float | Floats
     vectors: Floats
     terms: Floats
     exponents: Floats | None = None
@@ -87,16 +62,26 @@ class KernelSum:
         terms[-1, :, -1] = amount
         return replace(self, terms=terms)
 
-    def __call__(self, X: Floats, scores: Scores | None = None) -> Floats:
+    def __call__(self, X: Points, scores: Scores | None = None) -> Floats:
         """f(x) for each row.
 
         With `scores`, a row's label does not depend on the other rows. A matrix product rounds by
         the shape of the batch, so the close calls are computed again in an order that is fixed.
         """
         outputs = np.empty((X.shape[0], len(self.intercept)))
-        evaluate = self._in_floats if len(self.terms) == 1 else self._in_long_floats
-        for rows in blocks(X.shape[0], max(self.vectors.shape)):
-            outputs[rows] = evaluate(dense(X[rows]))
+        frame, step = self._frame, block_rows(max(self.vectors.shape))
+        if not is_dense(X) and len(self.terms) == 1:
+            frame = frame.for_sparse_points(self.vectors)
+            # A block also holds the columns that the origin fills.
+            width = len(self.vectors) + np.count_nonzero(frame.origin)
+            step = max(block_rows(width), self.vectors.size // width)
+        vectors = frame.enter(self.vectors)
+        for rows in slices(X.shape[0], step):
+            if len(self.terms) == 1:
+                values = self.kernel(frame.enter(X[rows]), vectors)
+                outputs[rows] = values @ self.coefficients.T + self.intercept
+            else:
+                outputs[rows] = self._in_long_floats(X[rows])
         if not np.isfinite(outputs).all():
             raise InputError("The kernel overflows on some rows of X; check their scale.")
         if scores and len(self.terms) == 1:
@@ -114,38 +99,28 @@ class KernelSum:
     def _scaled(self) -> Floats:
         return self._frame.enter(self.vectors)
 
-    def _in_floats(self, points: Floats) -> Floats:
-        values = self.kernel(self._frame.enter(points), self._scaled)
-        return values @ self.coefficients.T + self.intercept
-
     def _in_fixed_order(self, points: Floats) -> Floats:
         values = self.kernel.pair_by_pair(self._frame.enter(points), self._scaled)
         return pairwise_product(values, self.coefficients.T) + self.intercept
 
-    def _in_long_floats(self, points: Floats) -> Floats:
-        kernel = LongKernel(self.kernel.kernel, self.sigma)
-        with working_precision(_FLOAT_BITS * (len(self.terms) + 1)):
-            first, *others = (ball_matrix(term) for term in self.terms)
-            rest = sum(others[1:], others[0])
-            if self.exponents is not None:
-                rest = ball_matrix(entries(rest) * _powers_of_two(self.exponents))
-            values = kernel(np.asarray(points, np.float64), self.vectors)
-            design = np.column_stack([values, np.ones(len(values), object)])
-            outputs = (arb_mat(design.tolist()) * (first + rest).transpose()).mid()
-            # A value that underflows keeps its sign, which is a label.
-            floats, least = rounded(outputs), np.finfo(float).smallest_subnormal
-            return np.where(floats == 0, -least * (entries(outputs) < 0) + 0.0, floats)
+    def _in_long_floats(self, points: Points) -> Floats:
+        from kernlim.numerics.estimators.final.long_sum import long_outputs  # It loads FLINT.
 
-    def _close_calls(self, X: Floats, outputs: Floats, scores: Scores) -> Indices:
+        return long_outputs(
+            self.kernel.name, self.sigma, self.vectors, self.terms, self.exponents, points
+        )
+
+    def _close_calls(self, X: Points, outputs: Floats, scores: Scores) -> Indices:
         """The rows whose label rounding might change."""
         own = self.kernel.diagonal(self._scaled)
-        if self.kernel.kernel.radial:
+        if self.kernel.radial:
             lengths: Floats | float = np.sqrt(own[0])
         else:
-            lengths = np.sqrt(self.kernel.diagonal(self._frame.enter(dense(X))))[:, None]
+            lengths = np.sqrt(self.kernel.diagonal(self._frame.enter(X)))[:, None]
         # |κ(x, z)|² ≤ κ(x, x)κ(z, z), and at worst the errors of a sum's terms add up.
         sizes = lengths * (np.abs(self.coefficients) @ np.sqrt(own)) + np.abs(self.intercept)
-        noise = self.kernel.noise(self._scaled) * (sum(self.vectors.shape) + 16)
+        # The origin for sparse points leaves the squared norms less than 4 times as large.
+        noise = 4 * self.kernel.noise(self._scaled) * (sum(self.vectors.shape) + 16)
         doubt = noise * sizes.max(axis=-1, keepdims=True)
         close = np.abs(outputs) <= doubt
         if outputs.shape[1] == 1:

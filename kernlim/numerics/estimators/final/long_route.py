@@ -13,16 +13,21 @@ from kernlim.numerics.arithmetic.arrays import Floats, ball_matrix, each, entrie
 from kernlim.numerics.estimators.final import accuracy
 from kernlim.numerics.estimators.final.accuracy import column_norms, within_tolerance
 from kernlim.numerics.estimators.final.float_route import in_floats
-from kernlim.numerics.estimators.final.kernel_sum import float_terms, scaled_terms
 from kernlim.numerics.estimators.final.long_solve import solve_long
+from kernlim.numerics.estimators.final.long_sum import float_terms, scaled_terms
 from kernlim.numerics.estimators.final.span import FinalFit, VectorSpan
-from kernlim.numerics.estimators.floats.kernel import ROUNDING, blocks
 from kernlim.numerics.estimators.floats.long_kernel import (
     LongFeatures,
     LongKernel,
     long_whitener,
     rounded,
     shifted,
+)
+from kernlim.numerics.estimators.floats.points import (
+    ROUNDING,
+    Points,
+    column_spreads,
+    kernel_blocks,
 )
 from kernlim.numerics.estimators.inner.hinge import Hinge
 from kernlim.numerics.estimators.inner.problem import TOLERANCE, InnerProblem
@@ -54,7 +59,7 @@ class LongFit(FinalFit):
 def in_long_floats(span: VectorSpan, every_direction: bool = False) -> LongFit:
     """Take in ever fainter directions, until those that are left would change nothing."""
     # Where the kernel is flat over the rows, its leading constant takes this many bits.
-    spread = float(np.ptp(span.rows.points, axis=0).max()) / span.frame.sigma
+    spread = float((column_spreads(span.rows.points) / span.frame.sigma).max())
     flat_bits = -2 * math.floor(math.log2(spread)) if 0 < spread < 1 else 0
     for depth in _DEPTHS:
         bits = depth + flat_bits + _GUARD_BITS
@@ -81,7 +86,7 @@ def _require(span: VectorSpan, bits: int) -> None:
 
 def _at_depth(span: VectorSpan, depth: int, bits: int, every_direction: bool) -> LongFit | None:
     kernel, last = LongKernel(span.kernel.kernel, span.frame.sigma), depth == _DEPTHS[-1]
-    count, size = len(span.rows.points), len(span.vectors)
+    count, size = span.rows.points.shape[0], len(span.vectors)
     gram = kernel(span.vectors, span.vectors) if span.whitened else each(arb, np.eye(size))
     whitener = long_whitener(gram, depth)
     # A kernel that is only semidefinite may have vectors that truly depend on the others.
@@ -138,13 +143,13 @@ def _reach(span: VectorSpan) -> Floats:
     points, vectors = span.rows.points, span.frame.enter(span.vectors)
     largest = [
         np.abs(span.kernel(span.frame.enter(points[rows]), vectors)).max(axis=0)
-        for rows in blocks(len(points), len(vectors))
+        for rows in kernel_blocks(points, vectors)
     ]
     reach: Floats = np.max(largest, axis=0)
     return reach
 
 
-def _outside(kernel: LongKernel, points: Floats, features: arb_mat) -> Floats:
+def _outside(kernel: LongKernel, points: Points, features: arb_mat) -> Floats:
     """The distance from each φ(x) to the directions that were kept."""
     coordinates = entries(features)
     squares = kernel.diagonal(points) - (coordinates * coordinates).sum(axis=1)
@@ -171,8 +176,8 @@ def final_solve(span: VectorSpan) -> FinalFit:
     usable = np.isfinite(short.expansion.terms).all() and np.isfinite(short.solution.resolution)
     if usable and len(long.expansion.terms) > 1:
         # The estimate errs on the safe side, and float64 predicts far faster.
-        outputs = short.expansion(np.vstack([span.rows.points, span.probes]))
+        outputs = np.vstack([short.expansion(span.rows.points), short.expansion(span.probes)])
         errors = np.abs(outputs - long.outputs)
-        if within_tolerance(errors, long.outputs, long.scales, len(span.rows.points)):
+        if within_tolerance(errors, long.outputs, long.scales, span.rows.points.shape[0]):
             return FinalFit(short.expansion, long.solution)
     return long

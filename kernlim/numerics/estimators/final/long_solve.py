@@ -8,8 +8,8 @@ from scipy.linalg import svdvals
 
 from kernlim.numerics.arithmetic.arrays import Floats, ball_matrix, entries
 from kernlim.numerics.estimators.final.accuracy import column_norms
-from kernlim.numerics.estimators.floats.kernel import ROUNDING
 from kernlim.numerics.estimators.floats.long_kernel import LongFeatures, rounded, shifted, solved
+from kernlim.numerics.estimators.floats.points import ROUNDING
 from kernlim.numerics.estimators.inner.hinge import Hinge
 from kernlim.numerics.estimators.inner.hinge_active_set import LongHinge
 from kernlim.numerics.estimators.inner.problem import TOLERANCE, InnerProblem, InnerSolution

@@ -1,38 +1,22 @@
 """Check an estimator's parameters and data, and find the width that they mean."""
 
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
 from numbers import Real
-from typing import Any
 
 import numpy as np
-from scipy import sparse
 from sklearn.utils import check_array
 
-from kernlim.core.errors import InputError, InputTypeError, KernlimError, shorten
+from kernlim.core.data import count, matched_columns
+from kernlim.core.errors import InputError, shorten
 from kernlim.core.exact import log2, to_float
 from kernlim.model.spellings import read_width
-from kernlim.numerics.arithmetic.arrays import Floats
-from kernlim.numerics.estimators.floats.kernel import blocks
+from kernlim.numerics.estimators.floats.points import Floats, Points, column_moments, dense
 from kernlim.numerics.estimators.floats.rows import Rows
+from kernlim.numerics.estimators.floats.validation import as_input_errors
 from kernlim.theory.kernels import Kernel
 
 # Past this, squares and their sums would overflow.
 LARGEST = 1e100
-
-
-@contextmanager
-def as_input_errors() -> Iterator[None]:
-    """Raise scikit-learn's complaints about the input as kernlim's errors, in the same words."""
-    try:
-        yield
-    except KernlimError:
-        raise
-    except TypeError as error:
-        raise InputTypeError(str(error)) from None
-    except ValueError as error:
-        raise InputError(str(error)) from None
 
 
 def check_positive(value: object, name: str, most: float = LARGEST, *, zero: bool = False) -> float:
@@ -44,9 +28,22 @@ def check_positive(value: object, name: str, most: float = LARGEST, *, zero: boo
     return float(value)
 
 
-def check_magnitude(values: Floats, name: str) -> None:
+def check_magnitude(values: Points, name: str) -> None:
     if max(values.max(), -values.min()) > LARGEST:
         raise InputError(f"{name} holds numbers beyond {LARGEST:g}; scale it down.")
+
+
+def check_vectors(vectors: object, name: str, columns: list[str], dim: int) -> Floats:
+    """A dense copy of the vectors. A DataFrame is matched by name with the `columns` of X."""
+    vectors = matched_columns(vectors, columns, name)
+    with as_input_errors():
+        checked = dense(
+            check_array(vectors, accept_sparse="csr", dtype=np.float64, input_name=name, copy=True)
+        )
+    if checked.shape[1] != dim:
+        raise InputError(f"{name} has {count(checked.shape[1], 'column')}, but X has {dim}.")
+    check_magnitude(checked, name)
+    return checked
 
 
 def check_weights(sample_weight: object, rows: int) -> Floats:
@@ -83,12 +80,6 @@ def _variance(rows: Rows) -> float:
     """X.var() as `SVC` takes it, unless that is mostly the offsets between the columns."""
     if len(rows.firsts) == 1:
         return 1.0
-    points, shares = rows.points, rows.weights / rows.weights.sum()
-    means = shares @ points
-    within = sum(shares[some] @ (points[some] - means) ** 2 for some in blocks(*points.shape))
-    spread, offsets = float(np.mean(within)), float(means.var())
+    means, variances = column_moments(rows.points, rows.weights / rows.weights.sum())
+    spread, offsets = float(variances.mean()), float(means.var())
     return (spread + offsets if offsets < 9 * spread else spread) or 1.0
-
-
-def dense(matrix: Any) -> Floats:
-    return np.asarray(matrix.toarray() if sparse.issparse(matrix) else matrix, np.float64)

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -10,26 +10,31 @@ import sympy
 from flint import fmpq
 from scipy import special
 from scipy.linalg import lapack
-from scipy.spatial.distance import cdist
 
 from kernlim.core.caching import cached_property
 from kernlim.core.errors import InputError, shorten
-from kernlim.numerics.arithmetic.arrays import Floats
+from kernlim.numerics.estimators.floats.distances import (
+    NEARLY_ZERO,
+    fixed_order_distances,
+    float_distances,
+    mend_short_distances,
+    value_noise,
+)
+from kernlim.numerics.estimators.floats.points import (
+    Floats,
+    Points,
+    dense,
+    kernel_blocks,
+    pairwise_product,
+    squared_norms,
+)
 from kernlim.theory.algebra import FUNCTIONS, Numbers, evaluate
 from kernlim.theory.kernels import Kernel, r2
 from kernlim.theory.kernels.derivatives import kernel_slopes
 from kernlim.theory.kernels.formula import dot
 from kernlim.theory.matern import Matern
+from kernlim.theory.sparse_gradient import read_definite_kernel
 
-ROUNDING = 2.0**-53
-
-# Kernel values are made this many at a time, so that they stay in the processor's cache.
-_BLOCK_ENTRIES = 2**15
-_MIN_BLOCK_ROWS = 128
-# Past this squared norm, ‖x‖² + ‖z‖² − 2x·z would lose more than four digits.
-_FAR = 1e4
-# Stands for r² = 0, so that sin(r)/r and its like have their limit there.
-_NEARLY_ZERO = 1e-100
 # A pivot of Kz that is smaller than this, relative to the largest, is mostly rounding error.
 _DEPENDENT = 1e-13
 
@@ -48,7 +53,7 @@ def _matern(order: float, u: Floats) -> Floats:
     for k in range(1, steps):
         lower, value = value, value + near * near * lower / (4 * (nu + k) * (nu + k - 1))
     # A small order is still far from 1 at the distance that stands for 0.
-    return np.where(u * u < 1e10 * _NEARLY_ZERO, 1.0, value)
+    return np.where(u * u < 1e10 * NEARLY_ZERO, 1.0, value)
 
 
 _FUNCTIONS: dict[sympy.FunctionClass, Any] = {
@@ -85,38 +90,6 @@ class _Float64:
 FLOAT64 = _Float64()
 
 
-def float_distances(points: Floats, vectors: Floats) -> Floats:
-    """‖x − z‖² for every pair."""
-    norms = np.vecdot(vectors, vectors)
-    if norms.max() > _FAR:
-        distances: Floats = cdist(points, vectors, "sqeuclidean")
-    else:
-        # With the norms as two more columns, one product gives all three terms.
-        dim = points.shape[1]
-        left, right = np.empty((len(points), dim + 2)), np.empty((dim + 2, len(vectors)))
-        left[:, :dim], left[:, dim], left[:, -1] = points, np.vecdot(points, points), 1
-        right[:dim], right[dim], right[-1] = -2 * vectors.T, 1, norms
-        distances = left @ right
-    return distances.clip(_NEARLY_ZERO, np.inf, out=distances)
-
-
-def _mend_short_distances(distances: Floats, points: Floats, vectors: Floats) -> None:
-    """Take the differences themselves where ‖x‖² + ‖z‖² − 2x·z has cancelled."""
-    rows, columns = np.nonzero(distances < 1e-3 * np.vecdot(vectors, vectors))
-    for some in blocks(len(rows), points.shape[1]):
-        steps = points[rows[some]] - vectors[columns[some]]
-        distances[rows[some], columns[some]] = np.vecdot(steps, steps).clip(_NEARLY_ZERO)
-
-
-def block_rows(columns: int) -> int:
-    return max(_MIN_BLOCK_ROWS, _BLOCK_ENTRIES // columns)
-
-
-def blocks(rows: int, columns: int) -> Iterator[slice]:
-    step = block_rows(columns)
-    return (slice(start, start + step) for start in range(0, rows, step))
-
-
 def whiten(gram: Floats, jitter: float = 0) -> Floats:
     """T with TᵀKzT = I, so that K(x, Z)T is the whitened map: equations (41)–(43).
 
@@ -141,30 +114,30 @@ class FloatKernel:
     """κ(x, z) for points that are already divided by σ."""
 
     def __init__(self, kernel: Kernel) -> None:
-        self.kernel = kernel
+        self.kernel, self.name, self.radial = kernel, kernel.name, kernel.radial
         self._symbols = tuple(kernel.in_r2.free_symbols)
         # The search can pass the corners of the named kernels, as it does the cusp of Matérn 1/2.
         slopes = kernel_slopes(kernel, rounded=kernel.outline is not None)
         self._slopes = {symbol: slope.in_r2 for symbol, slope in slopes.items()}
 
-    def _arguments(self, points: Floats, vectors: Floats) -> dict[sympy.Symbol, Floats]:
+    def _arguments(self, points: Points, vectors: Points) -> dict[sympy.Symbol, Floats]:
         arguments = {}
         for symbol in self._symbols:
             if symbol is r2:
                 arguments[r2] = float_distances(points, vectors)
                 if points is vectors:
-                    np.fill_diagonal(arguments[r2], _NEARLY_ZERO)
+                    np.fill_diagonal(arguments[r2], NEARLY_ZERO)
                 if self._has_cusp:
-                    _mend_short_distances(arguments[r2], points, vectors)
+                    mend_short_distances(arguments[r2], points, vectors)
             elif symbol is dot:
-                arguments[dot] = points @ vectors.T
+                arguments[dot] = dense(points @ vectors.T)
             else:
-                axis = int(symbol.name[1:]) - 1
-                values = points[:, axis, None] if symbol.name[0] == "x" else vectors[:, axis]
-                arguments[symbol] = np.broadcast_to(values, (len(points), len(vectors)))
+                on_points = symbol.name[0] == "x"
+                values = _column(points, symbol)[:, None] if on_points else _column(vectors, symbol)
+                arguments[symbol] = np.broadcast_to(values, (points.shape[0], vectors.shape[0]))
         return arguments
 
-    def __call__(self, points: Floats, vectors: Floats) -> Floats:
+    def __call__(self, points: Points, vectors: Points) -> Floats:
         values: Floats = evaluate(self.kernel.in_r2, self._arguments(points, vectors), FLOAT64)
         return values
 
@@ -172,32 +145,30 @@ class FloatKernel:
         """The same values, each rounded in a way that does not depend on the other points."""
         arguments = self._arguments(points, vectors)
         if r2 in arguments:
-            arguments[r2] = cdist(points, vectors, "sqeuclidean").clip(_NEARLY_ZERO)
+            arguments[r2] = fixed_order_distances(points, vectors)
         if dot in arguments:
             arguments[dot] = pairwise_product(points, vectors.T)
         values: Floats = evaluate(self.kernel.in_r2, arguments, FLOAT64)
         return values
 
-    def diagonal(self, points: Floats) -> Floats:
+    def diagonal(self, points: Points) -> Floats:
         """κ(x, x) for each point."""
         arguments = {}
         for symbol in self._symbols:
             if symbol is r2:
-                arguments[r2] = np.full(len(points), _NEARLY_ZERO)
+                arguments[r2] = np.full(points.shape[0], NEARLY_ZERO)
             elif symbol is dot:
-                arguments[dot] = np.vecdot(points, points)
+                arguments[dot] = squared_norms(points)
             else:
-                arguments[symbol] = points[:, int(symbol.name[1:]) - 1]
+                arguments[symbol] = _column(points, symbol)
         values: Floats = evaluate(self.kernel.in_r2, arguments, FLOAT64)
         return values
 
-    def noise(self, vectors: Floats) -> float:
-        """The typical relative error of a value, which grows with the distance from the origin."""
-        norm = float(np.vecdot(vectors, vectors).max())
-        subtracted = self.kernel.radial and norm > _FAR
-        return 2 * ROUNDING * (1 + (2 * np.sqrt(norm) if subtracted else norm))
+    def noise(self, vectors: Points) -> float:
+        """The typical relative error of a value."""
+        return value_noise(vectors, self.radial)
 
-    def slopes(self, points: Floats, vectors: Floats) -> Mapping[sympy.Symbol, Floats]:
+    def slopes(self, points: Points, vectors: Floats) -> Mapping[sympy.Symbol, Floats]:
         arguments = self._arguments(points, vectors)
         values = evaluate(sympy.Tuple(*self._slopes.values()), arguments, FLOAT64)
         slopes = dict(zip(self._slopes, values, strict=True))
@@ -216,14 +187,14 @@ class FloatKernel:
     def _has_roots(self) -> bool:
         return any(power.base == r2 for power in self._slopes[r2].atoms(sympy.Pow))
 
-    def times(self, points: Floats, vectors: Floats, matrix: Floats) -> Floats:
+    def times(self, points: Points, vectors: Points, matrix: Floats) -> Floats:
         """K(points, vectors) @ matrix, without holding K."""
-        product = np.empty((len(points), matrix.shape[1]))
-        for rows in blocks(len(points), len(vectors)):
+        product = np.empty((points.shape[0], matrix.shape[1]))
+        for rows in kernel_blocks(points, vectors):
             np.matmul(self(points[rows], vectors), matrix, out=product[rows])
         return product
 
-    def check_on(self, points: Floats) -> None:
+    def check_on(self, points: Points) -> None:
         """Refuse a kernel that these points show to be unfit for a convex problem."""
         name = shorten(self.kernel.name)
         if not self._slopes:
@@ -231,8 +202,8 @@ class FloatKernel:
         if self.kernel.definite and self.kernel.radial:
             return
         # A sample, and the row on which a kernel that grows would overflow first.
-        farthest = points[np.vecdot(points, points).argmax()]
-        sample = np.vstack([points[:: len(points) // 200 + 1], farthest])
+        rows = points.shape[0]
+        sample = points[np.r_[0 : rows : rows // 200 + 1, squared_norms(points).argmax()]]
         gram = self(sample, sample)
         if not np.isfinite(gram).all():
             raise InputError(
@@ -248,7 +219,11 @@ class FloatKernel:
             )
 
 
-def pairwise_product(matrix: Floats, columns: Floats) -> Floats:
-    """NumPy sums a row pairwise, with an error that hardly grows with its length. BLAS does not."""
-    sums = [np.multiply(matrix, column, order="C").sum(axis=1) for column in columns.T.copy()]
-    return np.column_stack(sums)
+def float_kernel(kernel: object, dim: int) -> FloatKernel:
+    """An estimator's kernel, from its name or formula, for points of this dimension."""
+    return FloatKernel(read_definite_kernel(kernel).in_dimension(dim))
+
+
+def _column(points: Points, symbol: sympy.Symbol) -> Floats:
+    """The coordinate that a symbol such as x2 or z2 stands for, of each point."""
+    return dense(points[:, int(symbol.name[1:]) - 1])

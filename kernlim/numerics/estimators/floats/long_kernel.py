@@ -14,7 +14,8 @@ from scipy.linalg import lapack
 from kernlim.core.caching import cached_property
 from kernlim.numerics.arithmetic.arrays import Entries, Floats, ball_matrix, each, entries
 from kernlim.numerics.arithmetic.gram import Gram
-from kernlim.numerics.estimators.floats.kernel import blocks, whiten
+from kernlim.numerics.estimators.floats.kernel import whiten
+from kernlim.numerics.estimators.floats.points import Points, blocks, dense
 from kernlim.theory.kernels import Kernel
 
 # Float64 chooses pivots down to this fraction of the largest, before it needs a fresh matrix.
@@ -37,22 +38,32 @@ class LongKernel:
     """κ(x/σ, z/σ) at the working precision, for floats in the user's coordinates."""
 
     kernel: Kernel
-    sigma: float
+    sigma: float | Floats
 
-    def __call__(self, points: Floats, vectors: Floats) -> Entries:
-        width_squared = fmpq(*self.sigma.as_integer_ratio()) ** 2
-        columns = _exact(vectors)
+    def __call__(self, points: Points, vectors: Floats) -> Entries:
+        columns = self._exact(vectors)
+        width = fmpq(1) if np.ndim(self.sigma) else _rational(float(self.sigma))
         parts = [
-            Gram(self.kernel, width_squared, _exact(points[rows]), columns).balls()
-            for rows in blocks(len(points), len(vectors))
+            Gram(self.kernel, width**2, self._exact(dense(points[rows])), columns).balls()
+            for rows in blocks(points.shape[0], max(vectors.shape))
         ]
         return np.concatenate(parts)
 
-    def diagonal(self, points: Floats) -> Entries:
+    def diagonal(self, points: Points) -> Entries:
         """κ(x, x) for each point."""
+        singles = (dense(points[[row]]) for row in range(points.shape[0]))
+        values = (self(point, point)[0, 0] for point in singles)
         if self.kernel.radial:
-            return np.full(len(points), self(points[:1], points[:1])[0, 0], object)
-        return np.array([self(point, point)[0, 0] for point in points[:, None]], object)
+            return np.full(points.shape[0], next(values), object)
+        return np.array(list(values), object)
+
+    def _exact(self, points: Floats) -> list[tuple[fmpq, ...]]:
+        """The points as rationals. If each feature has its own width, they are divided by it."""
+        exact = each(_rational, points.astype(object))
+        if np.ndim(self.sigma):
+            # Binary fractions keep the common denominator short.
+            exact *= each(lambda width: (1 / arb(width)).mid().fmpq(), np.asarray(self.sigma))
+        return list(map(tuple, exact))
 
 
 @dataclass(frozen=True)
@@ -60,19 +71,19 @@ class LongFeatures:
     """K(points, vectors)·whitener, a block of rows at a time."""
 
     kernel: LongKernel
-    points: Floats
+    points: Points
     vectors: Floats
     whitener: arb_mat
 
-    def at(self, points: Floats) -> arb_mat:
+    def at(self, points: Points) -> arb_mat:
         return (ball_matrix(self.kernel(points, self.vectors)).mid() * self.whitener).mid()
 
     def __iter__(self) -> Iterator[tuple[slice, arb_mat]]:
-        small = len(self.points) * len(self.vectors) <= _KEPT_FEATURES
+        small = self.points.shape[0] * len(self.vectors) <= _KEPT_FEATURES
         return iter(self._kept) if small else self._computed()
 
     def _computed(self) -> Iterator[tuple[slice, arb_mat]]:
-        for rows in blocks(len(self.points), len(self.vectors)):
+        for rows in blocks(self.points.shape[0], len(self.vectors)):
             yield rows, self.at(self.points[rows])
 
     @cached_property
@@ -89,8 +100,8 @@ def shifted(matrix: arb_mat, row: arb_mat) -> arb_mat:
     return matrix + ball_matrix(np.ones((matrix.nrows(), 1))) * row
 
 
-def _exact(points: Floats) -> list[tuple[fmpq, ...]]:
-    return [tuple(fmpq(*x.as_integer_ratio()) for x in point) for point in points.tolist()]
+def _rational(number: float) -> fmpq:
+    return fmpq(*number.as_integer_ratio())
 
 
 def long_whitener(gram: Entries, depth: int) -> arb_mat:

@@ -6,19 +6,25 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kernlim.numerics.arithmetic.arrays import Floats
-from kernlim.numerics.estimators.floats.kernel import blocks
+from kernlim.numerics.estimators.floats.points import (
+    Floats,
+    Indices,
+    Points,
+    blocks,
+    column_range,
+    is_dense,
+    moved,
+)
 
 # Class codes, labels or real targets, one a row.
 Targets = NDArray[Any]
-Indices = NDArray[np.intp]
 
 
 @dataclass(frozen=True)
 class Rows:
     """Sorted rows, none of them twice. `firsts` indexes the first row of each distinct point."""
 
-    points: Floats
+    points: Points
     targets: Any  # Class codes, real targets or None.
     weights: Floats
     firsts: Indices
@@ -34,25 +40,28 @@ class Rows:
         return Rows(self.points[indices], targets, self.weights[indices], firsts)
 
 
-def _sort_key(points: Floats) -> Floats:
+def _sort_key(points: Points) -> Floats:
     """A projection that parts distinct rows. Sorting by it is far faster than by every column."""
-    lowest = points.min(axis=0)
-    spread = points.max(axis=0) - lowest
+    lowest, highest = column_range(points)
+    spread = highest - lowest
     direction = np.random.RandomState(0).uniform(1, 2, len(spread))
     direction /= np.where(spread > 1e-300, spread, 1)
-    # Not a matrix product, whose rounding depends on where in the matrix a row stands.
+    if not is_dense(points):
+        key: Floats = moved(points, np.clip(0, lowest, highest)) @ direction
+        return key
+    # Not a dense product, whose rounding depends on where in the matrix a row stands.
     parts = [((points[rows] - lowest) * direction).sum(axis=1) for rows in blocks(*points.shape)]
     return np.concatenate(parts)
 
 
-def merge_rows(points: Floats, targets: NDArray[np.generic] | None, weights: Floats) -> Rows:
+def merge_rows(points: Points, targets: NDArray[np.generic] | None, weights: Floats) -> Rows:
     """Sort the rows, and make one of those that agree in both point and target."""
-    columns = np.empty((0, len(points))) if targets is None else np.atleast_2d(targets.T)
+    columns = np.empty((0, len(weights))) if targets is None else np.atleast_2d(targets.T)
     key = _sort_key(points)
     order = np.lexsort((*columns, key))
     new_point = np.ones(len(order), bool)
     ties = np.flatnonzero(key[order[1:]] == key[order[:-1]])
-    new_point[ties + 1] = (points[order[ties]] != points[order[ties + 1]]).any(axis=1)
+    new_point[ties + 1] = (points[order[ties]] != points[order[ties + 1]]).sum(axis=1) > 0
     new_row = new_point.copy()
     new_row[1:] |= (columns[:, order[1:]] != columns[:, order[:-1]]).any(axis=0)
     kept = order[new_row]

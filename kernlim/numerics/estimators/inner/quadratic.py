@@ -8,7 +8,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from kernlim.numerics.arithmetic.arrays import Floats
-from kernlim.numerics.estimators.floats.kernel import ROUNDING, blocks
+from kernlim.numerics.estimators.floats.points import ROUNDING, blocks
 from kernlim.numerics.estimators.inner.problem import Curvature, InnerProblem, InnerSolution
 
 # An eigenvalue below this fraction of the largest has too few digits from the scatter matrix.

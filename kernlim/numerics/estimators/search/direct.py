@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from kernlim.numerics.arithmetic.arrays import Floats
 from kernlim.numerics.estimators.floats.kernel import FloatKernel
+from kernlim.numerics.estimators.floats.points import Floats, Points, dense
 from kernlim.numerics.estimators.inner.problem import InnerProblem
 from kernlim.numerics.estimators.search.descent import Descent
 from kernlim.numerics.estimators.search.exchange import grown, pruned
@@ -35,7 +35,7 @@ class DirectMethod:
     """
 
     kernel: FloatKernel
-    points: Floats
+    points: Points
     problem: InnerProblem
     random: np.random.RandomState
     max_iter: int
@@ -63,7 +63,8 @@ class DirectMethod:
             more = grown(at, min(missing, math.ceil(_GROWTH * len(at.vectors))), self.random)
             if len(more) == len(at.vectors):
                 # Every candidate was a vector already, but there are more points than vectors.
-                fresh = (x for x in self.points if not (more == x).all(axis=1).any())
+                rows = (dense(self.points[[row]]) for row in range(self.points.shape[0]))
+                fresh = (x for x in rows if not (more == x).all(axis=1).any())
                 more = np.vstack([more, next(fresh)])
             at, descent = at.function(more), Descent()
             for _ in range(_GROWTH_STEPS if self.max_iter else 0):
@@ -111,7 +112,7 @@ class DirectMethod:
     def _descend(self, at: Evaluation, descent: Descent, limit: int) -> tuple[Evaluation, bool]:
         """Step until W settles, or until the count of iterations reaches `limit`."""
         gains: list[float] = []
-        may_shrink = len(self.points) * len(at.vectors) >= _SHRINK_FROM
+        may_shrink = self.points.shape[0] * len(at.vectors) >= _SHRINK_FROM
         settled = False
         while self.iterations < limit and not settled:
             shrunk = at.function.problem.shrink() if may_shrink else None

@@ -2,12 +2,14 @@
 
 import numpy as np
 
-from kernlim.numerics.arithmetic.arrays import Floats
-from kernlim.numerics.estimators.floats.kernel import (
-    FloatKernel,
-    blocks,
-    float_distances,
-    whiten,
+from kernlim.numerics.estimators.floats.distances import float_distances
+from kernlim.numerics.estimators.floats.kernel import FloatKernel, whiten
+from kernlim.numerics.estimators.floats.points import (
+    Floats,
+    Points,
+    column_spreads,
+    dense,
+    kernel_blocks,
 )
 from kernlim.numerics.estimators.search.objective import Evaluation
 
@@ -25,14 +27,14 @@ def grown(at: Evaluation, count: int, random: np.random.RandomState) -> Floats:
     urgency = np.abs(at.solution.multipliers).sum(axis=1)
     chances = urgency + 1e-3 * (urgency.mean() or 1)
     order = np.argsort(random.exponential(size=len(chances)) / chances)
-    candidates = at.function.points[order[:wanted]]
+    candidates = dense(at.function.points[order[:wanted]])
 
     # The part of each φ(candidate) that lies outside the span of the vectors.
     inside = kernel.times(candidates, at.vectors, at.whitener)
     own = kernel(candidates, candidates)
     outside = own - inside @ inside.T
     slopes = -inside @ (at.solution.weights * at.solution.penalty)
-    for rows in blocks(len(points), len(candidates)):
+    for rows in kernel_blocks(points, candidates):
         slopes += kernel(points[rows], candidates).T @ multipliers[rows]
 
     floor = 1e-6 * own.diagonal().max()
@@ -68,14 +70,14 @@ def pruned(at: Evaluation, count: int) -> Floats:
     return at.vectors[kept]
 
 
-def apart(vectors: Floats, points: Floats) -> Floats:
+def apart(vectors: Floats, points: Points) -> Floats:
     """The vectors without those that, on the scale of the points, repeat an earlier one."""
-    spread = np.ptp(points, axis=0)
+    spread = column_spreads(points)
     close = float_distances(vectors, vectors) <= 1e-14 * (spread @ spread)
     return vectors.compress(~np.tril(close, -1).any(axis=1), axis=0)
 
 
-def put_to_use(kernel: FloatKernel, vectors: Floats, points: Floats) -> Floats:
+def put_to_use(kernel: FloatKernel, vectors: Floats, points: Points) -> Floats:
     """Move the vectors that add nothing in float64 to the points farthest from the others' span.
 
     In few dimensions the vectors crowd where the rows do. The tails would then rest on directions
@@ -86,15 +88,15 @@ def put_to_use(kernel: FloatKernel, vectors: Floats, points: Floats) -> Floats:
     if not len(spare):
         return vectors
     vectors, rank, own = vectors.copy(), whitener.shape[1], kernel.diagonal(points)
-    features = np.zeros((len(points), rank + len(spare)))
+    features = np.zeros((points.shape[0], rank + len(spare)))
     features[:, :rank] = kernel.times(points, vectors, whitener)
     outside = own - np.vecdot(features, features)
     for column, index in enumerate(spare, rank):
         row = outside.argmax()
         if not outside[row] > _COVERED * own.max():
             break
-        vectors[index] = points[row]
-        values = kernel(points, points[row, None])[:, 0] - features @ features[row]
+        vectors[index] = dense(points[[row]])[0]
+        values = kernel(points, vectors[index, None])[:, 0] - features @ features[row]
         features[:, column] = values / np.sqrt(outside[row])
         outside -= features[:, column] ** 2
     return vectors

@@ -6,8 +6,8 @@ import numpy as np
 
 from kernlim.core.caching import cached_property
 from kernlim.core.errors import InputError
-from kernlim.numerics.arithmetic.arrays import Floats
-from kernlim.numerics.estimators.floats.kernel import FloatKernel, block_rows, whiten
+from kernlim.numerics.estimators.floats.kernel import FloatKernel, whiten
+from kernlim.numerics.estimators.floats.points import Floats, Points, kernel_block_rows, take_rows
 from kernlim.numerics.estimators.inner.problem import InnerProblem, InnerSolution
 from kernlim.theory.sparse_gradient import marginal_gradient
 
@@ -17,7 +17,7 @@ class MarginalFunction:
     """W(Z) for one problem on `points`, with points and vectors both divided by σ."""
 
     kernel: FloatKernel
-    points: Floats
+    points: Points
     problem: InnerProblem
     jitter: float = 0.0
 
@@ -63,13 +63,13 @@ class Evaluation:
         penalty = self.solution.penalty
         return self.coefficients * np.sqrt(penalty) if np.any(penalty) else self.coefficients
 
-    def support(self) -> tuple[Floats, Floats]:
+    def support(self) -> tuple[Points, Floats]:
         """The points whose multipliers are not all zero, and those multipliers."""
         multipliers = self.solution.multipliers
         rows = np.flatnonzero(multipliers.any(axis=1))
         if len(rows) == len(multipliers):
             return self.function.points, multipliers
-        return self.function.points.take(rows, axis=0), multipliers.take(rows, axis=0)
+        return take_rows(self.function.points, rows), multipliers.take(rows, axis=0)
 
     @cached_property
     def gradient(self) -> Floats:
@@ -81,5 +81,5 @@ class Evaluation:
             multipliers,
             self.coefficients,
             self.solution.penalty,
-            block_rows(len(self.vectors)),
+            kernel_block_rows(points, self.vectors),
         )

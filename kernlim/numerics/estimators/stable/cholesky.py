@@ -23,7 +23,7 @@ from scipy.spatial.distance import cdist
 
 from kernlim.core.bounds import Work
 from kernlim.numerics.arithmetic.arrays import Floats
-from kernlim.numerics.estimators.floats.kernel import ROUNDING, blocks, pairwise_product
+from kernlim.numerics.estimators.floats.points import ROUNDING, blocks, pairwise_product
 from kernlim.numerics.estimators.stable.base import DeclinedError, Estimate, RidgeSystem
 from kernlim.numerics.estimators.stable.rounding import (
     PROBES,

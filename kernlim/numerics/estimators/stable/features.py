@@ -10,7 +10,7 @@ import numpy as np
 from scipy import special
 
 from kernlim.numerics.arithmetic.arrays import Floats
-from kernlim.numerics.estimators.floats.kernel import ROUNDING
+from kernlim.numerics.estimators.floats.points import ROUNDING
 from kernlim.numerics.estimators.stable.base import Estimate, RidgeSystem
 from kernlim.numerics.estimators.stable.rounding import squared_norms
 from kernlim.theory.monomials import factorial, monomial_values, monomials

@@ -19,7 +19,7 @@ import numpy as np
 
 from kernlim.core.bounds import Work
 from kernlim.numerics.arithmetic.arrays import Floats
-from kernlim.numerics.estimators.floats.kernel import ROUNDING, blocks, pairwise_product
+from kernlim.numerics.estimators.floats.points import ROUNDING, blocks, pairwise_product
 from kernlim.numerics.estimators.stable.base import Estimate, RidgeSystem
 from kernlim.numerics.estimators.stable.features import Features, times_envelope
 from kernlim.numerics.estimators.stable.graded_factor import GradedFactor

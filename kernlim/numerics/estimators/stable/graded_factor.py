@@ -11,7 +11,7 @@ import numpy as np
 from scipy.linalg import cho_solve, lapack, qr, solve_triangular
 
 from kernlim.numerics.arithmetic.arrays import Floats
-from kernlim.numerics.estimators.floats.kernel import ROUNDING, blocks
+from kernlim.numerics.estimators.floats.points import ROUNDING, blocks
 from kernlim.numerics.estimators.stable.base import DeclinedError
 from kernlim.numerics.estimators.stable.features import Features
 from kernlim.numerics.estimators.stable.rounding import (

@@ -19,7 +19,7 @@ from scipy.linalg import blas, lapack, solve_triangular
 
 from kernlim.core.bounds import Work
 from kernlim.numerics.arithmetic.arrays import Floats
-from kernlim.numerics.estimators.floats.kernel import ROUNDING, pairwise_product
+from kernlim.numerics.estimators.floats.points import ROUNDING, pairwise_product
 from kernlim.numerics.estimators.stable.base import DeclinedError, Estimate, RidgeSystem
 from kernlim.numerics.estimators.stable.features import (
     Features,

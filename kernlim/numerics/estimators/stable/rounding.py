@@ -11,7 +11,7 @@ from collections.abc import Callable
 import numpy as np
 
 from kernlim.numerics.arithmetic.arrays import Floats
-from kernlim.numerics.estimators.floats.kernel import ROUNDING
+from kernlim.numerics.estimators.floats.points import ROUNDING
 
 # The share of a worst case that is counted, before the safety factor.
 ALIGNED = 0.25

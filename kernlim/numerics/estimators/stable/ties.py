@@ -10,7 +10,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from kernlim.numerics.arithmetic.arrays import Floats
-from kernlim.numerics.estimators.floats.kernel import ROUNDING, blocks
+from kernlim.numerics.estimators.floats.points import ROUNDING, blocks
 from kernlim.numerics.estimators.stable.rounding import PROBES, frobenius
 
 # Equal entries of a row are counted on one column in so many.

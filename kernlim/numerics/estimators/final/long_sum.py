@@ -1,0 +1,64 @@
+"""Coefficients that take several floats each, and the sum for f with that many bits."""
+
+import numpy as np
+from flint import arb, arb_mat
+
+from kernlim.core.context import working_precision
+from kernlim.core.errors import OutsideMethodError
+from kernlim.numerics.arithmetic.arrays import Entries, ball_matrix, each, entries
+from kernlim.numerics.estimators.floats.long_kernel import LongKernel, rounded
+from kernlim.numerics.estimators.floats.points import ROUNDING, Floats, Points
+from kernlim.theory.kernels import read_kernel
+
+_FLOAT_BITS = 53
+
+
+def float_terms(matrix: arb_mat, count: int) -> Floats:
+    """`count` matrices of floats, each far smaller than the last, that add up to this one."""
+    terms = []
+    for _ in range(count):
+        terms.append(rounded(matrix))
+        matrix = matrix - ball_matrix(terms[-1])
+    return np.array(terms)
+
+
+def scaled_terms(matrix: arb_mat, bits: int) -> tuple[Floats, Floats]:
+    """Terms and exponents for `KernelSum`, where entries may lie below float64's range."""
+    leading = rounded(matrix)
+    rest = entries((matrix - ball_matrix(leading)).mid())
+    exponents = each(lambda x: (abs(x).log() / arb(2).log()).mid().floor() if x != 0 else 0, rest)
+    exponents = exponents.astype(float)
+    if not exponents.min() > -1 / ROUNDING:
+        raise OutsideMethodError(
+            "The kernel is so narrow that float64 cannot hold even the exponent of f. "
+            "Standardise X, or give a smaller gamma."
+        )
+    scaled = ball_matrix(rest / _powers_of_two(exponents))
+    return np.array([leading, *float_terms(scaled, bits // _FLOAT_BITS)]), exponents
+
+
+def _powers_of_two(exponents: Floats) -> Entries:
+    return each(lambda exponent: arb(2) ** int(exponent), exponents)
+
+
+def long_outputs(
+    name: str,
+    sigma: float | Floats,
+    vectors: Floats,
+    terms: Floats,
+    exponents: Floats | None,
+    points: Points,
+) -> Floats:
+    """f at the points, from the parts of a `KernelSum` whose kernel has this name."""
+    kernel = LongKernel(read_kernel(name).in_dimension(vectors.shape[1]), sigma)
+    with working_precision(_FLOAT_BITS * (len(terms) + 1)):
+        first, *others = (ball_matrix(term) for term in terms)
+        rest = sum(others[1:], others[0])
+        if exponents is not None:
+            rest = ball_matrix(entries(rest) * _powers_of_two(exponents))
+        values = kernel(points, vectors)
+        design = np.column_stack([values, np.ones(len(values), object)])
+        outputs = (arb_mat(design.tolist()) * (first + rest).transpose()).mid()
+        # A value that underflows keeps its sign, which is a label.
+        floats, least = rounded(outputs), np.finfo(float).smallest_subnormal
+        return np.where(floats == 0, -least * (entries(outputs) < 0) + 0.0, floats)
