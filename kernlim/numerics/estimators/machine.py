@@ -165,7 +165,8 @@ class SparseKernelMachine(BaseEstimator):  # type: ignore[misc]
         with as_input_errors():
             X, y = self._validate(X, y)
             weights = fitting.check_weights(sample_weight, X.shape[0])
-            self._work(*X.shape, X.size / X.shape[0]).require(self.unlimited)
+            rows, dim = X.shape
+            self._work(rows, dim, X.size / rows).require(self.unlimited)
             X = as_points(X)
             if not weights.all():
                 kept = weights > 0

@@ -78,9 +78,9 @@ def test_starts_kernels_and_long_floats(options):
 
 def test_entries_stored_twice_or_as_zeros_are_one_point_and_stay_as_they_were():
     data, columns = [1, 2, 0, 3, 5], [1, 1, 0, 1, 0]
-    matrix = sparse.csr_array((data, np.array(columns, np.int64), [0, 2, 4, 5]), shape=(3, 2))
+    matrix = sparse.csr_array((data, np.array(columns, np.int64), [0, 2, 4, 5]), shape=(3, 4))
     model = kl.SparseKernelRidge().fit(matrix, [1, 1, 2])
-    assert sorted(model.expansion_vectors_.tolist()) == [[0, 3], [5, 0]]
+    assert sorted(model.expansion_vectors_.tolist()) == [[0, 3, 0, 0], [5, 0, 0, 0]]
     assert matrix.data.tolist() == data
     assert model.predict(matrix) == pytest.approx(model.predict(matrix.toarray()))
 

@@ -73,7 +73,7 @@ class KernelSum:
         if not is_dense(X) and len(self.terms) == 1:
             frame = frame.for_sparse_points(self.vectors)
             # A block also holds the columns that the origin fills.
-            width = len(self.vectors) + np.count_nonzero(frame.origin)
+            width = len(self.vectors) + int(np.count_nonzero(frame.origin))
             step = max(block_rows(width), self.vectors.size // width)
         vectors = frame.enter(self.vectors)
         for rows in slices(X.shape[0], step):
@@ -96,7 +96,7 @@ class KernelSum:
         return ScaledCoordinates.around(self.vectors, self.kernel, self.sigma)
 
     @cached_property
-    def _scaled(self) -> Floats:
+    def _scaled(self) -> Points:
         return self._frame.enter(self.vectors)
 
     def _in_fixed_order(self, points: Floats) -> Floats:

@@ -1,5 +1,6 @@
 """Points as the rows of a dense or a sparse matrix, and what must be spelled out for each kind."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -24,9 +25,14 @@ def is_dense(points: Points) -> bool:
 
 
 def as_points(matrix: Any) -> Points:
-    """Floats by rows. A sparse matrix becomes a copy that stores each nonzero once, in order."""
-    if not sparse.issparse(matrix):
-        return np.ascontiguousarray(matrix, np.float64)
+    """Floats by rows. A sparse matrix stays sparse, unless most of it is filled."""
+    if sparse.issparse(matrix) and 2 * matrix.nnz <= math.prod(matrix.shape):
+        return _canonical(matrix)
+    return np.ascontiguousarray(dense(matrix))
+
+
+def _canonical(matrix: Any) -> Points:
+    """A copy that stores each nonzero once, in order."""
     points = sparse.csr_array(matrix, dtype=np.float64, copy=True)
     points.sum_duplicates()
     points.eliminate_zeros()
@@ -114,7 +120,7 @@ def moved(points: Points, origin: Floats, unit: Floats | float = 1.0) -> Points:
         steps /= unit
         return steps
     ones = sparse.csr_array(np.ones((points.shape[0], 1)))
-    steps = as_points(points - ones @ sparse.csr_array(origin[None]))
+    steps = _canonical(points - ones @ sparse.csr_array(origin[None]))
     steps.data /= np.broadcast_to(unit, origin.shape)[steps.indices]
     return steps
 
