@@ -67,7 +67,7 @@ def entries(matrix: arb_mat | fmpq_mat | fmpz_mat) -> Entries:
 
 
 def ball_matrix(array: Entries) -> arb_mat:
-    return arb_mat(array.shape[0], array.shape[1], array.ravel().tolist())
+    return arb_mat(array.tolist()) if array.size else arb_mat(*array.shape)
 
 
 def rational_matrix(array: Entries) -> fmpq_mat:
@@ -114,7 +114,10 @@ def column_norms(matrix: Entries) -> Entries:
 
 def absolute_sum(matrix: arb_mat) -> arb:
     """An upper bound on the sum of the entries' magnitudes, hence on the spectral norm."""
-    return sum(map(arb.abs_upper, matrix.entries()), arb(0)).upper()
+    rows, columns = matrix.nrows(), matrix.ncols()
+    # The product with [−1, 1] in each place holds every choice of signs, row by row.
+    sums = matrix * arb_mat(columns, 1, [arb(0, 1)] * columns)
+    return sum((sums[row, 0].abs_upper() for row in range(rows)), arb(0)).upper()
 
 
 def radius_sum(matrix: arb_mat) -> arb:

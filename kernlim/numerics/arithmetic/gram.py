@@ -1,7 +1,8 @@
 """Kernel matrices in balls or rationals, from exact squared distances and dot products."""
 
 import contextlib
-import itertools
+import functools
+import math
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -15,7 +16,14 @@ from kernlim.core.data import Point
 from kernlim.core.errors import InputError, shorten
 from kernlim.core.exact import to_float, to_fraction, write_number
 from kernlim.core.progress import counted
-from kernlim.numerics.arithmetic.arrays import Entries, Labels, each, entries, rational_matrix
+from kernlim.numerics.arithmetic.arrays import (
+    Entries,
+    Labels,
+    as_array,
+    each,
+    entries,
+    rational_matrix,
+)
 from kernlim.numerics.arithmetic.precision import NeedsPrecisionError, Number
 from kernlim.theory.algebra import (
     BALLS,
@@ -32,6 +40,7 @@ from kernlim.theory.kernels.formula import dot, r
 from kernlim.theory.series.singularities import value_at
 
 _CHUNK = 2000
+_DISTANCE = sympy.sqrt(r2)
 # Enough to tell where a formula is singular, or exactly 0.
 PROBE_BITS = 64
 
@@ -59,6 +68,16 @@ def _common_denominator(numbers: Iterable[fmpq]) -> fmpz | None:
         if common.bit_length() > longest:
             return None
     return common
+
+
+@functools.lru_cache(maxsize=64)
+def _multiples(formula: sympy.Expr) -> dict[sympy.Expr, tuple[sympy.Expr, list[sympy.Expr]]]:
+    """The largest parts that are a variable, or the distance, times constants: each with those."""
+    factors = sympy.Mul.make_args(formula)
+    varying = [factor for factor in factors if factor.free_symbols]
+    if len(varying) == 1 and (varying[0].is_Symbol or varying[0] == _DISTANCE):
+        return {formula: (varying[0], [factor for factor in factors if not factor.free_symbols])}
+    return {part: split for inner in formula.args for part, split in _multiples(inner).items()}
 
 
 class Gram:
@@ -91,16 +110,22 @@ class Gram:
     @cached_property
     def _coordinates(self) -> tuple[Entries, Entries, fmpz | None]:
         """The points, as integers over a common denominator where that is short."""
-        x, z = np.array(self.rows, object), np.array(self.columns, object)
-        common = _common_denominator(itertools.chain(x.flat, z.flat))
-        if common is None:
-            return x, z, None
-        return each(fmpq.numer, x * common), each(fmpq.numer, z * common), common
+        points = as_array(self.rows if self._square else [*self.rows, *self.columns])
+        common = _common_denominator(points.flat)
+        if common is not None:
+            points = each(fmpq.numer, points * common)
+        return points[: self.shape[0]], points[len(points) - self.shape[1] :], common
+
+    @cached_property
+    def _steps(self) -> Entries | None:
+        """x − z for each pair, if the points are on a line."""
+        x, z, _ = self._coordinates
+        return x[self._pairs[0], 0] - z[self._pairs[1], 0] if x.shape[1] == 1 else None
 
     def _inner_products(self, left: Entries, right: Entries) -> Entries:
         """left·rightᵀ for each pair, a band of rows at a time."""
         kind = fmpq_mat if self._coordinates[2] is None else fmpz_mat
-        height, bands = max(32, len(left) // 12) if self._mirrored else len(left), []
+        height, bands = max(16, len(left) // 12) if self._mirrored else len(left), []
         for start in counted("Pairing the points", range(0, len(left), height)):
             stop = start + height if self._mirrored else None
             band = entries(kind(left[start:stop].tolist()) * kind(right[:stop].T.tolist()))
@@ -115,7 +140,9 @@ class Gram:
         x, z, _ = self._coordinates
         arguments = {}
         for symbol in self.kernel.arguments:
-            if symbol in (r2, dot):
+            if symbol == r2 and self._steps is not None:
+                arguments[symbol] = self._steps * self._steps
+            elif symbol in (r2, dot):
                 factors = _distance_factors(x, z) if symbol == r2 else (x, z)
                 arguments[symbol] = self._inner_products(*factors)
             else:
@@ -140,6 +167,24 @@ class Gram:
         """By the formula alone. Where it is singular, a ball is not finite."""
         return evaluate(self.kernel.in_r2, self._variables(algebra, width, part), algebra)
 
+    def _ball_values(self, part: Part) -> Numbers:
+        """The same in balls, with σ and the formula's constant factors applied in one pass."""
+        multiples, width = _multiples(self.kernel.in_r2), arb(self._width)
+        unscaled = {v: self._unscaled(v, part) for v in {v for v, _ in multiples.values()}}
+        parts = {}
+        for multiple, (variable, constants) in multiples.items():
+            unit = 1 / width if variable in (r2, dot) else width.rsqrt()
+            factor = math.prod((evaluate(c, {}, BALLS) for c in constants), start=unit)
+            parts[multiple] = np.multiply(factor, unscaled[variable])
+        return evaluate(self.kernel.in_r2, parts, BALLS)
+
+    def _unscaled(self, variable: sympy.Expr, part: Part) -> Entries:
+        if variable != _DISTANCE:
+            return self._arguments[variable][part]
+        if self._steps is not None:
+            return np.abs(self._steps[part])
+        return each(arb.sqrt, each(arb, self._arguments[r2][part]))
+
     def _arrange(self, values: Entries) -> Entries:
         matrix = np.empty(self.shape, values.dtype)
         matrix[self._pairs] = values
@@ -154,7 +199,7 @@ class Gram:
         values = np.empty(len(self._pairs[0]), object)
         for start in counted("Evaluating the kernel", range(0, len(values), _CHUNK)):
             part = slice(start, start + _CHUNK)
-            values[part] = self._values(BALLS, arb(self._width), part)
+            values[part] = self._ball_values(part)
         return values
 
     def _exact_pair(self, index: np.intp) -> sympy.Expr:

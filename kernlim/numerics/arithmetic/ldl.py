@@ -102,7 +102,9 @@ class Factor:
             self._factor_block(rows[: stop - start], start)
             block = self._signed(columns, columns)
             # Extra bits make up for the digits that an explicit inverse loses.
-            with working_precision(max(full, bits) - saved):
+            exponents = list(map(_exponent, self.lower.diagonal()[columns]))
+            extra = min(max(0, full - bits), 2 * (max(exponents) - min(exponents)) + 32)
+            with working_precision(bits - saved + extra):
                 identity = arb_mat(stop - start, stop - start) + 1
                 inverse = block.solve(identity, algorithm="approx")
                 below = ball_matrix(rows[stop - start :]) * inverse

@@ -122,6 +122,9 @@ class ObservedGram(Gram):
             values[~finite(np.broadcast_to(np.array(_total(partials)), values.shape))] = arb.nan()
         return values
 
+    def _ball_values(self, part: Part) -> Numbers:
+        return self._values(BALLS, arb(self._width), part)
+
     def rationals(self) -> Entries | None:
         with working_precision(PROBE_BITS):
             is_regular = finite(self._formula_balls())

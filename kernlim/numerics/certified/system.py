@@ -37,6 +37,8 @@ from kernlim.theory.operators import Operator, in_units
 _UNLIKELY = fmpq(7919, 7907)
 # On more points, float64 can seldom tell that the monomials are independent.
 _FEW_POINTS = 100
+# So many bits cost less than finding out whether they are needed.
+_SLIGHT = 16
 
 
 class Probes(NamedTuple):
@@ -252,6 +254,8 @@ class System:
         bits = log2_condition(self.kernel, self.log2_width, self.approx_points, degree, ceiling)
         # Grids and curves need higher degrees, which matter once the kernel is fairly flat.
         flat = self.kernel.even and self.log2_width > -1 and not self.problem.operators
+        if flat and bits < ceiling <= bits + _SLIGHT and self.n > _FEW_POINTS:
+            return math.ceil(ceiling)
         if flat and 16 + math.log2(self.n) < bits < ceiling and self.basis:
             actual = sum(self.basis[-1])
             if len(self.basis) < self.n:
