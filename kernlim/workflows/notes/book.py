@@ -31,8 +31,15 @@ They assume linear algebra and a first course on kernel methods, and are meant t
 The parts on few vectors and on certified values also stand alone. The tests run every example,
 recompute every formula that follows from one, and check each numbered proof step by step.
 
-Read a note in a terminal with `kernlim notes NAME`, or in a browser after
-`kernlim notes --html DIR`.
+| To | Run |
+|---|---|
+| List the notes, or show these contents | `kernlim notes`, or `kernlim notes index` |
+| Read one in a terminal, by its name, its number or the id of a claim | `kernlim notes NAME` |
+| Print its source | `kernlim notes NAME --markdown` |
+| Write the whole book as web pages | `kernlim notes --html DIR` |
+
+Browsers lay out the formulas best with a math font installed, such as Latin Modern Math, STIX Two Math
+or Cambria Math.
 """
 _INDEX = """## Index of claims
 
