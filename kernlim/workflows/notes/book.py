@@ -38,8 +38,8 @@ recompute every formula that follows from one, and check each numbered proof ste
 | Print its source | `kernlim notes NAME --markdown` |
 | Write the whole book as web pages | `kernlim notes --html DIR` |
 
-Browsers lay out the formulas best with a math font installed, such as Latin Modern Math, STIX Two Math
-or Cambria Math.
+Browsers lay out the formulas best with a math font installed, such as Latin Modern Math,
+STIX Two Math or Cambria Math.
 """
 _INDEX = """## Index of claims
 
