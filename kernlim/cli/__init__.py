@@ -83,4 +83,6 @@ def main() -> None:
     sys.set_int_max_str_digits(0)
     # Spares collecting SymPy's objects at exit, which is a quarter of a short run.
     atexit.register(gc.freeze)
+    # Imports and tables make many objects and few cycles, so looking for those can wait.
+    gc.set_threshold(100_000)
     run()

@@ -71,7 +71,8 @@ class MpmathEngine:
     def __init__(self, problem: Problem, unlimited: bool) -> None:
         require_structure(problem, ANY_ROWS_SQUARE_LOSS, "The mpmath engine")
         self.problem, self.unlimited = problem, unlimited
-        self._loss = 2 * System(problem).condition_bits + 32
+        self._system = System(problem)
+        self._loss = 2 * self._system.condition_bits + 32
         columns = (replace(problem, target_columns=(y,)) for y in problem.target_columns)
         self._textbooks = [functools.lru_cache(2)(functools.partial(Textbook, c)) for c in columns]
 
@@ -84,7 +85,7 @@ class MpmathEngine:
 
         def work(bits: int) -> Work:
             n = self.problem.n
-            operations = 12 * n * n * (n + len(at) + 60) * len(textbooks)
+            operations = 2 * n * n * (n + 6 * len(at) + 200) * len(textbooks)
             return cost.scalar_work(operations, bits) + cost.storage(12 * n * (n + len(at)), bits)
 
         def enclose(bits: int) -> list[Number]:
@@ -94,10 +95,15 @@ class MpmathEngine:
             numbers = itertools.chain.from_iterable(zip(*columns, strict=True))
             return [known.get(index, number) for index, number in enumerate(numbers)]
 
+        start = bits_for(digits) + self._loss + input_bits(self.problem, at)
+        work(start).require(self.unlimited)
+        self._system.gram.require_symmetric()
+        if at:
+            self._system.cross_gram(at, operator)  # It makes the same check.
         found = certify(
             enclose,
             digits,
-            bits_for(digits) + self._loss + input_bits(self.problem, at),
+            start,
             work=work,
             unlimited=self.unlimited,
             extra_bits=EXTRA_BITS + self._loss,

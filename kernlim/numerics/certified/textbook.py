@@ -8,7 +8,6 @@ import itertools
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any
 
 import mpmath
 import numpy as np
@@ -25,14 +24,12 @@ from kernlim.model.tree_formula import leaf_problem
 from kernlim.numerics.arithmetic.gram import Gram
 from kernlim.numerics.arithmetic.precision import NeedsPrecisionError
 from kernlim.numerics.certified.definiteness import NotDefiniteError
+from kernlim.numerics.certified.elimination import Elimination, MpNumbers
 from kernlim.theory.algebra import from_sympy, revealed, to_sympy
 from kernlim.theory.kernels.formula import coordinates, dot, r
 from kernlim.theory.kernels.parameters import own_parameters
 from kernlim.theory.monomials import monomials
 from kernlim.theory.operators import Operator, order_of, value_operator
-
-# A number or a matrix of mpmath, which has no types.
-MpNumbers = Any
 
 _OF_MATRIX = ("inverse", "det", "logdet", "logdet_sign", "condition", "cholesky")
 
@@ -86,7 +83,8 @@ class Textbook:
         distance = self.mp.sqrt(self.number(sum((a - b) ** 2 for a, b in zip(x, z, strict=True))))
         inner = self.number(sum(a * b for a, b in zip(x, z, strict=True)))
         values = [distance / self.sigma, inner / self.sigma**2]
-        values += [self.number(a) / self.sigma for a in (*x, *z)]
+        is_radial = self.problem.kernel.radial
+        values += [0 if is_radial else self.number(a) / self.sigma for a in (*x, *z)]
         try:
             value = self._formula(values)
         except ZeroDivisionError:
@@ -144,7 +142,10 @@ class Textbook:
 
     @cached_property
     def K(self) -> MpNumbers:
-        return self.mp.matrix([[self.observed(*x, *z) for z in self._rows] for x in self._rows])
+        rows, matrix = self._rows, self.mp.zeros(self.n)
+        for i, j in itertools.combinations_with_replacement(range(self.n), 2):
+            matrix[i, j] = matrix[j, i] = self.observed(*rows[i], *rows[j])
+        return matrix
 
     @cached_property
     def P(self) -> list[list[MpNumbers]]:
@@ -168,20 +169,26 @@ class Textbook:
         return self.mp.matrix(top + bottom)
 
     @cached_property
+    def _factors(self) -> Elimination:
+        return Elimination(self.A)
+
+    @cached_property
+    def _bordered_factors(self) -> Elimination:
+        return Elimination(self._bordered) if self.problem.tail_size else self._factors
+
+    @cached_property
     def _solution(self) -> MpNumbers:
-        return self.mp.lu_solve(self._bordered, [*self.y, *[0] * self.problem.tail_size])
+        return self._bordered_factors.solve([*self.y, *[0] * self.problem.tail_size])
 
     @cached_property
     def _bordered_inverse(self) -> MpNumbers:
-        return self.mp.inverse(self._bordered)
+        return self._bordered_factors.inverse()
 
     def require_precision(self, name: str) -> None:
         """Below the condition number, two precisions can lose the same term and agree."""
         matrix = self.A if name in _OF_MATRIX else self._bordered
-        try:
-            probe = self.mp.lu_solve(matrix, [self.mp.sin(k * k + 1) for k in range(matrix.rows)])
-        except TypeError:  # How mpmath meets a column of zeros.
-            raise NeedsPrecisionError from None
+        factors = self._factors if name in _OF_MATRIX else self._bordered_factors
+        probe = factors.solve([self.mp.sin(k * k + 1) for k in range(matrix.rows)])
         if not self.mp.mnorm(matrix) * self.mp.norm(probe) < self.mp.ldexp(1, self.mp.prec - 32):
             raise NeedsPrecisionError
 
@@ -237,11 +244,12 @@ class Textbook:
 
     def log_likelihood(self) -> MpNumbers:
         """With a tail, that of Zᵀy, for orthonormal Z with PᵀZ = 0."""
-        size, matrix = self.problem.tail_size, self.A
-        if size:
+        if size := self.problem.tail_size:
             Z = self.mp.qr(self.mp.matrix(self.P))[0][:, size:]
-            matrix = Z.T * matrix * Z
-        fit, logdet = (self.y.T * self.coefficients())[0], self.mp.log(self.mp.det(matrix))
+            det = Elimination(Z.T * self.A * Z).det() if size < self.n else self.mp.one
+        else:
+            det = self.det()
+        fit, logdet = (self.y.T * self.coefficients())[0], self.mp.log(det)
         return -(fit + logdet + (self.n - size) * self.mp.log(2 * self.mp.pi)) / 2
 
     def log_likelihood_gradient(self) -> MpNumbers:
@@ -302,7 +310,7 @@ class Textbook:
         ]
 
     def inverse(self) -> MpNumbers:
-        return self.mp.inverse(self.A)
+        return self._factors.inverse()
 
     def cholesky(self) -> MpNumbers:
         try:
@@ -311,7 +319,7 @@ class Textbook:
             raise NotDefiniteError from None
 
     def det(self) -> MpNumbers:
-        return self.mp.det(self.A) or self.mp.nan  # mpmath gives 0 when it runs out of digits.
+        return self._factors.det()
 
     def logdet(self) -> MpNumbers:
         return self.mp.log(abs(self.det()))

@@ -24,9 +24,10 @@ from kernlim.numerics.certified.convex.fit import Fit
 from kernlim.numerics.certified.convex.piecewise import PiecewiseFit
 from kernlim.numerics.certified.convex.smooth import SmoothFit
 from kernlim.numerics.certified.crosscheck import evaluate_twice, input_bits
+from kernlim.numerics.certified.elimination import Elimination, MpNumbers
 from kernlim.numerics.certified.ranges import Range
 from kernlim.numerics.certified.system import Probes
-from kernlim.numerics.certified.textbook import MpNumbers, Textbook
+from kernlim.numerics.certified.textbook import Textbook
 from kernlim.numerics.certified.values import Value
 
 
@@ -52,7 +53,7 @@ class TextbookFit(Textbook):
         matrix = self.mp.matrix(rows + [[1] * size + [0]] * bias)
         for i, (a, _, _) in enumerate(equations):
             matrix[i, i] += a
-        return self.mp.lu_solve(matrix, [c for _, _, c in equations] + [0] * bias)
+        return Elimination(matrix).solve([c for _, _, c in equations] + [0] * bias)
 
     def _rational(self, number: MpNumbers) -> fmpq:
         return dyadic(arb(self.mp.chop(number, self.mp.eps**4)))
