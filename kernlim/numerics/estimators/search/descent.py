@@ -6,12 +6,11 @@ as W does between the stages and each time the rows are shrunk.
 
 from collections import deque
 from collections.abc import Callable
+from typing import Protocol, Self, TypeVar
 
 import numpy as np
-from scipy.linalg import lapack
 
 from kernlim.numerics.arithmetic.arrays import Floats
-from kernlim.numerics.estimators.search.objective import Evaluation
 
 # All empirical. Lengths are in units of σ.
 _MEMORY = 10
@@ -19,29 +18,26 @@ _FIRST_STEP = 0.2
 _LONGEST_STEP = 1.0
 _BACKTRACKS = 10
 _SUFFICIENT_DECREASE = 1e-4
-_DAMPING = 0.01
-_FLOOR = 0.3
 
 
-def _inverse_metric(at: Evaluation) -> Callable[[Floats], Floats]:
-    """Moving each z_u by δ_u moves w = Σ β_u φ(z_u) by about Σ β_u β_v κ(z_u, z_v) δ_u·δ_v.
+class Position(Protocol):
+    """A point of the search, at which the function is known."""
 
-    So vectors with large coefficients get short steps, and those that cancel move together.
-    """
-    importances = at.importances()
-    metric = importances @ importances.T * at.gram
-    diagonal = metric.diagonal()
-    typical = np.sort(diagonal)[len(diagonal) // 2]
-    metric.flat[:: len(metric) + 1] += _DAMPING * diagonal + _FLOOR * typical
-    factor, failed = lapack.dpotrf(metric)
-    if failed:
-        return np.copy
-    inverse = lapack.dtrtri(factor)[0]
-    return lambda gradient: inverse @ (inverse.T @ gradient)
+    @property
+    def value(self) -> float: ...
+
+    @property
+    def gradient(self) -> Floats: ...
+
+    def inverse_metric(self) -> Callable[[Floats], Floats]:
+        """A guess at the inverse of the Hessian, up to a factor."""
+
+    def length(self, move: Floats) -> float: ...
+
+    def moved(self, move: Floats) -> Self: ...
 
 
-def _longest(step: Floats) -> float:
-    return float(np.sqrt(np.vecdot(step, step).max()))
+P = TypeVar("P", bound=Position)
 
 
 class Descent:
@@ -50,7 +46,7 @@ class Descent:
     def __init__(self) -> None:
         self._pairs: deque[tuple[Floats, Floats, float]] = deque(maxlen=_MEMORY)
 
-    def step(self, at: Evaluation) -> Evaluation | None:
+    def step(self, at: P) -> P | None:
         """A point with a lower W, or None if none is found."""
         following = self._search(at)
         if following is None and self._pairs:
@@ -58,8 +54,8 @@ class Descent:
             return self._search(at)
         return following
 
-    def _direction(self, at: Evaluation) -> Floats:
-        precondition = _inverse_metric(at)
+    def _direction(self, at: Position) -> Floats:
+        precondition = at.inverse_metric()
         direction = -at.gradient
         shares = []
         for move, change, curvature in reversed(self._pairs):
@@ -67,22 +63,22 @@ class Descent:
             direction -= shares[-1] * change
         direction = precondition(direction)
         if not self._pairs:
-            return direction * np.divide(_FIRST_STEP, _longest(direction))  # type: ignore[no-any-return]
+            return direction * np.divide(_FIRST_STEP, at.length(direction))  # type: ignore[no-any-return]
         _, change, curvature = self._pairs[-1]
         direction *= curvature / np.vdot(change, precondition(change))
         for (move, change, curvature), share in zip(self._pairs, reversed(shares), strict=True):
             direction += (share - np.vdot(change, direction) / curvature) * move
         return direction
 
-    def _search(self, at: Evaluation) -> Evaluation | None:
+    def _search(self, at: P) -> P | None:
         move = self._direction(at)
-        move *= _LONGEST_STEP / max(_LONGEST_STEP, _longest(move))
+        move *= _LONGEST_STEP / max(_LONGEST_STEP, at.length(move))
         for _ in range(_BACKTRACKS):
             promised = -float(np.vdot(move, at.gradient))
             # This is also false for the NaN that a gradient of zero leads to.
             if not promised > 1e-14 * abs(at.value):
                 return None
-            trial = at.function(at.vectors + move)
+            trial = at.moved(move)
             gained = at.value - trial.value
             if gained >= _SUFFICIENT_DECREASE * promised:
                 self._remember(move, trial.gradient - at.gradient, promised)

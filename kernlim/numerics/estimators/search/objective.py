@@ -1,8 +1,10 @@
 """The marginal function W(Z) of any inner problem, and its gradient, in float64."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import lapack
 
 from kernlim.core.caching import cached_property
 from kernlim.core.errors import InputError
@@ -10,6 +12,10 @@ from kernlim.numerics.estimators.floats.kernel import FloatKernel, whiten
 from kernlim.numerics.estimators.floats.points import Floats, Points, kernel_block_rows, take_rows
 from kernlim.numerics.estimators.inner.problem import InnerProblem, InnerSolution
 from kernlim.theory.sparse_gradient import marginal_gradient
+
+# Empirical: what is added to the metric, beside each diagonal entry and the typical one.
+_DAMPING = 0.01
+_FLOOR = 0.3
 
 
 @dataclass(frozen=True)
@@ -83,3 +89,26 @@ class Evaluation:
             self.solution.penalty,
             kernel_block_rows(points, self.vectors),
         )
+
+    def inverse_metric(self) -> Callable[[Floats], Floats]:
+        """Moving each z_u by δ_u moves w = Σ β_u φ(z_u) by about Σ β_u β_v κ(z_u, z_v) δ_u·δ_v.
+
+        So vectors with large coefficients get short steps, and those that cancel move together.
+        """
+        importances = self.importances()
+        metric = importances @ importances.T * self.gram
+        diagonal = metric.diagonal()
+        typical = np.sort(diagonal)[len(diagonal) // 2]
+        metric.flat[:: len(metric) + 1] += _DAMPING * diagonal + _FLOOR * typical
+        factor, failed = lapack.dpotrf(metric)
+        if failed:
+            return np.copy
+        inverse = lapack.dtrtri(factor)[0]
+        return lambda gradient: inverse @ (inverse.T @ gradient)
+
+    def length(self, move: Floats) -> float:
+        """That of the longest move of a vector."""
+        return float(np.sqrt(np.vecdot(move, move).max()))
+
+    def moved(self, move: Floats) -> "Evaluation":
+        return self.function(self.vectors + move)
