@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from sklearn.svm import SVC, NuSVC
 
 from kernlim.core.bounds import Work
@@ -123,16 +124,21 @@ class ReducedSetClassifier(SparseClassifier):
     def _scores(self, outputs: Floats) -> Floats:
         if not self._pairwise:
             return outputs
-        votes, confidence = np.zeros((2, len(outputs), len(self.classes_)))
-        pairs = itertools.combinations(range(len(self.classes_)), 2)
-        for (first, second), output in zip(pairs, outputs.T, strict=True):
-            votes[:, first] += output >= 0
-            votes[:, second] += output < 0
-            confidence[:, first] += output
-            confidence[:, second] -= output
+        columns, is_first = pairs_of_each_class(len(self.classes_))
+        duels = outputs.take(columns, axis=1)
+        votes = ((duels >= 0) == is_first).sum(axis=2)
+        confidence = np.negative(duels, out=duels, where=~is_first).sum(axis=2)
         # Below a third of a vote, so that confidence only breaks ties.
         scores: Floats = votes + confidence / (3 * (np.abs(confidence) + 1))
         return scores
+
+
+@functools.cache
+def pairs_of_each_class(classes: int) -> tuple[Indices, NDArray[np.bool_]]:
+    """For each class, the outputs of the pairs that it is in, and whether it is their first."""
+    pairs = np.array(list(itertools.combinations(range(classes), 2)))
+    _, columns, sides = np.nonzero(pairs == np.arange(classes)[:, None, None])
+    return columns.reshape(classes, -1), sides.reshape(classes, -1) == 0
 
 
 def _in_order_of(svc: SVC | NuSVC, X: ArrayLike) -> Any:

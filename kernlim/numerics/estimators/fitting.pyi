@@ -9,6 +9,7 @@ from .floats.inputs import check_weights as check_weights
 from .floats.inputs import choose_width as choose_width
 from .floats.kernel import FloatKernel as FloatKernel
 from .floats.kernel import float_kernel as float_kernel
+from .floats.long_kernel import LongKernel as LongKernel
 from .full_svm import full_svm as full_svm
 from .full_svm import pair_coefficients as pair_coefficients
 from .inner.hinge import AT_BOUND as AT_BOUND

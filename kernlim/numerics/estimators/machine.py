@@ -15,7 +15,7 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, clone, is_classifier, is_outlier_detector
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, check_random_state
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import validate_data
 
 from kernlim.core.bounds import Work, check_count, check_flag
 from kernlim.core.errors import InputError, count, shorten, suggest
@@ -23,10 +23,10 @@ from kernlim.numerics.estimators import fitting
 from kernlim.numerics.estimators.final.kernel_sum import KernelSum
 from kernlim.numerics.estimators.floats.coordinates import ScaledCoordinates
 from kernlim.numerics.estimators.floats.gaussian import FloatGaussian
-from kernlim.numerics.estimators.floats.points import Floats, Indices, as_points, dense, is_dense
+from kernlim.numerics.estimators.floats.points import Floats, Indices, as_points, dense
 from kernlim.numerics.estimators.floats.rows import Rows, Targets, merge_rows
 from kernlim.numerics.estimators.floats.threads import one_blas_thread
-from kernlim.numerics.estimators.floats.validation import as_input_errors
+from kernlim.numerics.estimators.floats.validation import as_input_errors, rows_to_predict
 
 if TYPE_CHECKING:
     import sympy
@@ -327,22 +327,24 @@ class SparseKernelMachine(BaseEstimator):  # type: ignore[misc]
 
     def outputs(self, X: ArrayLike) -> Floats:
         """f(x) for each row, with a column for each output. It works in blocks of rows."""
-        check_is_fitted(self, "expansion_coef_")
-        with as_input_errors():
-            points = validate_data(self, X, accept_sparse="csr", reset=False)
-        points = points if is_dense(points) else as_points(points)
-        gaussian = self.kernel_ == FloatGaussian.name
-        kernel = (
-            FloatGaussian() if gaussian else fitting.float_kernel(self.kernel_, self.n_features_in_)
-        )
-        leading = np.column_stack([self.expansion_coef_, self.intercept_])
-        # A pickle from 0.1.0 has no remainders.
-        terms = np.array([leading, *getattr(self, "expansion_remainders_", ())])
-        exponents = getattr(self, "remainder_exponents_", None)
+        points = rows_to_predict(self, X)
+        expansion = self._expansion()
+        if expansion.are_few(points.shape[0]):
+            return expansion.in_fixed_order(points)
         labels = is_classifier(self) or is_outlier_detector(self)
         with numerics(len(self.expansion_vectors_)):
-            expansion = KernelSum(kernel, self.sigma_, self.expansion_vectors_, terms, exponents)
             return expansion(points, self._scores if labels else None)
+
+    def _expansion(self) -> KernelSum:
+        """f, made afresh from the fitted attributes, which a user may have changed."""
+        name, dim = self.kernel_, self.n_features_in_
+        kernel = FloatGaussian() if name == FloatGaussian.name else fitting.float_kernel(name, dim)
+        terms = np.column_stack([self.expansion_coef_, self.intercept_])[None]
+        # A pickle from 0.1.0 has no remainders.
+        if len(remainders := getattr(self, "expansion_remainders_", ())):
+            terms = np.concatenate([terms, remainders])
+        exponents = getattr(self, "remainder_exponents_", None)
+        return KernelSum(kernel, self.sigma_, self.expansion_vectors_, terms, exponents)
 
     def _scores(self, outputs: Floats) -> Floats:
         """The scores whose signs, or largest, give the labels. Each row is taken by itself."""

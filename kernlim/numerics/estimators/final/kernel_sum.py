@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from kernlim.core.caching import cached_property
 from kernlim.core.errors import InputError
 from kernlim.numerics.estimators.floats.coordinates import ScaledCoordinates
 from kernlim.numerics.estimators.floats.points import (
@@ -26,6 +25,9 @@ from kernlim.numerics.estimators.floats.points import (
 if TYPE_CHECKING:
     from kernlim.numerics.estimators.floats.gaussian import FloatGaussian
     from kernlim.numerics.estimators.floats.kernel import FloatKernel
+
+# Empirical: up to this many products, setting up a matrix product costs more than it saves.
+_FEW = 50_000
 
 # From outputs to the scores whose signs, or largest, give the labels.
 Scores = Callable[[Floats], Floats]
@@ -68,64 +70,68 @@ class KernelSum:
         With `scores`, a row's label does not depend on the other rows. A matrix product rounds by
         the shape of the batch, so the close calls are computed again in an order that is fixed.
         """
-        outputs = np.empty((X.shape[0], len(self.intercept)))
-        frame, step = self._frame, block_rows(max(self.vectors.shape))
-        if not is_dense(X) and len(self.terms) == 1:
+        if len(self.terms) > 1:
+            from kernlim.numerics.estimators.final.long_sum import long_outputs  # It loads FLINT.
+
+            parts = self.kernel.name, self.sigma, self.vectors, self.terms, self.exponents
+            return _finite(long_outputs(*parts, X))
+        frame = ScaledCoordinates.around(self.vectors, self.kernel, self.sigma)
+        step = block_rows(max(self.vectors.shape))
+        if not is_dense(X):
             frame = frame.for_sparse_points(self.vectors)
             # A block also holds the columns that the origin fills.
             width = len(self.vectors) + int(np.count_nonzero(frame.origin))
             step = max(block_rows(width), self.vectors.size // width)
-        vectors = frame.enter(self.vectors)
+        vectors, outputs = frame.enter(self.vectors), np.empty((X.shape[0], len(self.intercept)))
         for rows in slices(X.shape[0], step):
-            if len(self.terms) == 1:
-                values = self.kernel(frame.enter(X[rows]), vectors)
-                outputs[rows] = values @ self.coefficients.T + self.intercept
-            else:
-                outputs[rows] = self._in_long_floats(X[rows])
-        if not np.isfinite(outputs).all():
-            raise InputError("The kernel overflows on some rows of X; check their scale.")
-        if scores and len(self.terms) == 1:
+            values = self.kernel(frame.enter(X[rows]), vectors)
+            outputs[rows] = values @ self.coefficients.T + self.intercept
+        _finite(outputs)
+        if scores:
             for rows in blocks(*outputs.shape):
-                close = rows.start + self._close_calls(X[rows], outputs[rows], scores)
+                doubt = self._doubt(X[rows], frame, vectors)
+                close = rows.start + _close_calls(outputs[rows], doubt, scores)
                 for some in blocks(len(close), max(self.vectors.shape)):
-                    outputs[close[some]] = self._in_fixed_order(dense(X[close[some]]))
+                    outputs[close[some]] = self.in_fixed_order(X[close[some]])
         return outputs
 
-    @cached_property
-    def _frame(self) -> ScaledCoordinates:
-        return ScaledCoordinates.around(self.vectors, self.kernel, self.sigma)
+    def are_few(self, rows: int) -> bool:
+        """Whether `in_fixed_order` is quicker for so many rows. It has nothing to set up."""
+        work = rows * (self.vectors.size + self.terms.size)
+        return len(self.terms) == 1 and (rows == 1 or work <= _FEW)
 
-    @cached_property
-    def _scaled(self) -> Points:
-        return self._frame.enter(self.vectors)
+    def in_fixed_order(self, X: Points) -> Floats:
+        """f(x) in float64, rounded in the same way whatever the other rows are."""
+        with np.errstate(all="ignore"):
+            values = self.kernel.pair_by_pair(dense(X), self.vectors, self.sigma)
+            return _finite(pairwise_product(values, self.coefficients.T) + self.intercept)
 
-    def _in_fixed_order(self, points: Floats) -> Floats:
-        values = self.kernel.pair_by_pair(self._frame.enter(points), self._scaled)
-        return pairwise_product(values, self.coefficients.T) + self.intercept
-
-    def _in_long_floats(self, points: Points) -> Floats:
-        from kernlim.numerics.estimators.final.long_sum import long_outputs  # It loads FLINT.
-
-        return long_outputs(
-            self.kernel.name, self.sigma, self.vectors, self.terms, self.exponents, points
-        )
-
-    def _close_calls(self, X: Points, outputs: Floats, scores: Scores) -> Indices:
-        """The rows whose label rounding might change."""
-        own = self.kernel.diagonal(self._scaled)
+    def _doubt(self, X: Points, frame: ScaledCoordinates, vectors: Floats) -> Floats:
+        """A bound on the rounding of f, for all the rows or for each. `vectors` are in `frame`."""
+        own = self.kernel.diagonal(vectors)
         if self.kernel.radial:
             lengths: Floats | float = np.sqrt(own[0])
         else:
-            lengths = np.sqrt(self.kernel.diagonal(self._frame.enter(X)))[:, None]
+            lengths = np.sqrt(self.kernel.diagonal(frame.enter(X)))[:, None]
         # |κ(x, z)|² ≤ κ(x, x)κ(z, z), and at worst the errors of a sum's terms add up.
         sizes = lengths * (np.abs(self.coefficients) @ np.sqrt(own)) + np.abs(self.intercept)
-        # The origin for sparse points leaves the squared norms less than 4 times as large.
-        noise = 4 * self.kernel.noise(self._scaled) * (sum(self.vectors.shape) + 16)
-        doubt = noise * sizes.max(axis=-1, keepdims=True)
-        close = np.abs(outputs) <= doubt
-        if outputs.shape[1] == 1:
-            return np.flatnonzero(close)
-        ranked = scores(outputs)
-        best = ranked.max(axis=1, keepdims=True)
-        leaders = ranked >= best - 2 * outputs.shape[1] * doubt - 4 * np.spacing(np.abs(best))
-        return np.flatnonzero(close.any(axis=1) | (leaders.sum(axis=1) > 1))
+        noise = self.kernel.noise(vectors) * (sum(vectors.shape) + 16)
+        doubt: Floats = noise * sizes.max(axis=-1, keepdims=True)
+        return doubt
+
+
+def _close_calls(outputs: Floats, doubt: Floats, scores: Scores) -> Indices:
+    """The rows whose label an error of `doubt` might change."""
+    close = np.abs(outputs) <= doubt
+    if outputs.shape[1] == 1:
+        return np.flatnonzero(close)
+    ranked = scores(outputs)
+    best = ranked.max(axis=1, keepdims=True)
+    leaders = ranked >= best - 2 * outputs.shape[1] * doubt - 4 * np.spacing(np.abs(best))
+    return np.flatnonzero(close.any(axis=1) | (leaders.sum(axis=1) > 1))
+
+
+def _finite(outputs: Floats) -> Floats:
+    if not np.isfinite(outputs).all():
+        raise InputError("The kernel overflows on some rows of X; check their scale.")
+    return outputs

@@ -1,14 +1,18 @@
 """Coefficients that take several floats each, and the sum for f with that many bits."""
 
+import functools
+from collections.abc import Callable
+
 import numpy as np
 from flint import arb, arb_mat
 
 from kernlim.core.context import working_precision
 from kernlim.core.errors import OutsideMethodError
 from kernlim.numerics.arithmetic.arrays import Entries, ball_matrix, each, entries
-from kernlim.numerics.estimators.floats.long_kernel import LongKernel, rounded
-from kernlim.numerics.estimators.floats.points import ROUNDING, Floats, Points
-from kernlim.theory.kernels import read_kernel
+from kernlim.numerics.estimators import fitting
+from kernlim.numerics.estimators.floats.gaussian import FloatGaussian
+from kernlim.numerics.estimators.floats.long_gaussian import long_gaussian, rounded
+from kernlim.numerics.estimators.floats.points import ROUNDING, Floats, Points, kernel_blocks
 
 _FLOAT_BITS = 53
 
@@ -50,15 +54,24 @@ def long_outputs(
     points: Points,
 ) -> Floats:
     """f at the points, from the parts of a `KernelSum` whose kernel has this name."""
-    kernel = LongKernel(read_kernel(name).in_dimension(vectors.shape[1]), sigma)
+    kernel: Callable[[Points, Floats], Entries] = functools.partial(long_gaussian, sigma=sigma)
+    if name != FloatGaussian.name:
+        kernel = fitting.LongKernel(fitting.float_kernel(name, vectors.shape[1]).kernel, sigma)
     with working_precision(_FLOAT_BITS * (len(terms) + 1)):
         first, *others = (ball_matrix(term) for term in terms)
         rest = sum(others[1:], others[0])
         if exponents is not None:
             rest = ball_matrix(entries(rest) * _powers_of_two(exponents))
-        values = kernel(points, vectors)
-        design = np.column_stack([values, np.ones(len(values), object)])
-        outputs = (arb_mat(design.tolist()) * (first + rest).transpose()).mid()
-        # A value that underflows keeps its sign, which is a label.
-        floats, least = rounded(outputs), np.finfo(float).smallest_subnormal
-        return np.where(floats == 0, -least * (entries(outputs) < 0) + 0.0, floats)
+        whole = (first + rest).transpose()
+        sums = (
+            _sums(kernel(points[rows], vectors), whole) for rows in kernel_blocks(points, vectors)
+        )
+        return np.vstack(list(sums))
+
+
+def _sums(values: Entries, whole: arb_mat) -> Floats:
+    design = np.column_stack([values, np.ones(len(values), object)])
+    outputs = (ball_matrix(design) * whole).mid()
+    # A value that underflows keeps its sign, which is a label.
+    floats, least = rounded(outputs), np.finfo(float).smallest_subnormal
+    return np.where(floats == 0, -least * (entries(outputs) < 0) + 0.0, floats)

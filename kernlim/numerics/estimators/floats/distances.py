@@ -61,10 +61,13 @@ def _near_columns(vectors: Points, most: float) -> int:
     return bisect.bisect(counts, most, key=lambda count: squared_norms(vectors[:, :count]).max())
 
 
-def fixed_order_distances(points: Floats, vectors: Floats) -> Floats:
-    """‖x − z‖², each rounded in a way that does not depend on the other points."""
-    distances: Floats = cdist(points, vectors, "sqeuclidean").clip(NEARLY_ZERO)
-    return distances
+def fixed_order_distances(points: Floats, vectors: Floats, sigma: float | Floats) -> Floats:
+    """‖(x − z)/σ‖², each rounded in a way that does not depend on the other points."""
+    if np.ndim(sigma):
+        distances: Floats = cdist(points, vectors, "sqeuclidean", w=np.power(sigma, -2.0))
+    else:
+        distances = cdist(points, vectors, "sqeuclidean") / sigma**2
+    return np.maximum(distances, NEARLY_ZERO, out=distances)
 
 
 def mend_short_distances(distances: Floats, points: Points, vectors: Points) -> None:

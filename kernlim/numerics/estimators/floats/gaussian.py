@@ -19,8 +19,8 @@ class FloatGaussian:
     def __call__(self, points: Points, vectors: Floats) -> Floats:
         return _of_distances(float_distances(points, vectors))
 
-    def pair_by_pair(self, points: Floats, vectors: Floats) -> Floats:
-        return _of_distances(fixed_order_distances(points, vectors))
+    def pair_by_pair(self, points: Floats, vectors: Floats, sigma: float | Floats) -> Floats:
+        return _of_distances(fixed_order_distances(points, vectors, sigma))
 
     def diagonal(self, points: Points) -> Floats:
         return np.ones(points.shape[0])

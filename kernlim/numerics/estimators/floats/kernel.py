@@ -127,7 +127,7 @@ class FloatKernel:
                 arguments[r2] = float_distances(points, vectors)
                 if points is vectors:
                     np.fill_diagonal(arguments[r2], NEARLY_ZERO)
-                if self._has_cusp:
+                if self.has_cusp:
                     mend_short_distances(arguments[r2], points, vectors)
             elif symbol is dot:
                 arguments[dot] = dense(points @ vectors.T)
@@ -141,13 +141,13 @@ class FloatKernel:
         values: Floats = evaluate(self.kernel.in_r2, self._arguments(points, vectors), FLOAT64)
         return values
 
-    def pair_by_pair(self, points: Floats, vectors: Floats) -> Floats:
-        """The same values, each rounded in a way that does not depend on the other points."""
-        arguments = self._arguments(points, vectors)
-        if r2 in arguments:
-            arguments[r2] = fixed_order_distances(points, vectors)
-        if dot in arguments:
-            arguments[dot] = pairwise_product(points, vectors.T)
+    def pair_by_pair(self, points: Floats, vectors: Floats, sigma: float | Floats) -> Floats:
+        """κ(x/σ, z/σ), each rounded in a way that does not depend on the other points."""
+        arguments = {} if self.radial else self._arguments(points / sigma, vectors / sigma)
+        if r2 in self._symbols:
+            arguments[r2] = fixed_order_distances(points, vectors, sigma)
+        if dot in self._symbols:
+            arguments[dot] = pairwise_product(points / sigma, (vectors / sigma).T)
         values: Floats = evaluate(self.kernel.in_r2, arguments, FLOAT64)
         return values
 
@@ -178,7 +178,7 @@ class FloatKernel:
         return slopes
 
     @cached_property
-    def _has_cusp(self) -> bool:
+    def has_cusp(self) -> bool:
         """Whether the slope in r² divides by r, so that an error in a tiny r² is magnified."""
         powers = self._slopes[r2].atoms(sympy.Pow)
         return any(power.base == r2 and power.exp.is_negative for power in powers)
@@ -221,7 +221,10 @@ class FloatKernel:
 
 def float_kernel(kernel: object, dim: int) -> FloatKernel:
     """An estimator's kernel, from its name or formula, for points of this dimension."""
-    return FloatKernel(read_definite_kernel(kernel).in_dimension(dim))
+    return _made(read_definite_kernel(kernel).in_dimension(dim))
+
+
+_made = functools.lru_cache(maxsize=64)(FloatKernel)
 
 
 def _column(points: Points, symbol: sympy.Symbol) -> Floats:

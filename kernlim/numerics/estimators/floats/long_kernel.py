@@ -15,18 +15,15 @@ from kernlim.core.caching import cached_property
 from kernlim.numerics.arithmetic.arrays import Entries, Floats, ball_matrix, each, entries
 from kernlim.numerics.arithmetic.gram import Gram
 from kernlim.numerics.estimators.floats.kernel import whiten
-from kernlim.numerics.estimators.floats.points import Points, blocks, dense
-from kernlim.theory.kernels import Kernel
+from kernlim.numerics.estimators.floats.long_gaussian import long_gaussian
+from kernlim.numerics.estimators.floats.long_gaussian import rounded as rounded
+from kernlim.numerics.estimators.floats.points import Points, blocks, dense, kernel_blocks
+from kernlim.theory.kernels import KERNELS, Kernel
 
 # Float64 chooses pivots down to this fraction of the largest, before it needs a fresh matrix.
 _STAGE = 1e-10
 # Up to this many features are kept between passes over the rows. More are computed again.
 _KEPT_FEATURES = 3_000_000
-
-
-def rounded(matrix: arb_mat) -> Floats:
-    shape = matrix.nrows(), matrix.ncols()
-    return np.fromiter(map(float, matrix.entries()), float, shape[0] * shape[1]).reshape(shape)
 
 
 def solved(matrix: arb_mat, right: arb_mat) -> arb_mat:
@@ -41,6 +38,8 @@ class LongKernel:
     sigma: float | Floats
 
     def __call__(self, points: Points, vectors: Floats) -> Entries:
+        if self.kernel == KERNELS["gaussian"]:
+            return long_gaussian(points, vectors, self.sigma)
         columns = self._exact(vectors)
         width = fmpq(1) if np.ndim(self.sigma) else _rational(float(self.sigma))
         parts = [
@@ -83,7 +82,7 @@ class LongFeatures:
         return iter(self._kept) if small else self._computed()
 
     def _computed(self) -> Iterator[tuple[slice, arb_mat]]:
-        for rows in blocks(self.points.shape[0], len(self.vectors)):
+        for rows in kernel_blocks(self.points, self.vectors):
             yield rows, self.at(self.points[rows])
 
     @cached_property

@@ -127,5 +127,8 @@ def moved(points: Points, origin: Floats, unit: Floats | float = 1.0) -> Points:
 
 def pairwise_product(matrix: Floats, columns: Floats) -> Floats:
     """NumPy sums a row pairwise, with an error that hardly grows with its length. BLAS does not."""
+    if len(matrix) * columns.size <= _BLOCK_ENTRIES:
+        product: Floats = np.multiply(matrix[:, None], columns.T, order="C").sum(axis=2)
+        return product
     sums = [np.multiply(matrix, column, order="C").sum(axis=1) for column in columns.T.copy()]
     return np.column_stack(sums)

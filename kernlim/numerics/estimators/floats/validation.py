@@ -2,8 +2,18 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from kernlim.core.columns import column_names
 from kernlim.core.errors import InputError, InputTypeError, KernlimError
+from kernlim.numerics.estimators.floats.points import Points, as_points, is_dense
+
+# Past this many rows, scikit-learn's checks take no time to speak of.
+_FEW_ROWS = 256
 
 
 @contextmanager
@@ -17,3 +27,26 @@ def as_input_errors() -> Iterator[None]:
         raise InputTypeError(str(error)) from None
     except ValueError as error:
         raise InputError(str(error)) from None
+
+
+def rows_to_predict(estimator: BaseEstimator, X: Any) -> Points:
+    """X, if the estimator is fitted and X has its columns and finite numbers."""
+    with as_input_errors():
+        if (plain := _plain_rows(estimator, X)) is not None:
+            return plain
+    check_is_fitted(estimator)
+    with as_input_errors():
+        points = validate_data(estimator, X, accept_sparse="csr", reset=False)
+    return points if is_dense(points) else as_points(points)
+
+
+def _plain_rows(estimator: BaseEstimator, X: Any) -> Points | None:
+    """A few rows with nothing to object to. scikit-learn takes longer to see that than f does."""
+    names = getattr(estimator, "feature_names_in_", None)
+    as_fitted = type(X) in (np.ndarray, list) if names is None else column_names(X) == list(names)
+    if not (as_fitted and getattr(X, "ndim", 2) == 2 and 0 < len(X) <= _FEW_ROWS):
+        return None
+    rows = np.asarray(X) if names is None else X.to_numpy()
+    shape = len(X), getattr(estimator, "n_features_in_", None)
+    plain = rows.shape == shape and rows.dtype.kind in "fiub" and np.isfinite(rows).all()
+    return rows if plain else None
