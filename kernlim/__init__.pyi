@@ -21,6 +21,7 @@ from .numerics.estimators.classifiers import SparseFisherDiscriminant as SparseF
 from .numerics.estimators.classifiers import (
     SparseLargeMarginClassifier as SparseLargeMarginClassifier,
 )
+from .numerics.estimators.classifiers import SparseLogisticRegression as SparseLogisticRegression
 from .numerics.estimators.inner.problem import InnerProblem as InnerProblem
 from .numerics.estimators.inner.problem import InnerSolution as InnerSolution
 from .numerics.estimators.machine import SparseKernelMachine as SparseKernelMachine

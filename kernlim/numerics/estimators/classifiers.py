@@ -1,4 +1,4 @@
-"""The sparse classifiers: large margin, and Fisher's discriminant."""
+"""The sparse classifiers: large margin, logistic, and Fisher's discriminant."""
 
 from __future__ import annotations
 
@@ -7,10 +7,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import log_softmax, softmax
 from sklearn.base import ClassifierMixin
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 
+from kernlim.core.bounds import Work
 from kernlim.core.errors import InputError, shorten
 from kernlim.numerics.estimators import fitting
 from kernlim.numerics.estimators.floats.points import Floats, Indices
@@ -21,7 +23,7 @@ from kernlim.numerics.estimators.machine import SparseKernelMachine
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class SparseClassifier(ClassifierMixin, SparseKernelMachine):  # type: ignore[misc]
-    """Labels and class weights. Many classes are each set against the rest, on shared vectors."""
+    """Labels and class weights. All the classes share one set of vectors."""
 
     C: float = 1.0
     class_weight: Mapping[object, float] | str | None = None
@@ -55,8 +57,18 @@ class SparseClassifier(ClassifierMixin, SparseKernelMachine):  # type: ignore[mi
             fitting.check_positive(factor, "Each class weight")
         return sample_weight * factors[codes]
 
-    def _hinge(self, codes: Targets, sample_weight: Floats) -> fitting.Hinge:
-        costs = fitting.check_positive(self.C, "C") * self._weighted(codes, sample_weight)
+    def _costs(self, codes: Targets, sample_weight: Floats) -> Floats:
+        """What a unit of each row's loss costs. It also refuses far too many rows and classes."""
+        pairs, vectors = len(codes) * len(self.classes_), min(len(codes), self._wanted_vectors())
+        # Empirical: the seconds for a row and a class in one solve, and the arrays that it holds.
+        solves = min(self._max_steps(), 100) + 100
+        Work(solves * pairs * (vectors + 100) / 1e9, 8 * 12 * pairs).require(self.unlimited)
+        return fitting.check_positive(self.C, "C") * self._weighted(codes, sample_weight)
+
+    def _hinge(self, codes: Targets, sample_weight: Floats) -> fitting.InnerProblem:
+        costs = self._costs(codes, sample_weight)
+        if len(self.classes_) > 2:
+            return fitting.JointHinge(codes, len(self.classes_), costs)
         return fitting.Hinge(self._signs(codes), costs)
 
     def _largest_margin(self, span: fitting.VectorSpan, rows: Rows) -> fitting.FinalFit:
@@ -79,7 +91,9 @@ class SparseClassifier(ClassifierMixin, SparseKernelMachine):  # type: ignore[mi
 class SparseLargeMarginClassifier(SparseClassifier):
     """A support vector machine on `n_vectors` vectors that are placed for the largest margin.
 
-    W(Z) = min ½βᵀKzβ + C Σ max(0, 1 − yᵢf(xᵢ)), with a free intercept.
+    W(Z) = min ½βᵀKzβ + C Σ max(0, 1 − yᵢf(xᵢ)), with a free intercept. More than two classes share
+    one margin (Weston and Watkins): W(Z) = min ½ Σ β_kᵀKzβ_k + C Σ max(0, 1 − f_yᵢ(xᵢ) + f_k(xᵢ)),
+    over the rows i and their other classes k.
 
     Parameters
     ----------
@@ -100,6 +114,48 @@ class SparseLargeMarginClassifier(SparseClassifier):
 
     def inner_problem(self, y: Targets, sample_weight: Floats) -> fitting.InnerProblem:
         return self._hinge(y, sample_weight)
+
+
+class SparseLogisticRegression(SparseClassifier):
+    """Kernel logistic regression on `n_vectors` vectors, which gives probabilities.
+
+    W(Z) = min ½ Σ β_kᵀKzβ_k − C Σ log p(yᵢ | xᵢ), where p is the softmax of the scores f_k.
+    Two classes have one f, the log-odds of `classes_[1]`. The intercepts are free.
+
+    Parameters
+    ----------
+    C, class_weight
+        As in scikit-learn's `LogisticRegression`.
+    n_vectors, kernel, gamma, sigma, unlimited
+        As in `SparseKernelMachine`, which also lists the attributes.
+    init, max_iter, tol, warm_start, random_state, verbose
+        The search for the vectors, as there.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_circles
+    >>> X, y = make_circles(500, noise=0.05, factor=0.5, random_state=0)
+    >>> model = SparseLogisticRegression(n_vectors=1, C=10, random_state=0).fit(X, y)
+    >>> model.predict_proba([[0, 0], [2, 0]]).round(2).tolist()
+    [[0.0, 1.0], [1.0, 0.0]]
+    """
+
+    def inner_problem(self, y: Targets, sample_weight: Floats) -> fitting.InnerProblem:
+        return fitting.Softmax(y, len(self.classes_), self._costs(y, sample_weight))
+
+    def _logits(self, X: ArrayLike) -> Floats:
+        outputs = self.outputs(X)
+        return np.hstack([np.zeros_like(outputs), outputs]) if outputs.shape[1] == 1 else outputs
+
+    def predict_proba(self, X: ArrayLike) -> Floats:
+        """The probabilities of each row, with a column for each of `classes_`."""
+        probabilities: Floats = softmax(self._logits(X), axis=1)
+        return probabilities
+
+    def predict_log_proba(self, X: ArrayLike) -> Floats:
+        """Their logarithms, which stay finite where a probability underflows."""
+        logarithms: Floats = log_softmax(self._logits(X), axis=1)
+        return logarithms
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

@@ -14,12 +14,14 @@ from .full_svm import full_svm as full_svm
 from .full_svm import pair_coefficients as pair_coefficients
 from .inner.hinge import AT_BOUND as AT_BOUND
 from .inner.hinge import Hinge as Hinge
+from .inner.joint_hinge import JointHinge as JointHinge
 from .inner.problem import TOLERANCE as TOLERANCE
 from .inner.problem import InnerProblem as InnerProblem
 from .inner.quadratic import Fisher as Fisher
 from .inner.quadratic import PrincipalComponents as PrincipalComponents
 from .inner.quadratic import ReducedSet as ReducedSet
 from .inner.quadratic import RidgeProblem as RidgeProblem
+from .inner.softmax import Softmax as Softmax
 from .search.direct import DirectMethod as DirectMethod
 from .search.exchange import apart as apart
 from .search.exchange import put_to_use as put_to_use

@@ -19,6 +19,7 @@ from kernlim.numerics.estimators.floats.threads import one_blas_thread
 SLMC = kl.SparseLargeMarginClassifier
 ESTIMATORS = [
     SLMC,
+    kl.SparseLogisticRegression,
     kl.SparseFisherDiscriminant,
     kl.SparseOneClassSVM,
     kl.SparseKernelRidge,

@@ -97,7 +97,7 @@ def _at_depth(span: VectorSpan, depth: int, bits: int, every_direction: bool) ->
     probed = features.at(span.probes)
     reach = _reach(span)
     noise = np.ldexp(reach @ np.abs(rounded(whitener)), 4 - bits)
-    found = solve_long(span.problem, features, noise, len(span.rows.firsts))
+    found = solve_long(span.problem, features, noise, len(span.rows.firsts), span.unlimited)
     if found is None:
         return None
     solution = found.solution

@@ -6,12 +6,14 @@ import numpy as np
 from flint import arb, arb_mat
 from scipy.linalg import svdvals
 
-from kernlim.numerics.arithmetic.arrays import Floats, ball_matrix, entries
+from kernlim.numerics.arithmetic.arrays import Entries, Floats, ball_matrix, entries
 from kernlim.numerics.estimators.final.accuracy import column_norms
 from kernlim.numerics.estimators.floats.long_kernel import LongFeatures, rounded, shifted, solved
 from kernlim.numerics.estimators.floats.points import ROUNDING
 from kernlim.numerics.estimators.inner.hinge import Hinge
 from kernlim.numerics.estimators.inner.hinge_active_set import LongHinge
+from kernlim.numerics.estimators.inner.joint_active_set import LongJointHinge
+from kernlim.numerics.estimators.inner.joint_hinge import JointHinge
 from kernlim.numerics.estimators.inner.problem import TOLERANCE, InnerProblem, InnerSolution
 from kernlim.numerics.estimators.inner.quadratic import Fisher, RidgeProblem, graded_svd
 from kernlim.numerics.estimators.search.objective import check_shapes
@@ -39,7 +41,7 @@ class LongSolution:
 
 
 def solve_long(
-    problem: InnerProblem, features: LongFeatures, noise: Floats, distinct: int
+    problem: InnerProblem, features: LongFeatures, noise: Floats, distinct: int, unlimited: bool
 ) -> LongSolution | None:
     """The solution, or None if it takes more bits.
 
@@ -59,17 +61,23 @@ def solve_long(
     intercept = ball_matrix(np.zeros((1, weights.ncols())) + solution.intercept)
     intercept -= graded.centre * weights
     outputs = graded.features @ solution.weights + solution.intercept
-    if isinstance(problem, Hinge) and not (
+    if isinstance(problem, Hinge | JointHinge) and not (
         solution.converged
         and solution.resolution <= TOLERANCE * problem.scales(outputs, outputs).min()
     ):
-        return _hinge(problem, features, solution.multipliers)
+        rows = np.vstack([entries(block) for _, block in features])
+        if isinstance(problem, Hinge):
+            long = _hinge(problem, rows, solution.multipliers)
+        else:
+            long = LongJointHinge(problem, rows, unlimited).solve(solution.multipliers)
+        return long and LongSolution(*long, features.mapped(*long[:2]))
     return LongSolution(graded.turn * weights, intercept, solution, outputs, graded.unresolved)
 
 
-def _hinge(problem: Hinge, features: LongFeatures, guesses: Floats) -> LongSolution | None:
+def _hinge(
+    problem: Hinge, rows: Entries, guesses: Floats
+) -> tuple[arb_mat, arb_mat, InnerSolution] | None:
     """All at the working precision, where float64's solver has fallen short."""
-    rows = np.vstack([entries(block) for _, block in features])
     fits = []
     for signs, guess in zip(problem.signs, guesses.T, strict=True):
         fit = LongHinge(rows, signs, problem.costs, problem.margin, problem.pull).solve(guess)
@@ -85,7 +93,7 @@ def _hinge(problem: Hinge, features: LongFeatures, guesses: Floats) -> LongSolut
         intercept=rounded(intercept)[0],
         resolution=max(fit.noise for fit in fits),
     )
-    return LongSolution(weights, intercept, solution, features.mapped(weights, intercept))
+    return weights, intercept, solution
 
 
 @dataclass(frozen=True)

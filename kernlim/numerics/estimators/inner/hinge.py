@@ -15,7 +15,7 @@ AT_BOUND = 1 - 1e-9
 
 # The search rounds the hinge's corner over these widths in turn. That removes the kinks of W,
 # and lets more rows pull on the vectors at first. Empirical, like the three below.
-_WIDTHS = (2.0, 0.7, 0.15)
+WIDTHS = (2.0, 0.7, 0.15)
 _SEARCH_TOL = 1e-5
 # Shrinking keeps this many rows for each that has a loss, and one in so many of the others.
 _KEPT = 2
@@ -24,7 +24,7 @@ _THINNING = 16
 _RESOLUTION = 1e-12
 _LEAST_UNIT = 1e-250
 # Rows farther out than this many margins do not excuse a larger error near the boundary.
-_FAR_MARGINS = 10
+FAR_MARGINS = 10
 
 
 @dataclass
@@ -52,7 +52,7 @@ class Hinge(InnerProblem):
         return cls(np.ones((1, len(weights))), weights, 0.0, nu * weights.sum(), unit=None)
 
     def stages(self) -> Sequence[InnerProblem]:
-        return [replace(self, width=width) for width in _WIDTHS]
+        return [replace(self, width=width) for width in WIDTHS]
 
     def centred(self, centre: Floats) -> InnerProblem:
         # Without a margin the search's unit may be far too coarse, so it is found again.
@@ -71,12 +71,12 @@ class Hinge(InnerProblem):
             machine = LinearHinge(features, signs, self.costs, margin, self.pull)
             guess = self.places.get(output)
             if guess is None:
-                guess = Places(np.full(len(signs), 0.5), _WIDTHS[0] * self.unit)
+                guess = Places(np.full(len(signs), 0.5), WIDTHS[0] * self.unit)
                 guess = machine.smoothed(guess.width, 0.5, guess, 1e-2).places
             if self.width:
                 fits.append(machine.smoothed(self.width * self.unit, 0.5, guess, _SEARCH_TOL))
             else:
-                rough = machine.exact(_WIDTHS[-1] * self.unit, guess)
+                rough = machine.exact(WIDTHS[-1] * self.unit, guess)
                 fit, error = machine.polished(rough, TOLERANCE * self.unit)
                 fits.append(fit)
                 resolution = max(resolution, error)
@@ -100,7 +100,7 @@ class Hinge(InnerProblem):
         if self.pull:
             # Every row may lie on the boundary.
             return super().scales(np.vstack([outputs, probed]), probed)
-        return np.minimum(super().scales(outputs, probed), _FAR_MARGINS * self.margin)
+        return np.minimum(super().scales(outputs, probed), FAR_MARGINS * self.margin)
 
     def shrink(self) -> tuple[NDArray[np.intp], InnerProblem] | None:
         """The rows near or past the margin, and a sample of the others that stands for them all."""

@@ -23,7 +23,7 @@ from kernlim.numerics.estimators.floats.long_kernel import solved
 from kernlim.numerics.estimators.inner.hinge_newton import middle_intercept
 
 # The last bits of a sum that count as noise. The ridge that parts dependent rows takes half.
-_NOISY_BITS = 40
+NOISY_BITS = 40
 _BATCH = 32
 _ROUNDS = 50
 
@@ -96,9 +96,9 @@ class LongHinge:
 
     def _fit(self, multipliers: Entries, noise: float) -> LongHingeFit:
         weights, sizes = self.dual.weights(multipliers), self.dual.sizes(multipliers)
-        if (np.abs(weights) <= midpoints(sizes * _last_bits(_NOISY_BITS))).all():
+        if (np.abs(weights) <= midpoints(sizes * last_bits(NOISY_BITS))).all():
             weights = weights * 0
-        corners = midpoints(self.dual.targets - _times(self.dual.matrix, weights))
+        corners = midpoints(self.dual.targets - times(self.dual.matrix, weights))
         intercept = middle_intercept(corners, self.signs, self.costs, self.pull).mid()
         loss = np.maximum(midpoints((corners - intercept) * self.signs), 0) @ self.costs
         value = float(weights @ weights / 2 + self.pull * intercept + loss)
@@ -120,7 +120,7 @@ class _Dual:
     def __post_init__(self) -> None:
         self.matrix = ball_matrix(self.features)
         self.magnitudes = ball_matrix(np.abs(self.features))
-        self.lengths = _times(self.magnitudes, np.ones(len(self.base)))
+        self.lengths = times(self.magnitudes, np.ones(len(self.base)))
 
     def among(self, rows: NDArray[np.intp], multipliers: Entries) -> "_Dual":
         others = multipliers.copy()
@@ -141,10 +141,10 @@ class _Dual:
     def violations(self, multipliers: Entries, free: list[int]) -> tuple[Entries, float]:
         """How fast moving each multiplier would lower the dual, and the largest noise in that."""
         first = min(free, key=lambda row: self.lengths[row])
-        slopes = _times(self.matrix, self.weights(multipliers)) - self.targets
+        slopes = times(self.matrix, self.weights(multipliers)) - self.targets
         slopes = midpoints(slopes - slopes[first])
-        noise = _times(self.magnitudes, self.sizes(multipliers)) + np.abs(self.targets)
-        noise = midpoints((noise + noise[first]) * _last_bits(_NOISY_BITS))
+        noise = times(self.magnitudes, self.sizes(multipliers)) + np.abs(self.targets)
+        noise = midpoints((noise + noise[first]) * last_bits(NOISY_BITS))
         movable = np.where(slopes < 0, multipliers < self.highest, multipliers > self.lowest)
         movable[free] = False
         rates = np.abs(slopes)
@@ -194,8 +194,8 @@ class _Dual:
         fixed[free] = arb(0)
         fixed[first] = (self.pull - fixed.sum()).mid()
         steps = ball_matrix(self.features[others] - self.features[first]).mid()
-        right = self.targets[others] - self.targets[first] - _times(steps, self.weights(fixed))
-        gram, ridge = entries(steps * steps.transpose()), _last_bits(_NOISY_BITS // 2)
+        right = self.targets[others] - self.targets[first] - times(steps, self.weights(fixed))
+        gram, ridge = entries(steps * steps.transpose()), last_bits(NOISY_BITS // 2)
         # Rows of opposite signs may have the very same features.
         least = ridge * abs(self.targets[first] / (self.highest[first] - self.lowest[first]))
         scales = each(arb.rsqrt, gram.diagonal() + least)
@@ -206,9 +206,9 @@ class _Dual:
         return midpoints(np.append(fixed[first] - best.sum(), best))
 
 
-def _last_bits(count: int) -> arb:
+def last_bits(count: int) -> arb:
     return arb(2) ** (count - ctx.prec)
 
 
-def _times(matrix: arb_mat, vector: Entries | Floats) -> Entries:
+def times(matrix: arb_mat, vector: Entries | Floats) -> Entries:
     return entries((matrix * ball_matrix(vector[:, None])).mid())[:, 0]

@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 from scipy.linalg import lapack
 
 from kernlim.numerics.arithmetic.arrays import Entries, Floats
+from kernlim.numerics.estimators.inner.line_search import flat_length
 
 # A few are usual. With a huge C, a step may bring just one more row to the margin.
 _NEWTON_STEPS = 500
-_LINE_STEPS = 60
 # A start is distrusted if its loss is this many times the last one.
 _ASTRAY = 3
 _MULTIPLIER_ROUNDS = 40
@@ -25,8 +25,8 @@ _NARROWING = 0.25
 _NARROWEST = 1e-10
 # The relative duality gap that is aimed at, and the one that counts as converged.
 _GAP_WANTED = 1e-11
-_GAP_ACCEPTED = 1e-6
-_ROUNDING = 1e-15
+GAP_ACCEPTED = 1e-6
+SUM_ROUNDING = 1e-15
 
 
 Flags = NDArray[np.bool_]
@@ -96,7 +96,7 @@ class LinearHinge:
             step, decrement = self._newton_step(signs * alphas, weights, curved, width)
             # Measured against ‖w‖² too, since with a tiny C the loss is nearly constant.
             wanted = tol * min(size, 100 * (weights @ weights))
-            noise = alphas.sum() * (_ROUNDING * max(largest_margin, abs(intercept))) ** 2 / width
+            noise = alphas.sum() * (SUM_ROUNDING * max(largest_margin, abs(intercept))) ** 2 / width
             if converged := not decrement > wanted + noise:
                 break
             rates = steepness * (features @ step[:-1] + step[-1])
@@ -172,22 +172,12 @@ class LinearHinge:
         """A length at which the derivative, which is piecewise linear and rising, is near 0."""
         constant = weights @ step[:-1] + self.pull * step[-1]
         curvature, shares = step[:-1] @ step[:-1], self.costs * rates * width
-        low, low_slope, high, high_slope, length = 0.0, -decrement, np.inf, 0.0, 1.0
-        for _ in range(_LINE_STEPS):
+
+        def slope(length: float) -> float:
             slopes = np.minimum(np.maximum(depths - length * rates, 0), 1)
-            slope = constant + length * curvature - shares @ slopes
-            if abs(slope) <= 0.1 * decrement:
-                return length
-            if slope < 0:
-                low, low_slope = length, slope
-            else:
-                high, high_slope = length, slope
-            if high == np.inf:
-                length *= 4
-            else:
-                share = low_slope / (low_slope - high_slope)
-                length = low + (high - low) * min(max(share, 0.1), 0.9)
-        return low if high < np.inf else 0.0
+            return float(constant + length * curvature - shares @ slopes)
+
+        return flat_length(slope, decrement, 0.1)
 
     def exact(self, width: float, guess: Places) -> HingeFit:
         """Solve the true problem, starting from a smoothing over `width`."""
@@ -205,15 +195,15 @@ class LinearHinge:
                 best, least_gap = fit, gap / scale
             # With a tiny C, W is nearly constant, and a gap small beside it says little of w.
             wanted = _GAP_WANTED * min(scale, 1e3 * float(fit.weights @ fit.weights))
-            if gap <= wanted + _ROUNDING * scale:
+            if gap <= wanted + SUM_ROUNDING * scale:
                 break
-            if least_gap <= _GAP_ACCEPTED and gap / scale > 100 * least_gap:
+            if least_gap <= GAP_ACCEPTED and gap / scale > 100 * least_gap:
                 break  # Rounding errors grow as the width falls, and have taken over.
             if fit.converged:
                 width = max(width * _NARROWING, narrowest)
             elif (failures := failures + 1) == _FAILURES:
                 break
-        best.converged = least_gap <= _GAP_ACCEPTED
+        best.converged = least_gap <= GAP_ACCEPTED
         if best.converged:
             return self._with_best_intercept(best)
         nothing = replace(best, weights=np.zeros_like(best.weights))
@@ -232,7 +222,7 @@ class LinearHinge:
             gap, value = self._gap(again)
             again = self._with_best_intercept(again)
             smaller = self.error(again)
-            if not (again.converged and gap <= _GAP_ACCEPTED * abs(value) and smaller < error):
+            if not (again.converged and gap <= GAP_ACCEPTED * abs(value) and smaller < error):
                 break
             fit, error = again, smaller
         return fit, error
@@ -277,7 +267,7 @@ class LinearHinge:
             return np.inf
         misses = (self.signs * shortfalls)[held]
         left, lengths, _ = np.linalg.svd(self.features[held] - centre, full_matrices=False)
-        noise = _ROUNDING * max(np.abs(self.margin).max(), abs(fit.intercept))
+        noise = SUM_ROUNDING * max(np.abs(self.margin).max(), abs(fit.intercept))
         # Along each direction w moves until the misses are gone, or the multipliers run out.
         most = lengths * np.linalg.norm(self.costs[held])
         moves = np.fmin((np.abs(misses @ left) + noise) / lengths, most)

@@ -1,0 +1,152 @@
+"""What the inner problems with a score for each class share: the search's quick, rough solve."""
+
+from abc import abstractmethod
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy.linalg import lapack
+
+from kernlim.numerics.estimators.floats.points import Floats, Indices
+from kernlim.numerics.estimators.inner.class_loss import ClassLoss
+from kernlim.numerics.estimators.inner.class_newton import ClassNewton, Iterate
+from kernlim.numerics.estimators.inner.problem import InnerProblem, InnerSolution
+
+# All empirical. The search's solves end within this share of W, or of its last change.
+_ROUGH = 1e-5
+_ROUGHEST = 1e-3
+_SHARE_OF_CHANGE = 0.03
+_ROUGH_STEPS = 200
+# The last scores are carried to new features at this many rows for each feature.
+_SAMPLED = 20
+# Float32 pays from this many products, and holds Newton matrices up to this size.
+_SINGLE_FROM = 1e6
+_SINGLE_STIFFNESS = 1e5
+
+
+@dataclass
+class LastSolve:
+    """The stages and the shrunk problems share this, so that each starts the next.
+
+    `sample` is the design at every `stride`-th of the rows that `codes` belong to.
+    """
+
+    newton: ClassNewton = field(default_factory=ClassNewton)
+    unknowns: Floats | None = None
+    value: float = np.inf
+    codes: Indices | None = None
+    stride: int = 1
+    sample: Floats = field(default_factory=lambda: np.empty(0))
+
+
+@dataclass
+class ClassProblem(InnerProblem):
+    """½ Σ ‖w_k‖² + Σ costᵢ·v(f(xᵢ), codeᵢ), where v sees only differences of the scores f_k."""
+
+    codes: Indices
+    classes: int
+    costs: Floats
+    last: LastSolve = field(default_factory=LastSolve, kw_only=True)
+
+    @abstractmethod
+    def loss(self, design: Floats, costs: Floats) -> ClassLoss:
+        """The smooth loss, with these costs."""
+
+    def least_loss(self) -> float:
+        """The part of that loss which no scores can remove."""
+        return 0.0
+
+    def centred(self, centre: Floats) -> InnerProblem:
+        return self
+
+    def roughly(self, features: Floats) -> Iterate:
+        """The smooth problem's solution, as closely as the search needs it."""
+        last, design = self.last, self._design(features)
+        loss = self.loss(design, self.costs.astype(design.dtype))
+        start = self._carried(design)
+        if start is None:
+            start = self._first(design)
+        before = last.value if last.codes is self.codes else None
+        allowed = np.inf
+
+        def done(at: Iterate) -> bool:
+            nonlocal allowed
+            # The value takes a pass over the rows, so it is asked for only near the end.
+            if at.decrement <= 4 * allowed:
+                allowed = self._allowed_excess(at, before)
+            return at.decrement <= 2 * allowed
+
+        found = last.newton.minimise(loss, start, done, _ROUGH_STEPS)
+        last.unknowns, last.codes, last.value = found.unknowns, self.codes, found.value
+        last.stride = len(design) // (_SAMPLED * design.shape[1]) + 1
+        last.sample = design[:: last.stride].astype(float)
+        return found
+
+    def _allowed_excess(self, at: Iterate, before: float | None) -> float:
+        """How far above W a solve may end, if W was `before` at the last one."""
+        # Measured against ‖w‖² too, since with a tiny C the loss is nearly constant.
+        size = min(abs(at.value - self.least_loss()), 100 * float(np.vdot(at.weights, at.weights)))
+        change = 0 if before is None else abs(at.value - at.decrement / 2 - before)
+        return min(max(_ROUGH * size, _SHARE_OF_CHANGE * change), _ROUGHEST * size)
+
+    def _design(self, features: Floats) -> Floats:
+        largest = np.abs(features[:: len(features) // 256 + 1]).max()
+        stiffness = self.costs.sum() / self.classes * max(largest, 1) ** 2
+        single = (
+            features.size * self.classes >= _SINGLE_FROM
+            and largest >= 1e-2
+            and 1 <= stiffness <= _SINGLE_STIFFNESS
+        )
+        if not single:
+            return with_ones(features)
+        design = np.ones((len(features), features.shape[1] + 1), np.float32)
+        # The intercepts take up this shift, which keeps products from being slow subnormals.
+        np.add(features, 1e-12, out=design[:, :-1], casting="same_kind")
+        return design
+
+    def _carried(self, design: Floats) -> Floats | None:
+        """Unknowns that give much the same scores as the last ones did."""
+        last, size = self.last, design.shape[1]
+        if last.unknowns is None:
+            return None
+        alike = last.unknowns.shape[1] == size
+        if not alike:
+            last.newton.inverse = None
+        if last.codes is not self.codes:
+            return last.unknowns if alike else None
+        sample = design[:: last.stride].astype(float)
+        gram = sample.T @ sample
+        gram.flat[:: size + 1] += 1e-9 * gram.diagonal().max()
+        _, carried, failed = lapack.dposv(gram, sample.T @ (last.sample @ last.unknowns.T))
+        return carried.T.copy() if not failed and np.isfinite(carried).all() else None
+
+    def _first(self, design: Floats) -> Floats:
+        """A start, by way of ever larger costs. With large ones, steps from afar are short."""
+        unknowns = np.zeros((self.classes, design.shape[1]))
+        share = 10 * self.classes / (self.costs @ np.vecdot(design, design))
+        while 0 < share < 0.3:
+            loss = self.loss(design, (share * self.costs).astype(design.dtype))
+            found = ClassNewton().minimise(loss, unknowns, _is_near, _ROUGH_STEPS)
+            unknowns, share = found.unknowns, share * 10
+        self.last.newton.inverse = None
+        return unknowns
+
+
+def _is_near(at: Iterate) -> bool:
+    return at.decrement <= 0.03 * at.value
+
+
+def with_ones(features: Floats) -> Floats:
+    return np.column_stack([features, np.ones(len(features))])
+
+
+def class_solution(
+    unknowns: Floats, multipliers: Floats, value: float, converged: bool = True, error: float = 0.0
+) -> InnerSolution:
+    return InnerSolution(
+        value=value,
+        weights=unknowns[:, :-1].T,
+        multipliers=multipliers.T.astype(float, order="C"),
+        intercept=unknowns[:, -1],
+        converged=converged,
+        resolution=error,
+    )
