@@ -6,6 +6,7 @@ import math
 from kernlim.core.bounds import Work
 
 MAX_FEATURES = 5000
+MAX_RANK = 600
 
 
 def _product_seconds(bits: float) -> float:
@@ -69,6 +70,32 @@ def ridge_by_features(n: int, dim: int, degree: int, tests: int, columns: int, b
         + scalar_work(m * (2 * n + 3 * columns + 2 * tests + 10 * m), bits)
         + storage(5 * m * m + 10 * n * dim, bits)
     )
+
+
+def pivoting(size: int, bits: float) -> Work:
+    """Choosing half of so many rows as pivots."""
+    return (
+        kernel_work(size * size / 2, bits)
+        + matrix_work(size**3 / 6, bits)
+        + scalar_work(3 * size * size + 1500, bits)
+    )
+
+
+def ridge_by_pivots(n: int, rank: int, tests: int, passes: int, bits: float) -> Work:
+    """Square loss through the columns at some pivots, with so many more products a row."""
+    m = rank
+    return (
+        Work(kernel_work(m * (n + tests + m), bits).seconds)
+        + matrix_work(m * (n * (0.9 * m + passes) + m * (6 * m + 2 * tests)), bits, m)
+        + scalar_work(m * (8 * tests + 20 * m) + 10 * n, bits)
+        + storage(10 * m * m + 10 * n + 2 * m * min(n, 2000), bits)
+    )
+
+
+def columns_by_pivots(n: int, rank: int, columns: int, bits: float) -> Work:
+    """What that route adds for test points that it takes by their kernel values at all rows."""
+    seconds = kernel_work(n * (columns + rank * bool(columns)), bits).seconds
+    return Work(seconds) + matrix_work(1.5 * n * rank * columns, bits)
 
 
 def dual_by_features(n: int, features: int, curved: bool, bits: int) -> Work:

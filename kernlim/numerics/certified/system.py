@@ -21,6 +21,7 @@ from kernlim.numerics.arithmetic.gram import Gram
 from kernlim.numerics.arithmetic.observed import observed_gram
 from kernlim.numerics.arithmetic.precision import NeedsPrecisionError, ball_log2
 from kernlim.numerics.certified.conditioning import log2_condition
+from kernlim.numerics.certified.low_rank.pivots import PivotSearch
 from kernlim.theory.constants import enclosures
 from kernlim.theory.monomials import (
     Monomial,
@@ -223,6 +224,10 @@ class System:
         if self.n <= _FEW_POINTS and _look_independent(self.approx_points, first):
             return first
         return independent_monomials(self.problem.points)
+
+    @cached_property
+    def pivots(self) -> PivotSearch:
+        return PivotSearch(self.problem)
 
     @cached_property
     def ridge_bits(self) -> float:

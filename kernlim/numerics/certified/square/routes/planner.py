@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from flint import arb
 
-from kernlim.core.bounds import Work
+from kernlim.core.bounds import MAX_SECONDS, Work
 from kernlim.core.context import working_precision
 from kernlim.model.problem import on_rows
 from kernlim.numerics.arithmetic.precision import EXTRA_BITS, Number, bits_for
@@ -16,6 +16,7 @@ from kernlim.numerics.certified.square.routes.base import Request, Route, RouteP
 from kernlim.numerics.certified.square.routes.bordered import BorderedRefinement
 from kernlim.numerics.certified.square.routes.dense import Dense
 from kernlim.numerics.certified.square.routes.interpolation_expansion import InterpolationExpansion
+from kernlim.numerics.certified.square.routes.low_rank import LowRank
 from kernlim.numerics.certified.square.routes.refinement import Refinement
 from kernlim.numerics.certified.square.routes.residual import ResidualRoute
 from kernlim.numerics.certified.square.routes.ridge_expansion import RidgeExpansion
@@ -29,6 +30,7 @@ ROUTES: tuple[type[Route], ...] = (
     BorderedRefinement,
     RidgeExpansion,
     InterpolationExpansion,
+    LowRank,
 )
 
 # The fast routes bound errors in norm, so a value that they miss this often is probably tiny,
@@ -60,12 +62,16 @@ class Planner:
     def choose(
         self, request: Request, accuracy: int, tried: Sequence[type[Route]] = ()
     ) -> tuple[type[Route], RoutePlan]:
-        estimates = {
-            route: estimate
+        able = [
+            route
             for route in ROUTES
             if self.system.problem.structure in route.supports and request.needs <= route.serves
             if route.differentiates or request.probes.operator is None
-            if (estimate := route.estimate(self.system, request, accuracy))
+        ]
+        estimates = {
+            route: estimate
+            for route in able
+            if route is not LowRank and (estimate := route.estimate(self.system, request, accuracy))
         }
 
         def price(route: type[Route]) -> tuple[bool, float]:
@@ -75,6 +81,12 @@ class Planner:
                 seconds /= DENSE_PREMIUM
             return not work.allowed, seconds
 
+        if LowRank in able:
+            # Its estimate is a search, whose effort depends on what there is to gain.
+            is_refused, seconds = min(map(price, estimates))
+            rival = max(seconds, MAX_SECONDS * is_refused)
+            if estimate := LowRank.estimate(self.system, request, accuracy, rival):
+                estimates[LowRank] = estimate
         best = min(estimates, key=price)
         return best, estimates[best]
 

@@ -1,18 +1,16 @@
 """The Gaussian with a ridge, in time linear in n.
 
 A = A₀ + E, where A₀ = ΨWΨᵀ + D holds the features up to some degree, and E ⪰ 0 has trace at most
-ε. With α the least entry of D and Ω = αD⁻¹, Woodbury's identity solves with A₀ through the small
-matrix G = ΨᵀΩΨ + αW⁻¹. Both A and A₀ are at least αI, so ‖A⁻¹ − A₀⁻¹‖ ≤ ε/α².
+ε. The other letters are those of `woodbury`. Both A and A₀ are at least αI, so
+‖A⁻¹ − A₀⁻¹‖ ≤ ε/α².
 """
 
-import math
 from collections.abc import Iterator
 
 import numpy as np
 from flint import arb, arb_mat
 
-from kernlim.core.caching import cached_property
-from kernlim.core.progress import counted, stage
+from kernlim.core.progress import counted
 from kernlim.model.structure import GENERAL_SQUARE_LOSS, Structure
 from kernlim.numerics.arithmetic import cost
 from kernlim.numerics.arithmetic.arrays import (
@@ -21,16 +19,11 @@ from kernlim.numerics.arithmetic.arrays import (
     column_norms,
     each,
     entries,
-    identity,
-    plus_minus,
     product,
     widen,
 )
-from kernlim.numerics.arithmetic.precision import NeedsPrecisionError
 from kernlim.numerics.certified.square.routes.base import (
-    ALL_NEEDS,
     Request,
-    Route,
     RoutePlan,
     paired,
     paired_sizes,
@@ -41,40 +34,30 @@ from kernlim.numerics.certified.square.routes.features import (
     log2_weight,
     tabulate,
 )
+from kernlim.numerics.certified.square.routes.woodbury import Woodbury
 from kernlim.numerics.certified.system import Probes, System
 from kernlim.theory.monomials import count_monomials, monomials
 
 _CHUNK_ENTRIES = 40_000
 
 
-class RidgeExpansion(Route):
+class RidgeExpansion(Woodbury):
     """The estimate's `depth` is the degree."""
 
     name = "expansion"
-    differentiates = True
     # ΨᵀΩΨ is read off its moments, which takes rows that are point values.
     supports = GENERAL_SQUARE_LOSS & ~(Structure.OTHER_KERNEL | Structure.INTERPOLATION)
-    serves = ALL_NEEDS - {"inverse", "spectrum", "cholesky"}
 
     def __init__(self, system: System, estimate: RoutePlan) -> None:
         super().__init__(system, estimate)
         self._features = BallFeatures(system, estimate.depth)
         self._basis = monomials(system.dim, estimate.depth)
-        if system.least_share == 0:
-            raise NeedsPrecisionError
-        self._alpha = system.alpha() * system.least_share
         self._amplitude = arb(system.problem.amplitude)
-        self._omega = each(arb, system.least_share / system.shares) if system.ridge.shares else None
-        self._sides = each(arb, system.sides)
-        self._weights = self._features.weights(self._basis) * self._amplitude
         trace = system.n * self._amplitude * self._features.tail(arb(system.dim))
-        self._inverse_error = trace / (self._alpha * self._alpha)
+        self._delta, self._inverse_error = trace / self._alpha, trace / (self._alpha * self._alpha)
         self._side_norms = column_norms(self._sides)
-        gram, self._moments = self._sum_over_points()
-        gram[np.diag_indices(len(gram))] += self._alpha / self._weights
-        # A unit diagonal keeps the pivoting, and so the radii, tame.
-        self._scales = np.array([x.mid().rsqrt().mid() for x in gram.diagonal()])[:, None]
-        self._scaled = ball_matrix(gram * self._scales * self._scales.T)
+        weights = self._features.weights(self._basis) * self._amplitude
+        self._factor(weights, *self._sum_over_points())
 
     @classmethod
     def estimate(cls, system: System, request: Request, accuracy: int) -> RoutePlan | None:
@@ -101,10 +84,6 @@ class RidgeExpansion(Route):
         work += cost.matrix_work(n * count_monomials(dim, degree) * passes, bits)
         return RoutePlan(bits, work, degree)
 
-    def _weighted(self, cells: Entries, rows: slice = slice(None)) -> Entries:
-        """Ω times these rows."""
-        return cells if self._omega is None else cells * self._omega[rows, None]
-
     def _slices(self, count: int) -> Iterator[slice]:
         """A few points at a time, so that memory does not grow as n·m."""
         size = max(50, _CHUNK_ENTRIES // len(self._basis))
@@ -112,7 +91,6 @@ class RidgeExpansion(Route):
         return (slice(start, start + size) for start in starts)
 
     def _chunks(self) -> Iterator[tuple[slice, Entries]]:
-        """Ψᵀ."""
         for rows in self._slices(self.system.n):
             axes, _, envelope = self._features.locate(self.system.unit_points[rows])
             yield rows, tabulate(axes, self._basis, envelope)
@@ -133,23 +111,6 @@ class RidgeExpansion(Route):
         moments = dict(zip(known.flat, sums[:, : len(picked)].flat, strict=True))
         gram = each(moments.__getitem__, np.add.outer(codes, codes))
         return gram, sums[:, len(picked) :]
-
-    def _solve(self, sides: Entries) -> Entries:
-        with stage("Eliminating"):
-            solved = self._scaled.solve(ball_matrix(sides * self._scales), algorithm="lu")
-        return np.asarray(entries(solved) * self._scales)
-
-    @cached_property
-    def _beta(self) -> Entries:
-        return self._solve(self._moments)
-
-    @cached_property
-    def _gram_inverse(self) -> arb_mat:
-        return ball_matrix(self._solve(identity(len(self._basis))))
-
-    def _leverage(self, psi: Entries) -> Entries:
-        """ψᵀG⁻¹ψ for each column."""
-        return np.asarray((psi * entries(self._gram_inverse * ball_matrix(psi))).sum(axis=0))
 
     def _at(self, probes: Probes, some: slice = slice(None)) -> tuple[Entries, Entries, Entries]:
         """For each test point: ψ, and bounds on ‖k₀‖ and on ‖k − k₀‖, where k₀ is k truncated."""
@@ -174,10 +135,6 @@ class RidgeExpansion(Route):
             parts.append(widen(product(psi.T, self._beta), errors))
         return np.vstack(parts)
 
-    def _on_rows(self, small: Entries) -> Entries:
-        """Ψ·small."""
-        return np.vstack([product(psi.T, small) for _, psi in self._chunks()])
-
     def weights(self, probes: Probes) -> Entries:
         """A₀⁻¹k₀ = ΩΨG⁻¹ψ."""
         psi, kept, dropped = self._at(probes)
@@ -196,31 +153,3 @@ class RidgeExpansion(Route):
             solved = entries(self._gram_inverse * ball_matrix(psi) * self._alpha)
             parts.append(widen(-paired(psi, psi * self._weights[:, None] - solved, joint), errors))
         return np.asarray(np.concatenate(parts) + self.prior(probes, joint))
-
-    def products(self) -> Entries:
-        return self._products
-
-    @cached_property
-    def _products(self) -> Entries:
-        sides, norms = self._sides, self._side_norms
-        known = product(sides.T, self._weighted(sides)) - product(self._moments.T, self._beta)
-        return widen(known / self._alpha, np.outer(norms, norms) * self._inverse_error)
-
-    @cached_property
-    def _solution(self) -> Entries:
-        known = self._weighted(self._sides - self._on_rows(self._beta)) / self._alpha
-        return widen(known, self._side_norms * self._inverse_error)
-
-    def inverse_diagonal(self) -> Entries:
-        leverage = [self._leverage(psi) for _, psi in self._chunks()]
-        known = self._weighted(1 - self._weighted(np.concatenate(leverage)[:, None]))[:, 0]
-        return widen(known / self._alpha, self._inverse_error)
-
-    def logdet(self) -> tuple[arb, int]:
-        """det A₀ = α^(n−m)·det W·det G/det Ω, and E adds at most ε/α to its logarithm."""
-        determinant = self._scaled.det() * math.prod(self._weights / self._scales[:, 0] ** 2)
-        determinant /= 1 if self._omega is None else self._omega.prod()
-        if not determinant > 0:
-            raise NeedsPrecisionError
-        known = determinant.log() + (self.system.n - len(self._basis)) * self._alpha.log()
-        return known + plus_minus(self._inverse_error * self._alpha), 1

@@ -1,0 +1,110 @@
+"""Features from the kernel's columns at the pivots, which leave out a semidefinite kernel."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+from flint import arb, arb_mat, ctx
+
+from kernlim.core.progress import counted
+from kernlim.numerics.arithmetic.arrays import (
+    Entries,
+    absolute_sum,
+    ball_matrix,
+    each,
+    entries,
+    identity,
+)
+from kernlim.numerics.arithmetic.ldl import Factor
+from kernlim.numerics.arithmetic.precision import NeedsPrecisionError, ball_log2
+from kernlim.numerics.certified.low_rank.pivots import Pivots, PivotSearch
+from kernlim.numerics.certified.low_rank.sites import Sites
+
+_BAND_ENTRIES = 40_000
+# The columns are kept for later passes while they are no more than this.
+_KEPT_ENTRIES = 250_000
+# The rows may leave so many bits more than the tolerance, which only a sample was held to.
+SLACK_BITS = 5
+MENDINGS = 3
+
+
+class PivotFeatures:
+    """κ(x, z) = Σ weightsⱼ·φⱼ(x)·φⱼ(z) + side·e(x, z), where e is positive semidefinite.
+
+    φ = `mixing`·κ(pivots, ·). That matrix is exact, and the statement holds whatever it is.
+    """
+
+    def __init__(self, search: PivotSearch, pivots: Pivots) -> None:
+        assert search.inertia
+        self.rows, self.side = search.rows, search.inertia.side
+        self._search, self._pivots, self._sites = search, pivots, pivots.sample[pivots.places]
+        self._kept: dict[int, Entries] = {}
+        matrix = self._sites.kernel() * self.side
+        factor = Factor(matrix, arb(0), ctx.prec)
+        self.mixing = ball_matrix(factor.approx_forward(each(arb, identity(pivots.rank)))).mid()
+        # Let B be the features' own matrix in side·κ, and B ⪯ S for a diagonal S. Then
+        # [S, φᵀ; φ, side·κ] has no more negative eigenvalues than side·κ can. If S has them all,
+        # the Schur complement side·κ − φᵀS⁻¹φ has none. Without any, this is Bessel's inequality.
+        own = self.mixing * ball_matrix(matrix) * self.mixing.transpose()
+        self._excess = absolute_sum(own - ball_matrix(np.diag(factor.signs).astype(object)))
+        if factor.negatives != search.inertia.negatives or not self._excess < 1:
+            raise NeedsPrecisionError
+        self.weights = self.side / (factor.signs.astype(object) + self._excess)
+
+    def __len__(self) -> int:
+        return self._pivots.rank
+
+    def slices(self, count: int) -> Iterator[slice]:
+        """A band at a time, so that memory does not grow as n·m."""
+        size = math.ceil(count / math.ceil(count / max(250, _BAND_ENTRIES // len(self))))
+        starts = counted("Passing over the points", range(0, count, size))
+        return (slice(start, start + size) for start in starts)
+
+    def columns(self, sites: Sites) -> Entries:
+        """κ(pivots, sites)."""
+        return self._sites.kernel(sites)
+
+    def bands(self) -> Iterator[tuple[slice, Entries]]:
+        """The `columns` at the rows."""
+        for rows in self.slices(len(self.rows)):
+            table = self._kept.get(rows.start)
+            if table is None:
+                table = self.columns(self.rows[rows])
+            if len(self) * len(self.rows) <= _KEPT_ENTRIES:
+                self._kept[rows.start] = table
+            yield rows, table
+
+    def mixed(self, columns: Entries) -> Entries:
+        """φ, from the `columns`."""
+        return entries(self.mixing * ball_matrix(columns))
+
+    def left_out(self, sites: Sites, phi: Entries) -> Entries:
+        """Upper bounds on e(x, x), given φ(x) as columns."""
+        kept = entries(ball_matrix(self.weights[None]) * ball_matrix(phi * phi))[0]
+        return each(arb.abs_upper, sites.diagonal() - kept)
+
+    def mended(self, left_out: Entries, log2_tolerance: float) -> "PivotFeatures | None":
+        """Features that also serve the rows of which too much is `left_out`, if few more do."""
+        sizes = np.fromiter(map(ball_log2, left_out), float)
+        missed = np.argsort(-sizes)[: np.count_nonzero(sizes > log2_tolerance + 1)]
+        # What rounding leaves out, no pivot takes in.
+        rounding = ball_log2(self._excess) + max(self._pivots.sizes)
+        if not len(missed) or rounding + 2 > sizes.max():
+            return None
+        pivots = self._search.mend(self._pivots, missed.tolist(), log2_tolerance)
+        return pivots and PivotFeatures(self._search, pivots)
+
+
+def times_transpose(left: Entries, right: Entries) -> arb_mat:
+    """left·rightᵀ, where that is known to be symmetric. Only its lower blocks are computed."""
+    size = len(left)
+    # Arb has a faster method for blocks from about 50 rows on.
+    count = size // 56 if size >= 112 else math.ceil(size / 10)
+    parts = [slice(size * k // count, size * (k + 1) // count) for k in range(count)]
+    columns, whole = [ball_matrix(right[part].T) for part in parts], np.empty((size, size), object)
+    for k, (rows, own) in enumerate(zip(parts, columns, strict=True)):
+        strip = own.transpose() if left is right else ball_matrix(left[rows])
+        for others, block in zip(parts[: k + 1], columns, strict=False):
+            whole[rows, others] = entries(strip * block)
+            whole[others, rows] = whole[rows, others].T
+    return ball_matrix(whole)
