@@ -43,15 +43,19 @@ def _without_idle_steps(product: sympy.Expr) -> sympy.Expr:
 
 
 @functools.lru_cache(maxsize=256)
-def kernel_slopes(kernel: Kernel, *, rounded: bool = False) -> dict[sympy.Symbol, Kernel]:
+def kernel_slopes(
+    kernel: Kernel, *, rounded: bool = False, in_x: bool = False
+) -> dict[sympy.Symbol, Kernel]:
     """The partial derivative of κ in each variable that moves with z: r², `dot`, `z1`, ….
+
+    With `in_x`, also those in `x1`, ….
 
     >>> from kernlim.theory.kernels import KERNELS
     >>> kernel_slopes(KERNELS["matern32"])[r2].expression
     -3*exp(-sqrt(3)*r)/2
     """
     slopes = {}
-    for symbol in sorted((each for each in kernel.variables if each.name[0] != "x"), key=str):
+    for symbol in sorted((v for v in kernel.variables if in_x or v.name[0] != "x"), key=str):
         slope = partial(kernel.expression, symbol, kernel.name, rounded=rounded)
         if symbol == r:
             # Multiplying out cancels the r below for the Matérns, but can swell a long formula.

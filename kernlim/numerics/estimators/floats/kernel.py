@@ -113,11 +113,11 @@ def whiten(gram: Floats, jitter: float = 0) -> Floats:
 class FloatKernel:
     """κ(x, z) for points that are already divided by σ."""
 
-    def __init__(self, kernel: Kernel) -> None:
+    def __init__(self, kernel: Kernel, *, slopes_in_x: bool = False) -> None:
         self.kernel, self.name, self.radial = kernel, kernel.name, kernel.radial
         self._symbols = tuple(kernel.in_r2.free_symbols)
         # The search can pass the corners of the named kernels, as it does the cusp of Matérn 1/2.
-        slopes = kernel_slopes(kernel, rounded=kernel.outline is not None)
+        slopes = kernel_slopes(kernel, rounded=kernel.outline is not None, in_x=slopes_in_x)
         self._slopes = {symbol: slope.in_r2 for symbol, slope in slopes.items()}
 
     def _arguments(self, points: Points, vectors: Points) -> dict[sympy.Symbol, Floats]:

@@ -11,7 +11,7 @@ from kernlim.core.errors import InputError
 from kernlim.numerics.estimators.floats.kernel import FloatKernel, whiten
 from kernlim.numerics.estimators.floats.points import Floats, Points, kernel_block_rows, take_rows
 from kernlim.numerics.estimators.inner.problem import InnerProblem, InnerSolution
-from kernlim.theory.sparse_gradient import marginal_gradient
+from kernlim.theory.sparse_gradient import gradient_with_widths, marginal_gradient
 
 # Empirical: what is added to the metric, beside each diagonal entry and the typical one.
 _DAMPING = 0.01
@@ -79,8 +79,15 @@ class Evaluation:
 
     @cached_property
     def gradient(self) -> Floats:
+        return self._by_formula(marginal_gradient)
+
+    def gradient_with_widths(self) -> Floats:
+        """∇W and a row of ∂W/∂log σ. The kernel must have been made with `slopes_in_x`."""
+        return self._by_formula(gradient_with_widths)
+
+    def _by_formula(self, formula: Callable[..., Floats]) -> Floats:
         points, multipliers = self.support()
-        return marginal_gradient(
+        return formula(
             self.function.kernel.slopes,
             points,
             self.vectors,
