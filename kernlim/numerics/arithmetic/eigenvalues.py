@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 
-import mpmath
+import gmpy2
 from flint import arb, arb_mat, ctx
-from mpmath.matrices.eigen_symmetric import tridiag_eigen
 
 from kernlim.core.bounds import Work
 from kernlim.core.progress import counted, stage
@@ -13,14 +12,20 @@ from kernlim.numerics.arithmetic.arrays import (
     absolute_sum,
     ball_matrix,
     entries,
+    midpoints,
+    objects,
     plus_minus,
     radius_sum,
 )
+from kernlim.numerics.arithmetic.number_systems import Multiprecision, Scalar
 from kernlim.numerics.arithmetic.precision import NeedsPrecisionError
+
+# For each eigenvalue. The steps converge cubically, so a few are usual.
+_MAX_STEPS = 60
 
 
 def spectrum_work(n: int, bits: int) -> Work:
-    return cost.matrix_work(5 * n**3, bits) + cost.scalar_work(300 * n * n, bits)
+    return cost.matrix_work(5 * n**3, bits) + cost.scalar_work(100 * n * n, bits)
 
 
 def enclose_eigenvalues(matrix: arb_mat, accuracy: int) -> list[arb]:
@@ -71,17 +76,49 @@ def _tridiagonalize(matrix: arb_mat) -> tuple[list[arb], list[arb], arb]:
 
 
 def _guess_eigenvalues(diagonal: Sequence[arb], beside: Sequence[arb]) -> list[arb]:
-    context = mpmath.mp.clone()
-    context.prec = ctx.prec
-    values, couplings = (
-        [context.mpf(tuple(map(int, x.man_exp()))) for x in part]
-        for part in (diagonal, [*beside, arb(0)])
-    )
-    try:
-        tridiag_eigen(context, values, couplings)
-    except RuntimeError:
-        raise NeedsPrecisionError from None
-    return [arb(value) for value in values]
+    """Ascending, by implicit QR steps with Wilkinson's shift."""
+    arithmetic = Multiprecision(ctx.prec)
+    # Arb's exponents have no limit, but gmpy2's do.
+    size = absolute_sum(arb_mat([[*diagonal, *beside]]))
+    unit = arb(1) if size.is_zero() else size
+    with arithmetic.context():
+        values, couplings = (
+            arithmetic.convert(objects(v) / unit).tolist() for v in (diagonal, beside)
+        )
+        negligible = max(map(abs, values + couplings)) / 2**ctx.prec
+        steps_left, last = _MAX_STEPS * len(values), len(values) - 1
+        while last > 0:
+            first = last
+            while first > 0 and abs(couplings[first - 1]) > negligible:
+                first -= 1
+            if first == last:
+                last -= 1
+            elif (steps_left := steps_left - 1) < 0:
+                raise NeedsPrecisionError
+            else:
+                _chase_bulge(values, couplings, first, last)
+        return list(midpoints(arithmetic.to_balls(objects(sorted(values))) * unit))
+
+
+def _chase_bulge(values: list[Scalar], couplings: list[Scalar], first: int, last: int) -> None:
+    """One QR step on the block from `first` to `last`, by a rotation of each two neighbours."""
+    half, corner = (values[last - 1] - values[last]) / 2, couplings[last - 1]
+    root = gmpy2.copy_sign(gmpy2.hypot(half, corner), half)
+    kept, bulge = values[first] - values[last] + corner * corner / (half + root), couplings[first]
+    for k in range(first, last):
+        length = gmpy2.sqrt(kept * kept + bulge * bulge)
+        if not length:
+            raise NeedsPrecisionError
+        cos, sin = kept / length, bulge / length
+        if k > first:
+            couplings[k - 1] = length
+        turned = (values[k + 1] - values[k]) * sin + 2 * cos * couplings[k]
+        values[k] += sin * turned
+        values[k + 1] -= sin * turned
+        kept = couplings[k] = cos * turned - couplings[k]
+        if k + 1 < last:
+            bulge = sin * couplings[k + 1]
+            couplings[k + 1] *= cos
 
 
 def _count_below(diagonal: Sequence[arb], squares: Sequence[arb], shift: arb) -> int:

@@ -98,8 +98,8 @@ class Gram:
         self.rows, self.columns = rows, rows if columns is None else columns
         self.shape = len(self.rows), len(self.columns)
         self._square = columns is None
-        # A formula in r and dot is symmetric, so one triangle is enough.
-        self._mirrored = self._square and kernel.arguments <= {r2, dot}
+        # Then one triangle is enough.
+        self._mirrored = self._square and kernel.evidently_symmetric
 
     @cached_property
     def _pairs(self) -> tuple[NDArray[np.intp], ...]:
@@ -146,8 +146,8 @@ class Gram:
                 factors = _distance_factors(x, z) if symbol == r2 else (x, z)
                 arguments[symbol] = self._inner_products(*factors)
             else:
-                side, axis = "xz".index(symbol.name[0]), int(symbol.name[1:]) - 1
-                arguments[symbol] = (x, z)[side][self._pairs[side], axis]
+                side, coordinate = self._coordinate(symbol)
+                arguments[symbol] = coordinate[self._pairs[side]]
         return arguments
 
     @property
@@ -170,13 +170,24 @@ class Gram:
     def _ball_values(self, part: Part) -> Numbers:
         """The same in balls, with σ and the formula's constant factors applied in one pass."""
         multiples, width = _multiples(self.kernel.in_r2), arb(self._width)
-        unscaled = {v: self._unscaled(v, part) for v in {v for v, _ in multiples.values()}}
+        of_pairs = {variable for variable, _ in multiples.values()} & {r2, dot, _DISTANCE}
+        unscaled = {variable: self._unscaled(variable, part) for variable in of_pairs}
         parts = {}
         for multiple, (variable, constants) in multiples.items():
             unit = 1 / width if variable in (r2, dot) else width.rsqrt()
             factor = math.prod((evaluate(c, {}, BALLS) for c in constants), start=unit)
-            parts[multiple] = np.multiply(factor, unscaled[variable])
+            if variable in unscaled:
+                parts[multiple] = np.multiply(factor, unscaled[variable])
+            else:
+                side, coordinate = self._coordinate(variable)
+                used, places = np.unique(self._pairs[side][part], return_inverse=True)
+                parts[multiple] = np.multiply(factor, coordinate[used])[places]
         return evaluate(self.kernel.in_r2, parts, BALLS)
+
+    def _coordinate(self, symbol: sympy.Symbol) -> tuple[int, Entries]:
+        """0 if it belongs to the rows and 1 if to the columns, and its value at each of those."""
+        side = "xz".index(symbol.name[0])
+        return side, self._coordinates[:2][side][:, int(symbol.name[1:]) - 1]
 
     def _unscaled(self, variable: sympy.Expr, part: Part) -> Entries:
         if variable != _DISTANCE:
@@ -253,6 +264,8 @@ class Gram:
         return labels
 
     def _exact_variable(self, symbol: sympy.Symbol, x: Point, z: Point) -> sympy.Expr:
+        if symbol in (r2, r) and x == z:
+            return sympy.S.Zero
         pairs = zip(x, z, strict=True)
         if symbol in (r2, dot):
             total = sum(a * b if symbol == dot else (a - b) ** 2 for a, b in pairs)

@@ -21,11 +21,14 @@ from kernlim.numerics.arithmetic.arrays import (
     each,
     entries,
     identity,
+    midpoints,
 )
 from kernlim.numerics.arithmetic.precision import NeedsPrecisionError
 
 # Arb multiplies much faster once every side of a product is about this long.
 _BAND = 64
+# With pivoting, a band's own columns are applied an entry at a time, so it is narrower.
+_PIVOTED_BAND = 40
 
 
 def _panel_width(n: int) -> int:
@@ -178,3 +181,31 @@ def has_no_negative_eigenvalue(rationals: Entries) -> bool:
         return bool((ldl(rationals)[1] >= 0).all())
     except ZeroDivisionError:
         return False
+
+
+def approx_low_rank_factor(matrix: Entries) -> tuple[Guess, Guess]:
+    """L and D with matrix ≈ L·diag(D)·Lᵀ to the working precision, and |L| ≤ 1, by pivoting."""
+    n = len(matrix)
+    remaining = midpoints(matrix.diagonal())
+    floor = (remaining.max() * n * arb(2) ** (8 - ctx.prec)).mid()
+    lower, pivots = np.full((n, n), arb(0), object), np.zeros(0, object)
+    # `rest` is the matrix on the rows that wait, less the part of the first `applied` columns.
+    waiting, rest, applied = np.arange(n), matrix, 0
+    places = np.arange(n)
+    with stage("Factoring the matrix", n) as step:
+        while len(waiting) and remaining[waiting].max() > floor:
+            position, rank = int(np.argmax(remaining[waiting])), len(pivots)
+            if rank - applied == _PIVOTED_BAND:
+                band = lower[waiting, applied:rank]
+                update = ball_matrix(band) * ball_matrix((band * pivots[applied:]).T)
+                rest = entries((ball_matrix(rest[np.ix_(places, places)]) - update).mid())
+                applied, places = rank, np.arange(len(waiting))
+            row, waiting = waiting[position], np.delete(waiting, position)
+            place, places = places[position], np.delete(places, position)
+            newer = lower[row, applied:rank] * pivots[applied:]
+            column = midpoints(rest[places, place] - lower[waiting, applied:rank] @ newer)
+            pivots = np.append(pivots, remaining[row])
+            lower[waiting, rank], lower[row, rank] = midpoints(column / pivots[-1]), arb(1)
+            remaining[waiting] = midpoints(remaining[waiting] - column * lower[waiting, rank])
+            step()
+    return Guess(lower[:, : len(pivots)]), Guess(pivots)

@@ -68,9 +68,12 @@ def certify(
             continue
         first_finite = first_finite or bits
         open_balls: dict[int, arb] = {}
+        rounded: dict[int, Value] = {}  # By identity, which `numbers` keeps apart by holding them.
         for index, number in enumerate(counted("Rounding", numbers)):
             if index not in values or not values[index].decided:
-                values[index] = Value.of(number, digits)
+                if id(number) not in rounded:
+                    rounded[id(number)] = Value.of(number, digits)
+                values[index] = rounded[id(number)]
                 if isinstance(number, arb) and not values[index].decided:
                     open_balls[index] = number
         deficits = {index: _missing_bits(ball, digits) for index, ball in open_balls.items()}
@@ -97,7 +100,7 @@ def certify(
 def _attempt(enclose: Callable[[int], Sequence[Number]], bits: int) -> Sequence[Number] | None:
     try:
         with working_precision(bits):
-            numbers = enclose(bits)
+            numbers = list(enclose(bits))
     except TOO_FEW_BITS:
         return None
     return numbers if all(x.is_finite() for x in numbers if isinstance(x, arb)) else None

@@ -19,7 +19,6 @@ from kernlim.numerics.arithmetic.arrays import (
     zeros,
 )
 from kernlim.numerics.arithmetic.precision import ball_log2
-from kernlim.numerics.optimize.qp.arithmetic import Multiprecision
 from kernlim.theory.losses import Loss
 
 _FIRST_BITS = 256
@@ -28,29 +27,6 @@ _MAX_STALLS = 3
 _MAX_HALVINGS = 64
 # A float64 Hessian is used while its condition is below this, and gains the rest each step.
 _FLOAT_CONDITION = 1e8
-
-
-def approx_low_rank_factor(matrix: Entries) -> tuple[Guess, Guess]:
-    """L and D with matrix ≈ L·diag(D)·Lᵀ to the working precision, and |L| ≤ 1, by pivoting."""
-    arithmetic = Multiprecision(ctx.prec)
-    with arithmetic.context():
-        remaining = arithmetic.convert(matrix.diagonal())
-        floor = remaining.max() * len(matrix) / 2 ** (ctx.prec - 8)
-        columns = np.zeros(matrix.shape, object)
-        pivots = np.zeros(0, object)
-        waiting = np.arange(len(matrix))
-        with stage("Factoring the matrix", len(matrix)) as step:
-            while len(waiting) and remaining[waiting].max() > floor:
-                position, rank = int(np.argmax(remaining[waiting])), len(pivots)
-                row, waiting = waiting[position], np.delete(waiting, position)
-                column = arithmetic.convert(matrix[waiting, row])
-                column -= columns[waiting, :rank] @ (columns[row, :rank] * pivots)
-                pivots = np.append(pivots, remaining[row])
-                columns[waiting, rank], columns[row, rank] = column / pivots[-1], 1
-                remaining[waiting] -= column * columns[waiting, rank]
-                step()
-        lower = arithmetic.to_balls(columns[:, : len(pivots)])
-        return Guess(lower), Guess(arithmetic.to_balls(pivots))
 
 
 def _doublings(end: float) -> list[int]:

@@ -14,8 +14,8 @@ from flint import arb, fmpq
 from kernlim.core.exact import to_float
 from kernlim.core.progress import stage
 from kernlim.numerics.arithmetic.arrays import Entries, each, objects, product, zeros
+from kernlim.numerics.arithmetic.number_systems import Float64, convert_bounds, to_rational
 from kernlim.numerics.certified.convex.expansion import FeatureMatrix
-from kernlim.numerics.optimize.qp.arithmetic import Float64, convert_bounds, to_rational
 from kernlim.theory.losses import RowLoss
 
 _NEIGHBOURS = 40

@@ -4,12 +4,13 @@ import numpy as np
 from flint import arb, ctx, fmpq
 
 from kernlim.numerics.arithmetic.arrays import Entries, each, midpoints, objects
+from kernlim.numerics.arithmetic.ldl import approx_low_rank_factor
 from kernlim.numerics.arithmetic.precision import NeedsPrecisionError, Number
 from kernlim.numerics.certified.convex.expansion import FeatureMatrix
 from kernlim.numerics.certified.convex.fit import Fit
 from kernlim.numerics.certified.convex.problem import ConvexProblem
 from kernlim.numerics.certified.ranges import NoMinimiserError, Span
-from kernlim.numerics.optimize.newton import Regression, approx_low_rank_factor
+from kernlim.numerics.optimize.newton import Regression
 
 
 def require_minimiser(convex: ConvexProblem) -> None:

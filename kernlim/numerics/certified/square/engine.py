@@ -26,6 +26,8 @@ from kernlim.numerics.certified.system import Probes, System
 from kernlim.theory.algebra import NotRationalError
 
 _MAX_SYMMETRY_POINTS = 2000
+# One triangle of these stands for both, and so is rounded once.
+_SYMMETRIC = "inverse", "covariance"
 # Stencils often have zeros that nothing here proves. So many bits more still decide their floats.
 _EXTRA_BITS_OF_WEIGHTS = 1200
 
@@ -46,7 +48,10 @@ class ArbEngine:
         needs, formula = FORMULAS[name]
 
         def evaluate(route: Route) -> list[Number]:
-            numbers = list(np.asarray(formula(route, probes), object).flat)
+            cells = np.asarray(formula(route, probes), object)
+            if name in _SYMMETRIC:
+                cells = np.where(np.tri(len(cells), dtype=bool), cells, cells.T)
+            numbers = list(cells.flat)
             for index, number in known.items():
                 numbers[index] = number
             if name == "leave_one_out" and not all(arb(x).is_finite() for x in numbers):

@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from kernlim.numerics.arithmetic.arrays import Entries, objects
-from kernlim.numerics.optimize.qp.arithmetic import Arithmetic, Scalar
+from kernlim.numerics.arithmetic.number_systems import Arithmetic, Scalar
 from kernlim.numerics.optimize.qp.program import Hessian, bordered
 
 

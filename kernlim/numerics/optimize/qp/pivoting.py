@@ -14,7 +14,12 @@ from flint import nmod_mat
 from kernlim.core.caching import cached_property
 from kernlim.core.progress import stage
 from kernlim.numerics.arithmetic.arrays import Entries, each, zeros
-from kernlim.numerics.optimize.qp.arithmetic import Arithmetic, Scalar, convert_bounds, to_rational
+from kernlim.numerics.arithmetic.number_systems import (
+    Arithmetic,
+    Scalar,
+    convert_bounds,
+    to_rational,
+)
 from kernlim.numerics.optimize.qp.faces import face
 from kernlim.numerics.optimize.qp.program import Program, UnboundedError, Variables
 

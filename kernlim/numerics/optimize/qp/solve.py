@@ -12,7 +12,7 @@ from kernlim.core.context import working_precision
 from kernlim.core.errors import CertificationError
 from kernlim.core.exact import log2
 from kernlim.numerics.arithmetic.arrays import Entries, identity, independent_columns, zeros
-from kernlim.numerics.optimize.qp.arithmetic import Arithmetic, Float64, Multiprecision, Rational
+from kernlim.numerics.arithmetic.number_systems import Arithmetic, Float64, Multiprecision, Rational
 from kernlim.numerics.optimize.qp.pivoting import Search, State
 from kernlim.numerics.optimize.qp.program import Hessian, InfeasibleError, Program, UnboundedError
 from kernlim.numerics.optimize.qp.solution import Solution

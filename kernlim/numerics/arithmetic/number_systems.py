@@ -1,4 +1,4 @@
-"""The three arithmetics in which the active-set search runs. Only `Exact` proves anything."""
+"""Three arithmetics in which a search can run. Only `Rational` proves anything."""
 
 import math
 from contextlib import AbstractContextManager

@@ -1,0 +1,36 @@
+"""Eigenvalues and pivoted factors, beside closed forms and the matrix itself."""
+
+import numpy as np
+import pytest
+from flint import arb, arb_mat
+
+from kernlim.core.context import working_precision
+from kernlim.numerics.arithmetic.arrays import absolute_sum, ball_matrix, each, product
+from kernlim.numerics.arithmetic.eigenvalues import enclose_eigenvalues
+from kernlim.numerics.arithmetic.ldl import approx_low_rank_factor
+
+
+@pytest.mark.parametrize("n", [1, 2, 3, 12])
+@pytest.mark.parametrize("exponent", [0, 10**12, -(10**12)])
+@pytest.mark.parametrize("diagonal", [0, 2])
+def test_a_second_difference_has_cosines_for_eigenvalues(n, exponent, diagonal):
+    rows = np.eye(n) * diagonal + np.eye(n, k=1) + np.eye(n, k=-1) + np.eye(n) / 1024
+    with working_precision(200):
+        scale = arb(2) ** exponent
+        found = enclose_eigenvalues(arb_mat(rows.tolist()) * scale, 120)
+    with working_precision(400):
+        for k, ball in enumerate(found, 1):
+            true = diagonal + arb(1) / 1024 + 2 * (arb(k) / (n + 1)).cos_pi()
+            assert ball.contains(true * scale)
+            assert ball.rel_accuracy_bits() > 110
+
+
+@pytest.mark.parametrize("rank", [3, 41, 90])
+def test_a_pivoted_factor_finds_the_rank_and_gives_the_matrix_back(rank):
+    with working_precision(150):
+        root = each(arb, np.random.default_rng(rank).integers(-9, 9, (90, rank)).astype(float))
+        matrix = product(root, root.T)
+        lower, pivots = approx_low_rank_factor(matrix)
+        assert len(pivots) == rank
+        assert all(abs(entry) < 1.001 for entry in lower.flat)
+        assert absolute_sum(ball_matrix(matrix - product(lower * pivots, lower.T))) < 1e-30
