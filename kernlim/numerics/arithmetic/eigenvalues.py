@@ -22,10 +22,12 @@ from kernlim.numerics.arithmetic.precision import NeedsPrecisionError
 
 # For each eigenvalue. The steps converge cubically, so a few are usual.
 _MAX_STEPS = 60
+# Cutting the matrix down and clearing its radii is dear, so it waits for this many reflections.
+_PERIOD = 6
 
 
 def spectrum_work(n: int, bits: int) -> Work:
-    return cost.matrix_work(5 * n**3, bits) + cost.scalar_work(100 * n * n, bits)
+    return cost.matrix_work(3 * n**3, bits) + cost.scalar_work(100 * n * n, bits)
 
 
 def enclose_eigenvalues(matrix: arb_mat, accuracy: int) -> list[arb]:
@@ -53,26 +55,31 @@ def enclose_eigenvalues(matrix: arb_mat, accuracy: int) -> list[arb]:
 def _tridiagonalize(matrix: arb_mat) -> tuple[list[arb], list[arb], arb]:
     """Exact T, and a bound on its distance from a matrix orthogonally similar to the input."""
     diagonal, beside, error = [], [], arb(0)
-    for _ in counted("Reducing the matrix", range(matrix.nrows() - 1)):
-        error += radius_sum(matrix)
-        block = entries(matrix.mid())
-        diagonal.append(block[0, 0])
-        column, matrix = ball_matrix(block[1:, :1]), ball_matrix(block[1:, 1:])
-        length = (column.transpose() * column)[0, 0].mid().sqrt().mid()
+    done = 0  # So many leading rows and columns of `matrix` are finished, and are not read again.
+    for step in counted("Reducing the matrix", range(matrix.nrows() - 1)):
+        if step % _PERIOD == 0:
+            matrix, done = ball_matrix(entries(matrix)[done:, done:]), 0
+            error += radius_sum(matrix)
+            matrix = matrix.mid()
+        diagonal.append(matrix[done, done].mid())
+        error += matrix[done, done].rad()
+        size, done = matrix.nrows(), done + 1
+        column = arb_mat([[matrix[i, done - 1] if i >= done else 0] for i in range(size)])
+        v = column.mid()
+        length = (v.transpose() * v)[0, 0].mid().sqrt().mid()
         if not length.is_zero():
             # Any exact v gives an exactly orthogonal I − βvvᵀ; the balls enclose its action.
-            v = arb_mat(column)
-            v[0, 0] = (v[0, 0] + (length if v[0, 0] > 0 else -length)).mid()
+            v[done, 0] = (v[done, 0] + (length if v[done, 0] > 0 else -length)).mid()
             beta = 2 / (v.transpose() * v)[0, 0]
             w = matrix * v * beta
             w -= v * ((v.transpose() * w)[0, 0] * beta / 2)
-            update = w * v.transpose()
-            matrix -= update + update.transpose()
+            both = v.entries(), w.entries()
+            matrix -= arb_mat(both).transpose() * arb_mat(both[::-1])
             column -= v * ((v.transpose() * column)[0, 0] * beta)
-        beside.append(column[0, 0].mid())
-        column[0, 0] -= beside[-1]
+        beside.append(column[done, 0].mid())
+        column[done, 0] -= beside[-1]
         error += absolute_sum(column)
-    return [*diagonal, matrix[0, 0].mid()], beside, error + radius_sum(matrix)
+    return [*diagonal, matrix[done, done].mid()], beside, error + matrix[done, done].rad()
 
 
 def _guess_eigenvalues(diagonal: Sequence[arb], beside: Sequence[arb]) -> list[arb]:

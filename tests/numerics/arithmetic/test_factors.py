@@ -34,3 +34,17 @@ def test_a_pivoted_factor_finds_the_rank_and_gives_the_matrix_back(rank):
         assert len(pivots) == rank
         assert all(abs(entry) < 1.001 for entry in lower.flat)
         assert absolute_sum(ball_matrix(matrix - product(lower * pivots, lower.T))) < 1e-30
+
+
+@pytest.mark.parametrize("n", [2, 7, 8, 15])
+@pytest.mark.parametrize("place", [0, 1, -1])
+def test_the_eigenvalues_of_every_matrix_in_the_balls_are_enclosed(n, place):
+    root = np.random.default_rng(n).integers(-9, 9, (n, n)).astype(float)
+    middle, balls = root + root.T, each(arb, root + root.T)
+    balls[place, place] += arb(0, 1 / 64)
+    with working_precision(60):
+        found = enclose_eigenvalues(ball_matrix(balls), 25)
+    for change in -1 / 64, 1 / 64:
+        moved = middle.copy()
+        moved[place, place] += change
+        assert all(map(arb.contains, found, np.linalg.eigvalsh(moved)[::-1].tolist()))
