@@ -22,6 +22,7 @@ from .numerics.estimators.classifiers import (
     SparseLargeMarginClassifier as SparseLargeMarginClassifier,
 )
 from .numerics.estimators.classifiers import SparseLogisticRegression as SparseLogisticRegression
+from .numerics.estimators.export.to_onnx import to_onnx as to_onnx
 from .numerics.estimators.inner.problem import InnerProblem as InnerProblem
 from .numerics.estimators.inner.problem import InnerSolution as InnerSolution
 from .numerics.estimators.machine import SparseKernelMachine as SparseKernelMachine

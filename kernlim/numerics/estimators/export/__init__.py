@@ -1,0 +1,1 @@
+"""Fitted sparse machines as ONNX graphs."""
