@@ -14,6 +14,7 @@ from typing import Literal
 from kernlim.core.bounds import DEFAULT_DIGITS, Work
 from kernlim.model.quantities import read_quantity
 from kernlim.numerics.arithmetic import cost
+from kernlim.numerics.arithmetic.least_rank import least_rank
 
 _FIRST_BATCH = 1000
 # Every value is also rounded to a float.
@@ -33,7 +34,9 @@ def _least(works: Iterable[Work]) -> Work:
     return min(works, key=lambda work: (not work.allowed, work.seconds))
 
 
-def _surveys(points: Iterable[Sequence[float]], rows: int) -> Iterator[tuple[int, float, int]]:
+def _surveys(
+    points: Iterable[Sequence[float]], rows: int
+) -> Iterator[tuple[set[tuple[float, ...]], float, int]]:
     """After ever longer batches: the distinct points, half their extent, and the rows unread."""
     distinct: set[tuple[float, ...]] = set()
     remaining, read = iter(points), 0
@@ -43,7 +46,7 @@ def _surveys(points: Iterable[Sequence[float]], rows: int) -> Iterator[tuple[int
         ends = [(min(axis), max(axis)) for axis in zip(*distinct, strict=True)]
         # Each end may have been rounded outwards.
         sides = [high - low - math.ulp(high) - math.ulp(low) for low, high in ends]
-        yield len(distinct), max([0, *filter(math.isfinite, sides)]) / 2, rows - read
+        yield distinct, max([0, *filter(math.isfinite, sides)]) / 2, rows - read
 
 
 @dataclass(frozen=True)
@@ -91,19 +94,29 @@ class Job:
             return
         is_named = self.task not in ("limit", "marginal")
         names = [read_quantity(name).name for name in self.quantities] if is_named else [""]
-        seen = [(self.rows, 0.0, 0)] if points is None else _surveys(points, self.rows)
-        for distinct, half_side, unread in seen:
+        seen = [(None, 0.0, 0)] if points is None else _surveys(points, self.rows)
+        for sample, half_side, unread in seen:
+            distinct = self.rows if sample is None else len(sample)
             # Widths past this one all have the same few features.
             is_known = half_side and self.width > 0
             log2_width = math.log2(min(self.width / half_side, 1e300)) if is_known else 1000
             if all(self.work(name, distinct + unread, log2_width).allowed for name in names):
                 return
+            if all(self.work(name, distinct, log2_width).allowed for name in names):
+                continue
+            # Pivots must leave out far less of each row than the error that is allowed in all.
+            bits = min(map(self._bits, names)) + self.rows.bit_length() + 8
+            rank = least_rank(self.kernel.strip().lower(), sample or (), self.width, bits)
+            if all(self.work(name, distinct + unread, log2_width, rank).allowed for name in names):
+                return
             for name in names:
-                if not (work := self.work(name, distinct, log2_width)).allowed:
+                if not (work := self.work(name, distinct, log2_width, rank)).allowed:
                     raise work.refusal("at least")
 
-    def work(self, quantity: str, distinct: int, log2_width: float) -> Work:
-        """The least work for this quantity, by the cheapest route."""
+    def work(
+        self, quantity: str, distinct: int, log2_width: float, rank: int = cost.MAX_RANK + 1
+    ) -> Work:
+        """The least work for this quantity, by the cheapest route. It needs `rank` pivots."""
         is_square = self.loss.strip().lower() == "square"
         if self.neighbors is not None and self.neighbors < self.rows:
             return Work(0)  # A test point's own rows may all be one point, or have one target.
@@ -111,7 +124,7 @@ class Job:
             # Rows may be dropped or merged, so only the distinct ones are sure to count.
             plain = replace(self, rows=distinct, has_weights=False, has_row_ridges=False)
             jobs = [plain, replace(plain, has_ridge=False)] if self.has_row_ridges else [plain]
-            return _least(job.work(quantity, distinct, log2_width) for job in jobs)
+            return _least(job.work(quantity, distinct, log2_width, rank) for job in jobs)
         if self.task == "marginal":
             return cost.marginal_work(self.rows, self.vectors, self.dim, self.has_ridge, 64)
         if self.task == "limit":
@@ -120,10 +133,7 @@ class Job:
             return Work(0) if self.has_ridge else cost.full_basis(distinct)
         if is_square and self._may_be_known(quantity):
             return Work(0)
-        # An audit's reference has the digits of a float, whatever it asks of the solver.
-        digits = 0 if self.task == "audit" or quantity == "support" else self.digits or 0
-        bits = math.ceil(max(digits, _LEAST_DIGITS) * math.log2(10))
-        degree = None
+        bits, degree = self._bits(quantity), None
         if _may_be_gaussian(self.kernel):
             # A formula may have any width of its own.
             log2_width = log2_width if self.kernel.strip().lower() == "gaussian" else 1e6
@@ -132,7 +142,20 @@ class Job:
             routes = self._square(quantity, distinct, degree, bits)
         else:
             routes = self._dual(distinct, degree, bits)
-        return _least(routes)
+        return _least([*routes, *self._by_pivots(quantity, distinct, rank, bits)])
+
+    def _bits(self, quantity: str) -> int:
+        # An audit's reference has the digits of a float, whatever it asks of the solver.
+        digits = 0 if self.task == "audit" or quantity == "support" else self.digits or 0
+        return math.ceil(max(digits, _LEAST_DIGITS) * math.log2(10))
+
+    def _by_pivots(self, quantity: str, distinct: int, rank: int, bits: int) -> Iterator[Work]:
+        if rank > cost.MAX_RANK:
+            return
+        if self.loss.strip().lower() != "square":
+            yield cost.dual_by_features(distinct, rank, False, bits)
+        elif self.has_ridge and quantity not in _WITHOUT_FEATURES:
+            yield cost.ridge_by_pivots(self.rows, rank, 0, 0, 2 * bits)
 
     def _may_be_known(self, name: str) -> bool:
         quantity = read_quantity(name)

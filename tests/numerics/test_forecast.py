@@ -41,7 +41,7 @@ def _sixteen_gigabytes(monkeypatch):
         ("reference", {"width": 1e30}),
         ("reference", {"width": 1, "has_ridge": True}),
         ("reference", {"width": 30, "has_ridge": True, "has_new_points": False}),
-        ("reference", {"kernel": "matern32", "has_ridge": True}),
+        ("reference", {"kernel": "matern32", "width": 1e3, "has_ridge": True}),
         ("reference", {"width": 1, "has_ridge": True, "loss": "hinge"}),
         ("reference", {"has_ridge": True, "quantities": ["bias", "eigenvalues"]}),
         ("sweep", {"width": 10, "has_ridge": True}),

@@ -26,7 +26,6 @@ from kernlim.numerics.certified.convex.problem import ConvexProblem
 from kernlim.numerics.certified.convex.sign_symmetry import SignSymmetry
 from kernlim.numerics.certified.convex.smooth import SmoothFit, require_minimiser
 from kernlim.numerics.certified.ranges import Range, Span, certify_spans
-from kernlim.numerics.certified.square.routes.base import RoutePlan
 from kernlim.numerics.certified.square.routes.planner import DENSE_PREMIUM, FAST_ATTEMPTS
 from kernlim.numerics.certified.system import Probes
 
@@ -52,7 +51,7 @@ class ConvexEngine:
         lost = self.convex.lost_bits
         return 3 * lost + (2 * accuracy if self.convex.loss.piecewise else accuracy) + 64
 
-    def _plan(self, bits: int, attempts: int = 0) -> RoutePlan | None:
+    def _plan(self, bits: int, attempts: int = 0) -> expansion.FeaturePlan | None:
         """The expansion, unless the dense matrix is cheaper or due its turn after `attempts`."""
         plan, dense = expansion.estimate(self.convex, bits), self.convex.work(bits)
         premium = DENSE_PREMIUM if attempts >= FAST_ATTEMPTS else 1
@@ -68,7 +67,7 @@ class ConvexEngine:
         plan, convex, last = self._plan(bits, attempts), self.convex, self.fit
         if self.fit is None or self.bits < bits or (attempts and self.fit.expansion and not plan):
             with working_precision(bits):
-                features = expansion.FeatureMatrix(convex, plan.depth) if plan else None
+                features = expansion.build(convex, plan) if plan else None
                 if convex.loss.piecewise:
                     start = last.solution if isinstance(last, PiecewiseFit) else None
                     self.fit = PiecewiseFit(convex, features or convex.matrix(), start)

@@ -12,7 +12,7 @@ from kernlim.core.data import Point
 from kernlim.core.progress import counted
 from kernlim.numerics.arithmetic.arrays import Entries, each, objects, zeros
 from kernlim.numerics.arithmetic.precision import Number
-from kernlim.numerics.certified.convex.expansion import FeatureMatrix, near
+from kernlim.numerics.certified.convex.expansion import FeatureMatrix
 from kernlim.numerics.certified.convex.problem import ConvexProblem
 from kernlim.numerics.certified.ranges import Span
 from kernlim.numerics.certified.system import Probes
@@ -160,7 +160,7 @@ class Fit(ABC):
     def _elsewhere(self, at: Sequence[Point], thorough: bool) -> Entries:
         if self.expansion is None:
             return self._by_kernel(at, thorough)
-        convex, values, served = self.convex, zeros(len(at)), near(self.convex, at)
+        convex, values, served = self.convex, zeros(len(at)), self.expansion.near(at)
         if points := list(itertools.compress(at, served)):
             reaches = convex.system.prior(points) * convex.rate()
             values[served] = self._widened(self.expansion.values(points, *self._used), reaches)

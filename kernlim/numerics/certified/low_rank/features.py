@@ -25,7 +25,7 @@ _BAND_ENTRIES = 40_000
 _KEPT_ENTRIES = 250_000
 # The rows may leave so many bits more than the tolerance, which only a sample was held to.
 SLACK_BITS = 5
-MENDINGS = 3
+_MENDINGS = 3
 
 
 class PivotFeatures:
@@ -38,6 +38,7 @@ class PivotFeatures:
         assert search.inertia
         self.rows, self.side = search.rows, search.inertia.side
         self._search, self._pivots, self._sites = search, pivots, pivots.sample[pivots.places]
+        self.log2_sizes = pivots.sizes[:-1]
         self._kept: dict[int, Entries] = {}
         matrix = self._sites.kernel() * self.side
         factor = Factor(matrix, arb(0), ctx.prec)
@@ -83,16 +84,31 @@ class PivotFeatures:
         kept = entries(ball_matrix(self.weights[None]) * ball_matrix(phi * phi))[0]
         return each(arb.abs_upper, sites.diagonal() - kept)
 
-    def mended(self, left_out: Entries, log2_tolerance: float) -> "PivotFeatures | None":
-        """Features that also serve the rows of which too much is `left_out`, if few more do."""
-        sizes = np.fromiter(map(ball_log2, left_out), float)
-        missed = np.argsort(-sizes)[: np.count_nonzero(sizes > log2_tolerance + 1)]
+    def at(self, sites: Sites) -> tuple[Entries, Entries]:
+        """φ and what is `left_out`."""
+        parts = [(sites[s], self.mixed(self.columns(sites[s]))) for s in self.slices(len(sites))]
+        left_out = [self.left_out(*part) for part in parts]
+        return np.hstack([phi for _, phi in parts]), np.concatenate(left_out)
+
+    def improving(self, log2_tolerance: float) -> Iterator["PivotFeatures"]:
+        """These features, and on demand others that take in the rows which the last ones missed."""
+        features = self
+        yield features
+        for _ in range(_MENDINGS):
+            missed = features._missed(log2_tolerance)
+            pivots = missed and self._search.mend(features._pivots, missed, log2_tolerance)
+            if not pivots:
+                return
+            features = PivotFeatures(self._search, pivots)
+            yield features
+
+    def _missed(self, log2_tolerance: float) -> list[int]:
+        """The rows of which too much is left out, the worst one first."""
+        parts = (self.left_out(self.rows[rows], self.mixed(table)) for rows, table in self.bands())
+        sizes = np.array([ball_log2(bound) for part in parts for bound in part])
         # What rounding leaves out, no pivot takes in.
-        rounding = ball_log2(self._excess) + max(self._pivots.sizes)
-        if not len(missed) or rounding + 2 > sizes.max():
-            return None
-        pivots = self._search.mend(self._pivots, missed.tolist(), log2_tolerance)
-        return pivots and PivotFeatures(self._search, pivots)
+        least = max(log2_tolerance, ball_log2(self._excess) + max(self.log2_sizes) + 1) + 1
+        return list(np.argsort(-sizes)[: np.count_nonzero(sizes > least)])
 
 
 def times_transpose(left: Entries, right: Entries) -> arb_mat:

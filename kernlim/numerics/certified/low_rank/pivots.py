@@ -165,6 +165,12 @@ class PivotSearch:
                 return None
         return pivots if pivots.signs.count(-self.inertia.side) == self.inertia.negatives else None
 
+    def require(self, log2_tolerance: float) -> Pivots:
+        """Those that an estimate has found, or else any that do."""
+        if pivots := self.find(log2_tolerance, lambda rank: 0, math.inf):
+            return pivots
+        raise NeedsPrecisionError
+
     def _highest_rank(self, rival: float) -> float:
         """What a polynomial's degree allows, or the distinct rows, if they are worth counting."""
         problem = self.rows.problem
@@ -232,7 +238,8 @@ class PivotSearch:
                 places, pivots = _approx_pivots(matrix, log2_tolerance, most)
         except (InputError, NeedsPrecisionError):
             return None  # The route that builds the whole matrix says what is wrong.
-        sizes = [ball_log2(pivot) for pivot in pivots]
+        # Far below the tolerance, what is left may have been rounded away.
+        sizes = [max(ball_log2(pivot), log2_tolerance - _GUARD_BITS / 2) for pivot in pivots]
         signs = [1 if pivot > 0 else -1 for pivot in pivots[:-1]]
         lost = math.ceil(max(0, error + bits - max(sizes) - 4)) if places else 0
         return Pivots(sample, places, signs, sizes, lost) if places else None

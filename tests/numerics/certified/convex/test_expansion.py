@@ -57,7 +57,7 @@ def test_enclosures_overlap_the_dense_ones_with_any_number_of_terms(loss, points
             dense = ends(solved(None), at)
             for degree in (0, 1, 2, 4, 9):
                 try:
-                    found = ends(solved(expansion.FeatureMatrix(convex, degree)), at)
+                    found = ends(solved(expansion.GaussianMatrix(convex, degree)), at)
                 except ArithmeticError:
                     continue
                 held += 1
@@ -73,9 +73,9 @@ def test_the_features_enclose_each_kernel_value(degree):
     model = kl.Tikhonov(X, noisy(X, "hinge"), loss="hinge", sigma=8, C=1000, amplitude=7)
     convex, rows = ConvexProblem(model.problem, False), np.arange(len(X))
     at = read_test_points(model.problem, [(7, 7), (-4, -5)])
-    assert expansion.near(convex, at).all()
     with working_precision(200):
-        features, cross = expansion.FeatureMatrix(convex, degree), convex.system.cross_gram(at)
+        features, cross = expansion.GaussianMatrix(convex, degree), convex.system.cross_gram(at)
+        assert features.near(at).all()
         found = [*features.hessian.block(rows, rows).flat]
         found += [x for i in rows for x in features.values(at, [i], np.array([arb(1)]))]
         true = [*convex.matrix().flat, *(cross.balls().T * convex.rate()).flat]
@@ -109,8 +109,8 @@ def test_the_dense_matrix_takes_over_when_the_terms_are_too_few(monkeypatch):
     X = np.random.default_rng(4).uniform(-1, 1, (61, 1))
     options = {"loss": "absolute", "sigma": "1e12", "C": 10, "p": 2}
     true = kl.Tikhonov(X, noisy(X, "absolute"), **options).objective()
-    complete = expansion.FeatureMatrix
-    monkeypatch.setattr(expansion, "FeatureMatrix", lambda convex, degree: complete(convex, 1))
+    complete = expansion.GaussianMatrix
+    monkeypatch.setattr(expansion, "GaussianMatrix", lambda convex, degree: complete(convex, 1))
     fit = kl.Tikhonov(X, noisy(X, "absolute"), **options)
     assert str(fit.objective()) == str(true)
     assert fit.provenance["objective"]["route"] == "duality gap"

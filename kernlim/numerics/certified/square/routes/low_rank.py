@@ -24,7 +24,6 @@ from kernlim.numerics.arithmetic import cost
 from kernlim.numerics.arithmetic.arrays import Entries, ball_matrix, each, entries, product, widen
 from kernlim.numerics.arithmetic.precision import NeedsPrecisionError, ball_log2
 from kernlim.numerics.certified.low_rank.features import (
-    MENDINGS,
     SLACK_BITS,
     PivotFeatures,
     times_transpose,
@@ -60,16 +59,11 @@ class LowRank(Woodbury):
     ) -> None:
         super().__init__(system, estimate)
         self._search, self._tolerance = search or system.pivots, _tolerance(system, estimate.depth)
-        pivots = self._search.find(self._tolerance, lambda rank: 0, math.inf)
-        if pivots is None:
-            raise NeedsPrecisionError
-        features: PivotFeatures | None = PivotFeatures(self._search, pivots)
-        for tries_left in reversed(range(MENDINGS + 1)):
-            if features is None:
-                break
+        first = PivotFeatures(self._search, self._search.require(self._tolerance))
+        for features in first.improving(self._tolerance):
             self._adopt(features)
-            is_short = ball_log2(self._trace) > self._tolerance + math.log2(system.n) + SLACK_BITS
-            features = self._mended() if is_short and tries_left else None
+            if ball_log2(self._trace) < self._tolerance + math.log2(system.n) + SLACK_BITS:
+                break
         self._delta, self._growth = self._trace / self._alpha, arb(1)
         if not system.is_semidefinite:
             self._allow_for_signs()
@@ -131,14 +125,6 @@ class LowRank(Woodbury):
             weights = np.append(weights, [arb(system.shift)] * system.tail_size)
             moments = np.vstack([moments, of_tail])
         self._factor(weights, gram, moments)
-
-    def _mended(self) -> PivotFeatures | None:
-        features = self._features
-        left_out = [
-            features.left_out(features.rows[rows], features.mixed(table))
-            for rows, table in features.bands()
-        ]
-        return features.mended(np.concatenate(left_out), self._tolerance)
 
     def _allow_for_signs(self) -> None:
         """The eigenvalues of D^½·A₀⁻¹·D^½ are 1 or those of H = αG⁻¹W⁻¹, which are real.
