@@ -21,6 +21,8 @@ from kernlim.numerics.estimators.floats.points import (
 FAR = 1e4
 # Stands for r² = 0, so that sin(r)/r and its like have their limit there.
 NEARLY_ZERO = 1e-100
+# Past this many features, copying the points costs more than adding the norms afterwards.
+_WIDE = 1000
 
 
 def float_distances(points: Points, vectors: Points) -> Floats:
@@ -30,6 +32,8 @@ def float_distances(points: Points, vectors: Points) -> Floats:
         distances = _sparse_distances(points, vectors, norms)
     elif norms.max() > FAR:
         distances = cdist(points, vectors, "sqeuclidean")
+    elif points.shape[1] > _WIDE:
+        distances = _by_product(points, vectors, norms)
     else:
         # With the norms as two more columns, one product gives all three terms.
         dim = points.shape[1]
@@ -51,8 +55,12 @@ def _sparse_distances(points: Points, vectors: Points, norms: Floats) -> Floats:
             distances += cdist(*parts, "sqeuclidean")
         points, vectors = points[:, near], vectors[:, near]
         norms = squared_norms(vectors)
-    distances += squared_norms(points)[:, None] + norms - 2 * dense(points @ vectors.T)
+    distances += _by_product(points, vectors, norms)
     return distances
+
+
+def _by_product(points: Points, vectors: Points, norms: Floats) -> Floats:
+    return squared_norms(points)[:, None] + norms - 2 * dense(points @ vectors.T)
 
 
 def _near_columns(vectors: Points, most: float) -> int:
