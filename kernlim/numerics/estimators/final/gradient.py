@@ -11,7 +11,7 @@ from kernlim.numerics.estimators.final.float_route import in_floats
 from kernlim.numerics.estimators.final.long_route import LongFit, in_long_floats
 from kernlim.numerics.estimators.final.span import VectorSpan
 from kernlim.numerics.estimators.floats.long_kernel import LongKernel
-from kernlim.numerics.estimators.floats.points import block_rows, dense
+from kernlim.numerics.estimators.floats.points import blocks, dense
 from kernlim.numerics.estimators.inner.problem import TOLERANCE
 from kernlim.numerics.estimators.search.objective import Evaluation
 from kernlim.theory.kernels import r2
@@ -50,8 +50,6 @@ def _long_gradient(span: VectorSpan, fit: LongFit) -> Floats:
     # ρw is taken as the projection of Σ aᵢφ(xᵢ), so that the two cancel although a is rounded.
     pulls = [block.transpose() * ball_matrix(multipliers[rows]) for rows, block in fit.features]
     projection = fit.features.whitener * sum(pulls[1:], pulls[0])
-    sources = np.vstack([span.vectors, dense(span.rows.points)])
-    charges = np.vstack([-entries(projection), each(arb, multipliers)])
 
     def scaled(points: Floats) -> Entries:
         return each(arb, points) / sigma
@@ -63,10 +61,12 @@ def _long_gradient(span: VectorSpan, fit: LongFit) -> Floats:
             for symbol, slope in kernel_slopes(span.kernel.kernel).items()
         }
 
-    coefficients, block = entries(fit.coefficients), block_rows(len(span.vectors))
-    gradient = marginal_gradient(
-        slopes, scaled(sources), scaled(span.vectors), charges, coefficients, 0, block
-    )
+    vectors, coefficients = scaled(span.vectors), entries(fit.coefficients)
+    gradient = marginal_gradient(slopes, vectors, vectors, -entries(projection), coefficients, 0)
+    # It is linear in the multipliers, so only a block of rows need be held as long floats.
+    for rows in blocks(len(multipliers), max(vectors.shape)):
+        points, charges = scaled(dense(span.rows.points[rows])), each(arb, multipliers[rows])
+        gradient += marginal_gradient(slopes, points, vectors, charges, coefficients, 0)
     return gradient.astype(float)
 
 

@@ -75,6 +75,9 @@ def in_long_floats(span: VectorSpan, every_direction: bool = False) -> LongFit:
 def _require(span: VectorSpan, bits: int) -> None:
     (rows, dim), vectors = span.rows.points.shape, len(span.vectors)
     values = (rows + 2 * vectors) * vectors
+    # Only the Gaussian's values pass over the zeros of sparse rows. Its slopes do not.
+    if span.kernel.name == "gaussian" and not span.for_value:
+        dim = min(dim, 10 * (span.rows.points.size + 30 * dim) // rows)
     # Empirical: the seconds for a kernel value, and for its share of the matrix products.
     seconds = values * (1e-5 + 1e-7 * vectors + 2e-8 * dim) * (bits / 192) ** 1.3
     try:
