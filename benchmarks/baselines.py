@@ -17,6 +17,8 @@ import kernlim as kl
 KERNELS = {
     "gaussian": lambda t, m: m.exp(-t / 2),
     "inverse_quadratic": lambda t, m: 1 / (1 + t),
+    "inverse_multiquadric": lambda t, m: 1 / m.sqrt(1 + t),
+    "exp(-r**2)": lambda t, m: m.exp(-t),
     "multiquadric": lambda t, m: m.sqrt(1 + t),
     "matern32": lambda t, m: (1 + (s := m.sqrt(3 * t))) * m.exp(-s),
 }

@@ -30,6 +30,10 @@ TARGETS = {
     Case("extreme", "gaussian", 50, 1, "1e300"): 500,
     Case("Figure 4", "gaussian", 150, 1, "1e6", p="5.5"): 10,
     FLAT_RIDGE: 100,
+    # Two thirds of the Gaussian's.
+    replace(FLAT_RIDGE, kernel="exp(-r**2)"): 67,
+    replace(FLAT_RIDGE, kernel="inverse_quadratic"): 25,
+    replace(FLAT_RIDGE, kernel="inverse_multiquadric"): 25,
     EVERYDAY_GP: 4,
     Case("harder GP", "gaussian", 1000, 3, "1", alpha="1e-10"): 3,
     Case("50 digits", "gaussian", 100, 2, "1e6", digits=50): 0.8,
@@ -113,12 +117,14 @@ def compare(cases: dict[Case, float], with_mpmath: bool) -> None:
 def growth() -> None:
     import resource
 
-    base = median_time(FLAT_RIDGE.with_kernlim)
-    print_header(["n", "Time", "Against n = 1,000", "Peak memory"])
+    cases = [replace(FLAT_RIDGE, kernel=kernel) for kernel in ("gaussian", "inverse_quadratic")]
+    bases = {case: median_time(case.with_kernlim) for case in cases}
+    print_header(["Kernel", "n", "Time", "Against n = 1,000", "Peak memory so far"])
     for n in (1000, 10_000, 100_000):
-        elapsed = median_time(replace(FLAT_RIDGE, n=n).with_kernlim, budget=8)
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-        print_row([f"{n:,}", seconds(elapsed), times(elapsed / base), f"{peak:.0f} MB"])
+        for case, base in bases.items():
+            elapsed = median_time(replace(case, n=n).with_kernlim, budget=8)
+            peak = f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MB"
+            print_row([case.kernel, f"{n:,}", seconds(elapsed), times(elapsed / base), peak])
 
 
 def general() -> None:

@@ -33,6 +33,7 @@ READING_ORDER = (
     "process_limits",
     "degenerate_points",
     "certificates",
+    "pivot_features",
     "tail_proofs",
     "general_problem",
     "convex_losses",

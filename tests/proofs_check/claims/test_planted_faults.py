@@ -200,6 +200,12 @@ FAULTS = {
         "product(psi.T, self._beta)",
         "beyond.route-ridge-expansion",
     ),
+    "a low rank without the trace that it leaves out": (
+        f"{CERTIFIED}.square.routes.low_rank",
+        "self._trace / self._alpha,",
+        "arb(0),",
+        "beyond.route-low-rank",
+    ),
     "an interpolation expansion without its truncation error": (
         f"{CERTIFIED}.square.routes.interpolation_expansion",
         "self._h, tail, self",

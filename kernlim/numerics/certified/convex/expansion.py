@@ -61,10 +61,12 @@ def estimate(convex: ConvexProblem, bits: int) -> FeaturePlan | None:
         features = cost.ridge_by_pivots(convex.size, rank, convex.size, 0, 2 * depth)
         return cost.dual_by_features(rows, rank, convex.curved, bits) + Work(features.seconds / 2)
 
-    seconds = rival.seconds if rival.allowed else max(rival.seconds, MAX_SECONDS)
+    # Empirical: on a loss with kinks, the dense search takes about a third of its estimate.
+    seconds = rival.seconds / (1 if convex.curved else 3)
+    seconds = seconds if rival.allowed else max(rival.seconds, MAX_SECONDS)
     tolerance = system.pivots.log2_height - depth
     pivots = system.pivots.find(tolerance, lambda rank: work(rank).seconds, seconds)
-    if pivots is None or pivots.rank > convex.size / 2:
+    if pivots is None or pivots.rank > convex.size / 2 or work(pivots.rank).seconds > seconds:
         return None
     return FeaturePlan(bits, work(pivots.rank), depth, pivots.rank, by_pivots=True)
 

@@ -21,6 +21,7 @@ from kernlim.numerics.certified.low_rank.pivots import Pivots, PivotSearch
 from kernlim.numerics.certified.low_rank.sites import Sites
 
 _BAND_ENTRIES = 40_000
+_LEAST_BAND = 250
 # The columns are kept for later passes while they are no more than this.
 _KEPT_ENTRIES = 250_000
 # The rows may leave so many bits more than the tolerance, which only a sample was held to.
@@ -41,23 +42,28 @@ class PivotFeatures:
         self.log2_sizes = pivots.sizes[:-1]
         self._kept: dict[int, Entries] = {}
         matrix = self._sites.kernel() * self.side
-        factor = Factor(matrix, arb(0), ctx.prec)
-        self.mixing = ball_matrix(factor.approx_forward(each(arb, identity(pivots.rank)))).mid()
+        self.mixing, signs = self.approx_mixing(matrix)
         # Let B be the features' own matrix in side·κ, and B ⪯ S for a diagonal S. Then
         # [S, φᵀ; φ, side·κ] has no more negative eigenvalues than side·κ can. If S has them all,
         # the Schur complement side·κ − φᵀS⁻¹φ has none. Without any, this is Bessel's inequality.
         own = self.mixing * ball_matrix(matrix) * self.mixing.transpose()
-        self._excess = absolute_sum(own - ball_matrix(np.diag(factor.signs).astype(object)))
-        if factor.negatives != search.inertia.negatives or not self._excess < 1:
+        self._excess = absolute_sum(own - ball_matrix(np.diag(signs).astype(object)))
+        if np.count_nonzero(signs < 0) != search.inertia.negatives or not self._excess < 1:
             raise NeedsPrecisionError
-        self.weights = self.side / (factor.signs.astype(object) + self._excess)
+        self.weights = self.side / (signs.astype(object) + self._excess)
+
+    def approx_mixing(self, matrix: Entries) -> tuple[arb_mat, Entries]:
+        """An exact T for which T·matrix·Tᵀ is nearly a diagonal of signs, and those signs."""
+        factor = Factor(matrix, arb(0), ctx.prec)
+        inverse = factor.approx_forward(each(arb, identity(len(matrix))))
+        return ball_matrix(inverse).mid(), factor.signs
 
     def __len__(self) -> int:
         return self._pivots.rank
 
     def slices(self, count: int) -> Iterator[slice]:
         """A band at a time, so that memory does not grow as n·m."""
-        size = math.ceil(count / math.ceil(count / max(250, _BAND_ENTRIES // len(self))))
+        size = math.ceil(count / math.ceil(count / max(_LEAST_BAND, _BAND_ENTRIES // len(self))))
         starts = counted("Passing over the points", range(0, count, size))
         return (slice(start, start + size) for start in starts)
 

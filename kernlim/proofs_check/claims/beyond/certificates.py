@@ -19,6 +19,7 @@ from kernlim.numerics.certified.square.formulas import FORMULAS
 from kernlim.numerics.certified.square.routes.base import Route, RoutePlan
 from kernlim.numerics.certified.square.routes.dense import Dense
 from kernlim.numerics.certified.square.routes.interpolation_expansion import InterpolationExpansion
+from kernlim.numerics.certified.square.routes.low_rank import LowRank
 from kernlim.numerics.certified.square.routes.refinement import Refinement
 from kernlim.numerics.certified.square.routes.ridge_expansion import RidgeExpansion
 from kernlim.numerics.certified.square.routes.symmetric import Symmetric
@@ -167,7 +168,7 @@ def _route_claim(
         source="kernlim",
         evidence="sampled",
         cases=st.builds(dict.__or__, fits, efforts),
-        note="routes" if route is not Dense else "certificates",
+        note={Dense: "certificates", LowRank: "low-rank"}.get(route, "routes"),
         examples=50,
         covers=["narrow=predict", "narrow=variance"],
     )
@@ -228,6 +229,13 @@ _route_claim(
     RidgeExpansion,
     "The Gaussian's dropped features are bounded by their trace.",
     _fits(["gaussian"], [10, 4, 1000], _RIDGES),
+    ["logdet", "leave_one_out"],
+)
+_route_claim(
+    "low-rank",
+    LowRank,
+    "What a few columns leave out of the kernel is bounded by its trace.",
+    _fits(["inverse_quadratic", "multiquadric", "exponential_dot", "matern32"], [10, 3], _RIDGES),
     ["logdet", "leave_one_out"],
 )
 _route_claim(
