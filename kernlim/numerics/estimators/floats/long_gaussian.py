@@ -36,6 +36,6 @@ def long_gaussian(points: Points, vectors: Floats, sigma: float | Floats) -> Ent
 
 def _without_vector_norms(points: Floats, vectors: Floats, factors: Entries) -> Entries:
     scaled = points * factors
-    norms = (scaled * points).sum(axis=1, keepdims=True, initial=arb(0))
+    norms = (scaled * points).sum(axis=1, keepdims=True)
     exponents: Entries = entries(ball_matrix(scaled) * ball_matrix(vectors.T)) - norms / 2
     return exponents
