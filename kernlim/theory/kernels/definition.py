@@ -114,7 +114,8 @@ class Kernel:
     def even(self) -> bool:
         """Whether the formula is evidently even in r, as a smooth radial kernel is."""
         t = sympy.Dummy(real=True)
-        return bool(self.expression.xreplace({r: -t}) == self.expression.xreplace({r: t}))
+        left, right = (self.expression.xreplace({r: side * t}) for side in (-1, 1))
+        return bool(left == right or sympy.signsimp(left) == sympy.signsimp(right))
 
     @cached_property
     def evidently_symmetric(self) -> bool:
