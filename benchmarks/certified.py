@@ -28,6 +28,8 @@ TARGETS = {
     Case("dense, other kernel", "inverse_quadratic", 200, 3, "1e3"): 1.3,
     EXTREME: 5,
     Case("extreme", "gaussian", 50, 1, "1e300"): 500,
+    Case("extreme", "inverse_quadratic", 50, 1, "1e300"): 50,
+    Case("extreme", "multiquadric", 50, 1, "1e300"): 50,
     Case("Figure 4", "gaussian", 150, 1, "1e6", p="5.5"): 10,
     FLAT_RIDGE: 100,
     # Two thirds of the Gaussian's.

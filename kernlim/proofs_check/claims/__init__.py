@@ -34,6 +34,7 @@ READING_ORDER = (
     "degenerate_points",
     "certificates",
     "pivot_features",
+    "analytic_discs",
     "tail_proofs",
     "general_problem",
     "convex_losses",

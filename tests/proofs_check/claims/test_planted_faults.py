@@ -218,6 +218,30 @@ FAULTS = {
         "return 0 * _exp",
         "beyond.route-interpolation-expansion",
     ),
+    "a graded form without the rest of the series": (
+        f"{CERTIFIED}.square.routes.graded",
+        "others.T, self._sizes.right(self._bound)",
+        "others.T, self._sizes.right(0)",
+        "beyond.route-graded",
+    ),
+    "a test point without the rest of the series": (
+        f"{CERTIFIED}.square.routes.graded",
+        "ball_matrix(np.vstack([moments, sizes.right(self._bound)]))",
+        "ball_matrix(np.vstack([moments, sizes.right(0)]))",
+        "beyond.route-graded",
+    ),
+    "a disc that holds a kink": (
+        "theory.series.germs",
+        "self.shifted_to(0).values.real",
+        "self.shifted_to(0).at_zero[0].real",
+        "beyond.analytic-disc",
+    ),
+    "a kernel bounded at the disc's centre alone": (
+        "theory.series.analytic",
+        "self._expand(radius, 0).values",
+        "self._expand(radius, 0).at_zero[0]",
+        "beyond.analytic-disc",
+    ),
     "a bordered solve without its residual": (
         f"{CERTIFIED}.square.routes.bordered",
         "widen(product(rows, self._solved.guess), errors)",

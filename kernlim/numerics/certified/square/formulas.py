@@ -52,7 +52,7 @@ def _variance(route: Route, probes: Probes, joint: bool = False) -> Entries:
     if system.tail_size:
         missed, tail = _missed(route, probes), system.tail_at(probes).T
         variance = variance + paired(missed, solve_any(_tail_products(route), missed), joint)
-        variance -= paired(tail, tail, joint) * system.shift
+        variance -= paired(tail, tail, joint) * route.shift
     return variance
 
 

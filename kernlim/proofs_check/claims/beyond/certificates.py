@@ -18,6 +18,7 @@ from kernlim.numerics.certified.crosscheck import MpmathEngine
 from kernlim.numerics.certified.square.formulas import FORMULAS
 from kernlim.numerics.certified.square.routes.base import Route, RoutePlan
 from kernlim.numerics.certified.square.routes.dense import Dense
+from kernlim.numerics.certified.square.routes.graded import Graded
 from kernlim.numerics.certified.square.routes.interpolation_expansion import InterpolationExpansion
 from kernlim.numerics.certified.square.routes.low_rank import LowRank
 from kernlim.numerics.certified.square.routes.refinement import Refinement
@@ -168,8 +169,8 @@ def _route_claim(
         source="kernlim",
         evidence="sampled",
         cases=st.builds(dict.__or__, fits, efforts),
-        note={Dense: "certificates", LowRank: "low-rank"}.get(route, "routes"),
-        examples=50,
+        note={Dense: "certificates", LowRank: "low-rank", Graded: "graded"}.get(route, "routes"),
+        examples=25 if route is Graded else 50,
         covers=["narrow=predict", "narrow=variance"],
     )
     def encloses(
@@ -244,4 +245,11 @@ _route_claim(
     "The Gaussian's dropped features become radii.",
     _fits(["gaussian"], [100, 10, 10**6], [None]),
     ["logdet", "inverse"],
+)
+_route_claim(
+    "graded",
+    Graded,
+    "Cauchy's estimate bounds the terms of the kernel's series that are left out.",
+    _fits([*VALID_KERNELS, "multiquadric"], [1000, 100, 10**6], [None, "1e-9"]),
+    ["logdet", "weights"],
 )

@@ -38,9 +38,10 @@ def draw_problem(route, seed):
     least = [0] * (Structure.INTERPOLATION in takes)
     ridges = [Fraction(1, 10), [draw.choice([*least, Fraction(1, 50), 3]) for _ in X]]
     is_gaussian = Structure.OTHER_KERNEL not in takes
+    is_flat = is_gaussian or route.name == "graded"
     model = {
         "kernel": "gaussian" if is_gaussian else "inverse_quadratic",
-        "sigma": draw.choice([10, 100, 10**4] if is_gaussian else [1, 2, 6]),
+        "sigma": draw.choice([10, 100, 10**4] if is_flat else [1, 2, 6]),
         "alpha": draw.choice(least + ridges * (Structure.ROW_RIDGES in takes)),
         "degree": draw.choice([-1, 0, 1, 1, 3 - dim]),
         "amplitude": draw.choice([1, Fraction(1, 30), 20]),

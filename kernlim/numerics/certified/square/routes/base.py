@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import ClassVar, Literal, get_args
 
 import numpy as np
-from flint import arb
+from flint import arb, fmpq
 
 from kernlim.core.bounds import Work
 from kernlim.core.caching import cached_property
@@ -176,6 +176,11 @@ class Route:
     def eigenvalues(self) -> Sequence[Number]:
         """In descending order."""
         raise NotImplementedError
+
+    @property
+    def shift(self) -> fmpq:
+        """The multiple of PPᵀ that is in the route's A, but not in its kernel at test points."""
+        return self.system.shift
 
     def alpha(self) -> Number:
         """The largest entry of D."""

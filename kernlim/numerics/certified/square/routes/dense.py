@@ -24,6 +24,7 @@ from kernlim.numerics.arithmetic.ldl import ldl
 from kernlim.numerics.arithmetic.precision import NeedsPrecisionError
 from kernlim.numerics.certified.definiteness import NotDefiniteError
 from kernlim.numerics.certified.square.routes.base import ALL_NEEDS, Request, Route, RoutePlan
+from kernlim.numerics.certified.square.routes.vandermonde import skips
 from kernlim.numerics.certified.system import System
 
 
@@ -58,6 +59,8 @@ class Dense(Route):
             growth = rate * n * math.log2(n + 1) / 36
             # A right-hand side k(x) falls with the pivots, and so loses the condition only once.
             times = 1 if request.needs == {"weights"} and not system.tail_size else 2
+            if request.needs == {"weights"} and _diverges(system):
+                times = 3
             bits = accuracy + int((times + ("variance" in request.needs)) * condition + growth) + 16
             sides = system.targets + system.tail_size + request.solves
             sides += n if request.needs & {"inverse", "inverse_diagonal"} else 0
@@ -111,6 +114,14 @@ class Dense(Route):
 
     def eigenvalues(self) -> list[arb]:
         return self._eigenvalues
+
+
+def _diverges(system: System) -> bool:
+    """Whether weights may grow with σ, as on grids and curves they do but for the Gaussian."""
+    is_flat = system.kernel.even and system.log2_width > 2 and not system.ridge
+    if not is_flat or system.kernel.as_gaussian or system.problem.operators:
+        return False
+    return system.basis is not None and skips(system.basis)
 
 
 def _nearly_diagonal_logdet(matrix: Entries) -> arb:

@@ -18,7 +18,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from flint import arb, arb_mat, fmpq
+from flint import arb
 
 from kernlim.core.caching import cached_property
 from kernlim.core.progress import stage
@@ -30,7 +30,6 @@ from kernlim.numerics.arithmetic.arrays import (
     each,
     entries,
     product,
-    rational_matrix,
     widen,
 )
 from kernlim.numerics.arithmetic.precision import NeedsPrecisionError
@@ -46,11 +45,16 @@ from kernlim.numerics.certified.square.routes.features import (
     BallFeatures,
     degree_for,
     log2_weight,
-    tabulate,
 )
 from kernlim.numerics.certified.square.routes.near_identity import NearIdentity
+from kernlim.numerics.certified.square.routes.vandermonde import (
+    Vandermonde,
+    exact_work,
+    lost_bits,
+    whole_degrees,
+)
 from kernlim.numerics.certified.system import Probes, System
-from kernlim.theory.monomials import Monomial, count_monomials, monomials, pivot_columns
+from kernlim.theory.monomials import count_monomials, monomials
 
 
 class _Remainders(NamedTuple):
@@ -82,24 +86,10 @@ class InterpolationExpansion(Route):
     def __init__(self, system: System, estimate: RoutePlan) -> None:
         super().__init__(system, estimate)
         n, features = system.n, BallFeatures(system, estimate.depth)
-        self._features, self._basis = features, system.basis or []
-        chosen = set(self._basis)
-        self._extra = [m for m in monomials(system.dim, estimate.depth) if m not in chosen]
-        if len(chosen) != n or sum(self._basis[-1]) > estimate.depth:
-            raise NeedsPrecisionError
-        axes, _, self._envelope = features.locate(system.unit_points)
-        table = tabulate(axes, self._basis + self._extra)
-        self._vandermonde = ball_matrix(table[:n].T)
-        with stage("Inverting the Vandermonde matrix"):
-            self._from_values = self._vandermonde.solve(arb_mat(n, n) + 1, algorithm="lu")
-        self._v_inverse = entries(self._from_values)
-        self._row_sums = each(arb.abs_upper, self._v_inverse).sum(axis=1)
-        self._w1, self._w2 = features.weights(self._basis), features.weights(self._extra)
-        self._c = entries(self._from_values * ball_matrix(table[n:].T))
-        lower_degree = np.greater.outer(_degrees(self._basis), _degrees(self._extra))
-        if lower_degree.any():
-            _prove_dependence(system, self._basis)
-            self._c[lower_degree] = arb(0)
+        self._features, self._basis = features, Vandermonde(system, estimate.depth)
+        self._envelope = features.locate(system.unit_points)[2]
+        self._w1, self._w2 = np.split(features.weights(self._basis.monomials), [n])
+        self._c, self._row_sums = self._basis.c, self._basis.row_sums
         self._h = self._c * self._w2 / self._w1[:, None]
         tail = self._row_sums * features.tail(arb(system.dim))
         self._n = NearIdentity(self._c, self._h, tail, self._row_sums / self._w1)
@@ -119,7 +109,7 @@ class InterpolationExpansion(Route):
             # The series of p/e falls only as the square root of the kernel's.
             log2_tail -= accuracy + vandermonde + 16
             # Its error counts for more by each degree below the top that the points leave short.
-            short = next(g for g in range(top + 2) if not _has_whole_degree(system.basis, g))
+            short = whole_degrees(system.basis)
             log2_tail += log2_weight(system, top + ("fit" in request.needs))
             log2_tail -= log2_weight(system, min(short, top))
         if "variance" in request.needs:
@@ -128,16 +118,13 @@ class InterpolationExpansion(Route):
         if degree is None:
             return None
         extra, tests = count_monomials(dim, degree) - n, len(request.at)
-        bits = accuracy + 2 * vandermonde + int(n * math.log2(n + 1) / 3) + 32
+        bits = accuracy + lost_bits(n, vandermonde) + 32
         columns = 2 * n if request.needs & {"inverse", "inverse_diagonal"} else 0
         columns += 2 * (system.targets + system.tail_size - 1)
         terms = n * (n * (1.7 * n + 2 * extra + columns + tests) + 2 * extra * tests)
         work = cost.matrix_work(terms, bits, n) + cost.storage(8 * n * (n + extra + tests), bits)
         work += cost.scalar_work((n + extra) * (4 * n + 8 * tests) + 4 * n * n + 2000, bits)
-        if count_monomials(dim, top - 1) > n:
-            height = max(x.height_bits() for x in system.unit_points.flat)
-            work += cost.matrix_work(n * n * count_monomials(dim, top - 1), top * height)
-        return RoutePlan(bits, work, degree)
+        return RoutePlan(bits, work + exact_work(system, system.basis), degree)
 
     def _solve(self, sides: Entries) -> Entries:
         with stage("Eliminating"):
@@ -146,7 +133,7 @@ class InterpolationExpansion(Route):
     @cached_property
     def _tail_series(self) -> Entries:
         """The coefficients of p/e, with a column for each monomial p of the tail."""
-        basis = self._basis + self._extra
+        basis = self._basis.monomials
         return np.array([self._features.over_envelope(p, basis) for p in self._tail]).T
 
     def _tail_rests(self, radii: Sequence[arb]) -> Entries:
@@ -157,7 +144,7 @@ class InterpolationExpansion(Route):
     def _polynomials(self) -> tuple[Entries, Entries]:
         """a = V⁻¹([Y, P]/e), the coefficients of the interpolating polynomials, and N⁻¹a."""
         n, targets = self.system.n, self.system.sides[:, : self.system.targets]
-        a = product(self._v_inverse, targets * (1 / self._envelope)[:, None])
+        a = product(self._basis.inverse, targets * (1 / self._envelope)[:, None])
         if self._tail:
             known = self._tail_series[:n] + product(self._c, self._tail_series[n:])
             rests = np.outer(self._row_sums, self._tail_rests([self._features.radius]))
@@ -166,10 +153,9 @@ class InterpolationExpansion(Route):
 
     def _remainders(self, probes: Probes) -> _Remainders:
         features, n = self._features, self.system.n
-        at, basis = self.system.in_box(probes.points), self._basis + self._extra
+        at, basis = self.system.in_box(probes.points), self._basis.monomials
         table, envelope, lengths, strength = features.observe(at, basis, probes.operator)
-        v = table[:n]
-        r = table[n:] - product(self._c.T, v)
+        v, r = table[:n], self._basis.missed(table)
         sizes = product(self._row_sums[None], each(arb.abs_upper, v))[0] + strength
         radii = [length.max(features.radius) for length in lengths]
         mixed = sizes * [features.tail(radius * features.radius) for radius in radii]
@@ -190,7 +176,7 @@ class InterpolationExpansion(Route):
     def weights(self, probes: Probes) -> Entries:
         envelope, v, _, scaled, _, _ = self._remainders(probes)
         corrected = v + self._n.transposed.solve(scaled)
-        weights = entries(ball_matrix(corrected.T) * self._from_values)
+        weights = entries(ball_matrix(corrected.T) * self._basis.from_values)
         return np.asarray(weights * np.outer(envelope, 1 / self._envelope))
 
     def variance(self, probes: Probes, joint: bool = False) -> Entries:
@@ -208,34 +194,17 @@ class InterpolationExpansion(Route):
 
     def _to_coefficients(self, z: Entries) -> Entries:
         scales = (self._envelope * self._amplitude)[:, None]
-        return np.asarray(product(self._v_inverse.T / self._w1, z) / scales)
+        return np.asarray(product(self._basis.sharp_inverse.T / self._w1, z) / scales)
 
     def solution(self) -> Entries:
         return self._to_coefficients(self._polynomials[1])
 
     def inverse(self) -> Entries:
-        return self._to_coefficients(self._solve(self._v_inverse / self._envelope))
+        return self._to_coefficients(self._solve(self._basis.sharp_inverse / self._envelope))
 
     def logdet(self) -> tuple[arb, int]:
-        root = self._vandermonde.det() * math.prod(self._envelope)
+        root = self._basis.matrix.det() * math.prod(self._envelope)
         determinant = root * root * self._n.matrix.det() * math.prod(self._w1 * self._amplitude)
         if not determinant > 0:
             raise NeedsPrecisionError
         return determinant.log(), 1
-
-
-def _degrees(basis: Sequence[Monomial]) -> Entries:
-    return np.array([sum(monomial) for monomial in basis], int)
-
-
-def _has_whole_degree(basis: Sequence[Monomial], degree: int) -> bool:
-    return int((_degrees(basis) <= degree).sum()) == count_monomials(len(basis[0]), degree)
-
-
-def _prove_dependence(system: System, basis: Sequence[Monomial]) -> None:
-    """Confirm in rationals that each monomial skipped depends on those before it."""
-    candidates = monomials(system.dim, sum(basis[-1]) - 1)
-    values = tabulate(system.unit_points.T, candidates, np.full(system.n, fmpq(1), object))
-    pivots = [candidates[j] for j in pivot_columns(*rational_matrix(values.T).rref())]
-    if pivots != [monomial for monomial in basis if sum(monomial) < sum(basis[-1])]:
-        raise NeedsPrecisionError

@@ -15,6 +15,7 @@ from kernlim.numerics.certified.certify import Answer, certify
 from kernlim.numerics.certified.square.routes.base import Request, Route, RoutePlan
 from kernlim.numerics.certified.square.routes.bordered import BorderedRefinement
 from kernlim.numerics.certified.square.routes.dense import Dense
+from kernlim.numerics.certified.square.routes.graded import Graded
 from kernlim.numerics.certified.square.routes.interpolation_expansion import InterpolationExpansion
 from kernlim.numerics.certified.square.routes.low_rank import LowRank
 from kernlim.numerics.certified.square.routes.refinement import Refinement
@@ -31,6 +32,7 @@ ROUTES: tuple[type[Route], ...] = (
     RidgeExpansion,
     InterpolationExpansion,
     LowRank,
+    Graded,
 )
 
 # The fast routes bound errors in norm, so a value that they miss this often is probably tiny,
