@@ -1,10 +1,13 @@
 """Hunt for a call of StableKernelRidge that breaks its promise, against certified values.
 
-Usage: python benchmarks/stable_search.py FIRST_SEED LAST_SEED
+Usage: python benchmarks/stable_search.py FIRST_SEED LAST_SEED [--band]
 
 Each seed is one problem, so a long search can be run in pieces and its counts added up. A call is
 one `predict(at, return_std=True)`, at one test point or at all of them. Its means and deviations
-are both held to the promise. Each float64 route is also held to its own error estimate.
+are both held to the promise. Each float64 route is also held to its own error estimate. A call
+that is refused is made again for the means alone.
+
+With --band, each ridge is at or a little above the least at which refined Cholesky gives a mean.
 """
 
 import contextlib
@@ -16,12 +19,14 @@ from fractions import Fraction
 
 import mpmath
 import numpy as np
+from flint import fmpq
 from scipy.spatial.distance import cdist
 
 import kernlim as kl
 from kernlim.core.context import working_precision
-from kernlim.numerics.estimators.stable.base import DeclinedError, RidgeSystem
+from kernlim.numerics.estimators.stable.base import DeclinedError, RidgeSystem, width_rest
 from kernlim.numerics.estimators.stable.planner import plan_routes
+from kernlim.numerics.estimators.stable.refined import Refined
 
 BISECTIONS = 9
 # One seed in so many draws hundreds of tied rows, which take seconds to certify.
@@ -176,18 +181,49 @@ def is_served(case, routes, at):
     return model.route_ in routes
 
 
+def system_of(case):
+    """As the routes are given it, and the units of its targets."""
+    units = np.ldexp(1.0, np.frexp(np.abs(case.targets).max(axis=0))[1])
+    squared = 1 / (2 * case.gamma)
+    sigma, alphas = math.sqrt(squared), (float(case.alpha), float(mpmath.log(case.alpha)))
+    rest = width_rest(sigma, fmpq(*squared.as_integer_ratio()))
+    return RidgeSystem(case.widened(case.points), case.targets / units, sigma, *alphas, rest), units
+
+
+def is_refined(case, at):
+    try:
+        with np.errstate(all="ignore"):
+            values, errors = Refined(system_of(case)[0]).mean(case.widened(at))
+    except DeclinedError:
+        return False
+    return (errors <= 10.0**-case.digits * np.abs(values).max(axis=0)).all()
+
+
+def least_exponent(case, serves, outside):
+    """Of a ridge at which the case is only just served."""
+    inside = 1.0
+    for _ in range(BISECTIONS):
+        middle = (inside + outside) / 2
+        if serves(replace(case, alpha=power_of_ten(middle))):
+            inside = middle
+        else:
+            outside = middle
+    return inside
+
+
 def at_the_edge(random, case):
     """The case with a ridge at which Cholesky, or float64 at all, only just serves a test point."""
     routes = [("cholesky",), ("cholesky", "expansion")][random.integers(2)]
     at = case.at[random.integers(len(case.at))][None]
-    inside, outside = 1.0, -16.0 if len(routes) == 1 else random.uniform(-90, -20)
-    for _ in range(BISECTIONS):
-        middle = (inside + outside) / 2
-        if is_served(replace(case, alpha=power_of_ten(middle)), routes, at):
-            inside = middle
-        else:
-            outside = middle
-    return replace(case, alpha=power_of_ten(inside))
+    outside = -16.0 if len(routes) == 1 else random.uniform(-90, -20)
+    edge = least_exponent(case, lambda trial: is_served(trial, routes, at), outside)
+    return replace(case, alpha=power_of_ten(edge))
+
+
+def in_the_band(random, case):
+    at = np.vstack([case.points[:8], case.at[random.integers(len(case.at))]])
+    edge = least_exponent(case, lambda trial: is_refined(trial, at), -17.0)
+    return replace(case, alpha=power_of_ten(edge + random.choice([0, random.uniform(0, 5)])))
 
 
 def certify(case):
@@ -230,6 +266,16 @@ def share_of(found, truth, allowed):
     return float(np.nan_to_num(shares, nan=np.inf).max(initial=0))
 
 
+def call(model, at):
+    """Means and deviations, or no deviations if only those are refused."""
+    try:
+        return model.predict(at, return_std=True)
+    except kl.CertificationError:
+        if model.fallback:
+            raise
+        return model.predict(at), None
+
+
 def check_calls(seed, case, parameters, truth, findings):
     means, fitted, deviations = truth
     deviations = deviations * math.sqrt(parameters["amplitude"])
@@ -244,7 +290,7 @@ def check_calls(seed, case, parameters, truth, findings):
         return
     for rows in calls:
         try:
-            mean, deviation = model.predict(case.widened(case.at[rows]), return_std=True)
+            mean, deviation = call(model, case.widened(case.at[rows]))
         except (kl.CertificationError, kl.OutsideMethodError) as error:
             if model.fallback and np.isfinite(means[rows]).all():
                 findings.violations.append(f"seed {seed}: refused without need: {error}")
@@ -252,10 +298,10 @@ def check_calls(seed, case, parameters, truth, findings):
             continue
         findings.routes[model.route_] += 1
         size = np.maximum(np.abs(means[rows]).max(axis=0), nearness[rows].max() * fitted)
-        shares = {
-            "mean": share_of(mean, means[rows], tolerance * size + ignored),
-            "deviation": share_of(deviation, deviations[rows], tolerance * deviations[rows].max()),
-        }
+        shares = {"mean": share_of(mean, means[rows], tolerance * size + ignored)}
+        if deviation is not None:
+            allowed = tolerance * deviations[rows].max()
+            shares["deviation"] = share_of(deviation, deviations[rows], allowed)
         findings.worst_call = max(findings.worst_call, *shares.values())
         findings.violations += [
             f"seed {seed}: a {name} by {model.route_} is off by {share:.3g} times the promise"
@@ -266,11 +312,7 @@ def check_calls(seed, case, parameters, truth, findings):
 
 def check_estimates(seed, case, truth, findings):
     """Also of the routes that the estimator did not reach, and at any number of digits."""
-    units = np.ldexp(1.0, np.frexp(np.abs(case.targets).max(axis=0))[1])
-    log_alpha = float(mpmath.log(case.alpha))
-    sigma, at = math.sqrt(1 / (2 * case.gamma)), case.widened(case.at)
-    points = case.widened(case.points)
-    system = RidgeSystem(points, case.targets / units, sigma, float(case.alpha), log_alpha)
+    (system, units), at = system_of(case), case.widened(case.at)
     means, _, deviations = truth
     truths = {"mean": means / units, "variance": deviations**2}
     # A certified mean may have underflowed before it was divided by its unit.
@@ -294,17 +336,19 @@ def check_estimates(seed, case, truth, findings):
                     findings.violations.append(f"seed {seed}: {name} is {share:.3g} estimates off")
 
 
-def draw_problem(random):
+def draw_problem(random, band):
     case = draw_case(random)
+    if band and len(case.points) <= 120:
+        return in_the_band(random, case)
     bisected = case.alpha and len(case.points) <= 120 and random.random() < 0.5
     return at_the_edge(random, case) if bisected else case
 
 
-def search(seeds):
+def search(seeds, band=False):
     findings = Findings()
     for seed in seeds:
         random = np.random.default_rng(seed)
-        case = draw_problem(random) if seed % TIED_EVERY else draw_tied_case(random)
+        case = draw_problem(random, band) if seed % TIED_EVERY else draw_tied_case(random)
         truth = certify(case)
         for digits in (case.digits, int(random.integers(1, 16))):
             parameters = spell(random, case) | {"digits": digits}
@@ -321,14 +365,14 @@ def report(findings):
     for name in ("cholesky", "expansion", "certified", "refused"):
         print(f"{name}: {routes[name]} calls, {routes[name] / total:.1%}")
     print(f"largest error of a call: {findings.worst_call:.3g} of the promise")
-    for name, count in sorted(findings.estimates.items()):
+    for name, count in sorted((+findings.estimates).items()):
         worst = findings.worst_estimates[name]
         print(f"{name}: {count} values, largest error {worst:.3g} of the estimate")
     print(f"violations: {len(findings.violations)}", *findings.violations, sep="\n")
 
 
 if __name__ == "__main__":
-    first, last = map(int, sys.argv[1:])
-    found = search(range(first, last + 1))
+    first, last = map(int, sys.argv[1:3])
+    found = search(range(first, last + 1), band="--band" in sys.argv[3:])
     report(found)
     sys.exit(bool(found.violations))

@@ -4,9 +4,11 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
+from flint import fmpq
 from scipy.spatial.distance import cdist
 
 from kernlim.core.caching import cached_property
+from kernlim.core.exact import to_float
 from kernlim.numerics.arithmetic.arrays import Floats
 from kernlim.numerics.estimators.stable.rounding import coordinate_noise, squared_norms
 
@@ -32,15 +34,25 @@ class FloatRoute(Protocol):
         """One column."""
 
 
+def width_rest(sigma: float, squared: fmpq) -> float:
+    """What a rounded σ lacks of the root of `squared`, by a step of Newton's method."""
+    rounded = fmpq(*sigma.as_integer_ratio())
+    return to_float((squared - rounded**2) / (2 * rounded))
+
+
 @dataclass(frozen=True)
 class RidgeSystem:
-    """(K + αI)c = y, for the Gaussian kernel. α may underflow, so its log is kept as well."""
+    """(K + αI)c = y, for the Gaussian kernel. α may underflow, so its log is kept as well.
+
+    The true width is `sigma` + `sigma_rest`.
+    """
 
     points: Floats
     targets: Floats
     sigma: float
     alpha: float
     log_alpha: float
+    sigma_rest: float = 0.0
 
     @property
     def n(self) -> int:

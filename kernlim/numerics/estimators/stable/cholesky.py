@@ -28,6 +28,7 @@ from kernlim.numerics.estimators.stable.base import DeclinedError, Estimate, Rid
 from kernlim.numerics.estimators.stable.rounding import (
     PROBES,
     SMALL,
+    WORST_CASE_SAFETY,
     frobenius,
     inner_products,
     long_sum_noise,
@@ -40,8 +41,6 @@ from kernlim.numerics.estimators.stable.ties import largest_ties, level_probes, 
 
 # Empirical: the factor from the probes' spread to an error that the search never sees exceeded.
 _SAFETY = 16.0
-# The factor on a worst case, whose ‖u‖ comes from the probes and may be too small.
-_WORST_CASE_SAFETY = 3.0
 # LAPACK factorizes in blocks, so that its sums have no more terms than this.
 _LONGEST_SUM = 512
 # Past this dimension a matrix product gives the distances much faster than differences do.
@@ -57,19 +56,45 @@ def may_use_products(system: RidgeSystem) -> bool:
     return system.dim > _MANY_DIMENSIONS and system.radius < 100
 
 
+class Factor:
+    """Cholesky's factor of K + αI, which one route may leave to another."""
+
+    def __init__(self) -> None:
+        self.tried = False
+        self._upper: Floats | None = None
+
+    def factorize(self, lower: Floats, alpha: Floats | float) -> None:
+        """Overwrites K. In C order, its lower triangle is LAPACK's upper one."""
+        lower.flat[:: len(lower) + 1] = 1 + alpha
+        upper, failed = lapack.dpotrf(lower.T, overwrite_a=True, clean=False)
+        self._upper, self.tried = None if failed else upper, True
+
+    @property
+    def upper(self) -> Floats:
+        if self._upper is None:
+            raise DeclinedError
+        return self._upper
+
+    def solve(self, right: Floats) -> Floats:
+        solution: Floats = cho_solve((self.upper, False), right, check_finite=False)
+        return solution
+
+
 class Cholesky:
     """With `products`, ‖x − z‖² is taken as ‖x‖² + ‖z‖² − 2x·z, whose error grows with ‖x‖²."""
 
     name = "cholesky"
 
-    def __init__(self, system: RidgeSystem, products: bool = False) -> None:
-        self._system, self._products = system, products
+    def __init__(
+        self, system: RidgeSystem, products: bool = False, factor: Factor | None = None
+    ) -> None:
+        self._system, self._products, self._factor = system, products, factor or Factor()
         n = system.n
         # An entry of K has this error, times its root. With differences, t·e^(−t/2) < 3/4.
         exponent = system.radius**2 if products else min(2 * system.radius**2, 0.75)
         self._noise = ROUNDING + system.sum_noise * exponent
         self._standardized = system.standardized(system.points)
-        # In C order, the lower triangle is LAPACK's upper one. The other half is never touched.
+        # The upper half is never touched.
         matrix = np.empty((n, n))
         # Points that the kernel cannot tell apart have the same rounding errors, which add up.
         twins = np.zeros(n)
@@ -86,10 +111,7 @@ class Cholesky:
         self._repeats = repeats_values(kept[0][1])
         self._twins = np.ones(n) if self._repeats else np.maximum(twins + 1, largest_ties(matrix))
         self._levels = None if self._repeats else level_probes(system.points)
-        matrix.flat[:: n + 1] = 1 + system.alpha
-        self._factor, failed = lapack.dpotrf(matrix.T, overwrite_a=True, clean=False)
-        if failed:
-            raise DeclinedError
+        self._factor.factorize(matrix, system.alpha)
         self._solve_with_probes(kept)
 
     def _kernel(self, at: Floats, columns: int | None = None) -> Floats:
@@ -105,14 +127,10 @@ class Cholesky:
         kernel: Floats = np.exp(exponents, out=exponents)
         return kernel
 
-    def _solve(self, right: Floats) -> Floats:
-        solution: Floats = cho_solve((self._factor, False), right, check_finite=False)
-        return solution
-
     def _times_root(self, columns: Floats, transposed: bool = False) -> Floats:
         """By about a root of K, scaled to the share of its noise that comes from the exponents."""
         scale = math.sqrt((1 - ROUNDING / self._noise) / (1 + self._system.alpha))
-        product: Floats = blas.dtrmm(scale, self._factor, columns, trans_a=transposed)
+        product: Floats = blas.dtrmm(scale, self._factor.upper, columns, trans_a=transposed)
         return product
 
     def _solve_with_probes(self, lower: list[tuple[slice, Floats]]) -> None:
@@ -122,7 +140,7 @@ class Cholesky:
         changes = twins * signs[0]
         if self._levels is not None:
             changes += self._levels * self._times_root(probes(3, n)[2], transposed=True)
-        solved = self._solve(np.hstack([system.targets, changes]))
+        solved = self._factor.solve(np.hstack([system.targets, changes]))
         c, self._responses = solved[:, :outputs], solved[:, outputs:]
         sizes = twins * np.abs(c)
         sums = _product(lower, np.hstack([np.ones((n, 1)), sizes, sizes**2]), np.matmul)
@@ -141,7 +159,7 @@ class Cholesky:
         if not frobenius(self._responses) * self._noise * change < SMALL:
             raise DeclinedError
         residual = system.targets - system.alpha * c - _product(lower, c, pairwise_product)
-        self._coefficients = c + self._solve(residual)
+        self._coefficients = c + self._factor.solve(residual)
         # The first term stands for A⁻¹δA·c, and the second for the rounding of k(x)ᵀc.
         self._probes = (
             self._responses[:, None] * spread[:, None] + sizes[:, :, None] * signs[1][:, None]
@@ -165,7 +183,7 @@ class Cholesky:
             terms = kernel @ np.abs(self._coefficients)
             if self._repeats:
                 aligned = np.outer(self._weight_norms(kernel), self._aligned)
-                errors[rows] += _WORST_CASE_SAFETY * (aligned + terms)
+                errors[rows] += WORST_CASE_SAFETY * (aligned + terms)
             squares = self._squares_at(at[rows], kernel)[:, None]
             noise = self._noise + self._system.sum_noise * squares
             errors[rows] *= noise
@@ -189,14 +207,14 @@ class Cholesky:
         values, errors = np.empty((2, len(at), 1))
         for rows in blocks(len(at), self._system.n):
             kernel = self._kernel(at[rows])
-            whitened = solve_triangular(self._factor, kernel.T, trans="T", check_finite=False)
+            whitened = solve_triangular(self._factor.upper, kernel.T, trans="T", check_finite=False)
             values[rows, 0] = 1 - np.square(whitened.T, order="C").sum(axis=1)
             squares = self._weight_norms(kernel) ** 2
             noise = self._noise + self._system.sum_noise * self._squares_at(at[rows], kernel)
             errors[rows, 0] = noise * random * (1 + 2 * squares)
             if self._repeats:
                 aligned = (noise + factorization) * (1 + self._reach * squares)
-                errors[rows, 0] += _WORST_CASE_SAFETY * aligned
+                errors[rows, 0] += WORST_CASE_SAFETY * aligned
         return Estimate(values, errors)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypedDict
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kernlim.core.caching import cached_property
 from kernlim.core.context import working_precision
@@ -15,7 +16,13 @@ from kernlim.model.spellings import read_ridge, read_width
 from kernlim.numerics.arithmetic.arrays import Floats
 from kernlim.numerics.certified.tikhonov import Tikhonov
 from kernlim.numerics.certified.values import Value
-from kernlim.numerics.estimators.stable.base import DeclinedError, Estimate, FloatRoute, RidgeSystem
+from kernlim.numerics.estimators.stable.base import (
+    DeclinedError,
+    Estimate,
+    FloatRoute,
+    RidgeSystem,
+    width_rest,
+)
 from kernlim.numerics.estimators.stable.planner import Plan, plan_routes, too_large
 from kernlim.theory.kernels import read_kernel
 
@@ -73,7 +80,7 @@ class FallbackSolver:
         self._data, self._settings = (training["points"], training["targets"]), training["settings"]
         self._digits, self._fallback = training["digits"], training["fallback"]
         self._system = self._read_system(*self._data)
-        # None marks a route that declined.
+        # None marks a route that declined, or is too large.
         self._built: dict[int, FloatRoute | None] = {}
         self._certified: Certified | None = None
 
@@ -101,18 +108,24 @@ class FallbackSolver:
         rows = np.random.default_rng(0).permutation(rows)
         self._units = np.ldexp(1.0, np.frexp(np.abs(targets).max(axis=0))[1] - 1)
         sigma = math.sqrt(to_float(squared))
-        return RidgeSystem(points[rows], targets[rows] / self._units, sigma, *alphas)
+        rest = width_rest(sigma, squared) if self._in_range else 0.0
+        return RidgeSystem(points[rows], targets[rows] / self._units, sigma, *alphas, rest)
 
     @cached_property
     def _plans(self) -> list[Plan]:
-        plans = plan_routes(self._system) if self._in_range else []
-        return [plan for plan in plans if plan.work.allowed or self._settings["unlimited"]]
+        return plan_routes(self._system) if self._in_range else []
+
+    def _is_allowed(self, plan: Plan) -> bool:
+        """Asked only of the plans that are reached, as finding the memory limit reads files."""
+        return bool(self._settings["unlimited"] or plan.work.allowed)
 
     def _routes(self) -> Iterator[tuple[int, FloatRoute]]:
         for index, plan in enumerate(self._plans):
             if index not in self._built:
                 try:
-                    self._built[index] = plan.build(self._system)
+                    self._built[index] = (
+                        plan.build(self._system) if self._is_allowed(plan) else None
+                    )
                 except DeclinedError:
                     self._built[index] = None
             if (route := self._built[index]) is not None:
@@ -145,7 +158,8 @@ class FallbackSolver:
     ) -> Floats:
         problem = f"Float64 cannot give {count(self._digits, 'digit')} of {subject}"
         remedy = "Ask for fewer digits, or give a larger ridge"
-        is_too_large = self._in_range and not self._plans
+        has_route = any(map(self._is_allowed, self._plans))
+        is_too_large = self._in_range and not has_route
         if not self._fallback:
             if is_too_large:
                 raise too_large(self._system)
@@ -158,7 +172,7 @@ class FallbackSolver:
             if is_too_large:
                 raise too_large(self._system) from None
             # Fewer digits help only if a float64 route is within the limit.
-            advice = f" {remedy}." if self._plans else ""
+            advice = f" {remedy}." if has_route else ""
             raise LimitError(f"{problem}, so it must be certified. {error}{advice}") from None
         self.route = Certified.name
         return values
@@ -166,7 +180,10 @@ class FallbackSolver:
     def mean(self, at: Floats) -> Floats:
         def estimate(route: FloatRoute, points: Floats) -> Estimate:
             values, errors = route.mean(points)
-            return Estimate(values * self._units, (errors - _UNDERFLOW) * self._units)
+            values *= self._units
+            errors -= _UNDERFLOW
+            errors *= self._units
+            return Estimate(values, errors)
 
         # Near the data, a prediction that happens to be 0 need not have digits of its own.
         size = self._fitted_size * self._units
@@ -203,11 +220,16 @@ class FallbackSolver:
             return answer
         with np.errstate(all="ignore"):
             for _, route in self._routes() if self._first_route else ():
-                values, errors = estimate(route, at[left])
+                values, errors = estimate(route, at if len(left) == len(at) else at[left])
                 size = np.maximum(size, _least_maximum(values, errors))
-                if not (errors <= 10.0**-self._digits * size).all():
+                served = self._has_digits(values, errors, size)
+                if not served.all():
                     size = np.maximum(size, self._system.nearness(at[left]) * fitted_size)
-                good = (np.isfinite(values) & (errors <= 10.0**-self._digits * size)).all(axis=1)
+                    served = self._has_digits(values, errors, size)
+                elif len(left) == len(at):
+                    self.route = route.name
+                    return values
+                good = served.all(axis=1)
                 answer[left[good]], left = values[good], left[~good]
                 if not len(left):
                     self.route = route.name
@@ -215,6 +237,9 @@ class FallbackSolver:
         subject = f"the {noun} at {'row' if len(left) == 1 else 'rows'} {name_rows(list(left))}"
         answer[left] = self._last_resort(certify, at[left], subject)
         return answer
+
+    def _has_digits(self, values: Floats, errors: Floats, size: Floats) -> NDArray[np.bool_]:
+        return np.isfinite(values) & (errors <= 10.0**-self._digits * size)
 
 
 def _least_maximum(values: Floats, errors: Floats) -> Floats:

@@ -10,10 +10,16 @@ from typing import NamedTuple
 from kernlim.core.bounds import Work
 from kernlim.core.errors import LimitError
 from kernlim.numerics.estimators.stable.base import FloatRoute, RidgeSystem
-from kernlim.numerics.estimators.stable.cholesky import Cholesky, cholesky_work, may_use_products
+from kernlim.numerics.estimators.stable.cholesky import (
+    Cholesky,
+    Factor,
+    cholesky_work,
+    may_use_products,
+)
 from kernlim.numerics.estimators.stable.features import log_tail_trace
 from kernlim.numerics.estimators.stable.graded import Graded, graded_work
 from kernlim.numerics.estimators.stable.least_squares import LeastSquares, least_squares_work
+from kernlim.numerics.estimators.stable.refined import Refined, refined_work
 from kernlim.theory.monomials import count_monomials
 
 _WIDENINGS = 2, 5, 10, 20, 50, 100, 1000
@@ -22,6 +28,8 @@ _MAX_DEGREE = 150
 _MAX_FEATURES = 20_000
 # With more points than this, a much cheaper expansion goes before Cholesky.
 _MANY_POINTS = 1_000
+# Cholesky's estimate has probes for each target. With more, refining is the cheaper way.
+_FEW_TARGETS = 3
 # Cholesky seldom has ten digits below this α/n.
 _SMALL_RIDGE = 1e-7
 
@@ -32,20 +40,29 @@ class Plan(NamedTuple):
 
 
 def plan_routes(system: RidgeSystem) -> list[Plan]:
-    work = cholesky_work(system)
-    plain = [Plan(Cholesky, work)]
-    if may_use_products(system):
-        plain.insert(0, Plan(functools.partial(Cholesky, products=True), work))
+    first, *later = _cholesky_plans(system)
     one_point = (system.box[0] == system.box[1]).all()
     # Outside this range the series is too long, or ‖z‖² underflows.
     if not (one_point or 1e-140 < system.radius < math.sqrt(_MAX_DEGREE / 3)):
-        return plain
+        return [first, *later]
     linear, graded = _least_squares_plans(system), _graded_plans(system)
-    cheap = [plan for plan in linear if plan.work.seconds < work.seconds / 2]
+    cheap = [plan for plan in linear if plan.work.seconds < refined_work(system).seconds]
     rest = sorted(linear[len(cheap) :] + graded, key=lambda plan: plan.work.seconds)
+    ahead = 0
     if system.n > _MANY_POINTS or system.log_alpha < math.log(_SMALL_RIDGE * system.n):
-        return cheap + plain + rest
-    return plain + cheap + rest
+        ahead = sum(plan.work.seconds < cholesky_work(system).seconds / 2 for plan in cheap)
+    return [*cheap[:ahead], first, *cheap[ahead:], *later, *rest]
+
+
+def _cholesky_plans(system: RidgeSystem) -> list[Plan]:
+    work, factor, products = cholesky_work(system), Factor(), may_use_products(system)
+    plans = [
+        Plan(functools.partial(Cholesky, products=products, factor=factor), work),
+        Plan(functools.partial(Refined, factor=factor), refined_work(system)),
+    ]
+    if system.targets.shape[1] > _FEW_TARGETS:
+        plans.reverse()
+    return [*plans, Plan(Cholesky, work)] if products else plans
 
 
 def _degrees(system: RidgeSystem, most: int) -> list[int]:

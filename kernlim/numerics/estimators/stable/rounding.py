@@ -20,6 +20,8 @@ SMALL = 1e-3
 # A sum over more coordinates than this is split in halves.
 _LONGEST_RUN = 128
 PROBES = 12
+# The factor on a worst case, whose ‖u‖ comes from the probes and may be too small.
+WORST_CASE_SAFETY = 3.0
 
 
 def sum_over_coordinates(partial_sum: Callable[..., Floats], *points: Floats) -> Floats:
@@ -58,15 +60,23 @@ def inner_products(left: Floats, right: Floats) -> Floats:
     return sum_over_coordinates(lambda a, b: a @ b.T, left, right)
 
 
+def row_products(left: Floats, right: Floats) -> Floats:
+    """Of each row of `left` with the same row of `right`."""
+    return sum_over_coordinates(lambda a, b: np.einsum("ij,ij->i", a, b), left, right)
+
+
 def squared_norms(rows: Floats) -> Floats:
-    return sum_over_coordinates(lambda part: np.einsum("ij,ij->i", part, part), rows)
+    return row_products(rows, rows)
 
 
 def norms(rows: Floats) -> Floats:
     """The length of each row, even where its square is outside float64's range."""
-    largest = np.abs(rows).max(axis=1, initial=1e-300)
-    scaled = rows / largest[:, None]
-    lengths: Floats = largest * np.sqrt(np.einsum("ij,ij->i", scaled, scaled))
+    lengths: Floats = np.sqrt(np.einsum("ij,ij->i", rows, rows))
+    extreme = (lengths < 1e-140) | (lengths > 1e140)
+    if extreme.any():
+        largest = np.abs(rows[extreme]).max(axis=1, initial=1e-300)
+        scaled = rows[extreme] / largest[:, None]
+        lengths[extreme] = largest * np.sqrt(np.einsum("ij,ij->i", scaled, scaled))
     return lengths
 
 
@@ -81,6 +91,14 @@ def total_errors(terms: Floats) -> Floats:
 
 def weighted_errors(terms: Floats, weights: Floats) -> Floats:
     """The same for `terms @ weights`."""
+    if weights.shape[1] > 1:
+        left, right = np.abs(terms), np.abs(weights)
+        # In this range no square overflows, and those that underflow do not count.
+        if max(left.max(initial=0), right.max(initial=0)) < 1e60:
+            lengths = np.sqrt(np.square(left) @ np.square(right))
+            if lengths.min(initial=1) > 1e-80:
+                totals: Floats = np.maximum(lengths, ALIGNED * (left @ right))
+                return totals
     return np.column_stack([total_errors(terms * column) for column in weights.T])
 
 

@@ -16,7 +16,7 @@ class StartedError(Exception):
 @pytest.mark.parametrize("fallback", [True, False])
 def test_a_fit_past_the_limit_gets_advice_that_passes(monkeypatch, fallback):
     def routes(chain):
-        if chain._plans:
+        if any(map(chain._is_allowed, chain._plans)):
             raise StartedError
         return []
 

@@ -45,7 +45,7 @@ def test_the_search_finds_no_violation():
     findings = search(SEEDS)
     assert findings.violations == []
     assert min(findings.routes[name] for name in ("cholesky", "expansion", "certified")) > 5
-    assert len(+findings.estimates) == 6
+    assert len(+findings.estimates) == 7
 
 
 @pytest.mark.parametrize("quantity", ["mean", "variance"])
