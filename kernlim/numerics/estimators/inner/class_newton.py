@@ -17,7 +17,8 @@ from kernlim.numerics.estimators.inner.class_loss import ClassLoss
 from kernlim.numerics.estimators.inner.class_pairs import CALL_FLOPS, Inverse
 from kernlim.numerics.estimators.inner.line_search import flat_length
 
-# Both empirical.
+# All empirical. A solve takes so many steps even with a fresh matrix.
+_USUAL_STEPS = 2
 _MEMORY = 20
 _FLATNESS = 0.3
 
@@ -67,7 +68,7 @@ class ClassNewton:
         at = Iterate.at(loss, unknowns - unknowns.mean(axis=0))
         history: deque[tuple[Floats, Floats, float]] = deque(maxlen=_MEMORY)
         step_flops = 4 * at.levels.size * (unknowns.shape[1] + 50) + 10 * CALL_FLOPS
-        for _ in range(steps):
+        for number in range(steps):
             fresh = self.inverse is None or self._spent >= self.inverse.making_flops
             if self.inverse is None or fresh:
                 self.inverse, self._spent = loss.inverse(at.levels), 0.0
@@ -77,7 +78,8 @@ class ClassNewton:
             at.decrement = float(np.vdot(step, at.pull))
             if done(at):
                 break
-            self._spent += step_flops + self.inverse.solving_flops
+            if number >= _USUAL_STEPS:
+                self._spent += step_flops + self.inverse.solving_flops
             following = _along(at, step)
             if following is not None:
                 move, change = following.unknowns - at.unknowns, at.pull - following.pull

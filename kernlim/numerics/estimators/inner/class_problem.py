@@ -1,7 +1,7 @@
 """What the inner problems with a score for each class share: the search's quick, rough solve."""
 
 from abc import abstractmethod
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy.linalg import lapack
@@ -10,12 +10,14 @@ from kernlim.numerics.estimators.floats.points import Floats, Indices
 from kernlim.numerics.estimators.inner.class_loss import ClassLoss
 from kernlim.numerics.estimators.inner.class_newton import ClassNewton, Iterate
 from kernlim.numerics.estimators.inner.problem import InnerProblem, InnerSolution
+from kernlim.numerics.estimators.inner.sampling import sampled_rows
 
 # All empirical. The search's solves end within this share of W, or of its last change.
 _ROUGH = 1e-5
 _ROUGHEST = 1e-3
 _SHARE_OF_CHANGE = 0.03
 _ROUGH_STEPS = 200
+_COLD_STAGES = 12
 # The last scores are carried to new features at this many rows for each feature.
 _SAMPLED = 20
 # Float32 pays from this many products, and holds Newton matrices up to this size.
@@ -25,17 +27,10 @@ _SINGLE_STIFFNESS = 1e5
 
 @dataclass
 class LastSolve:
-    """The stages and the shrunk problems share this, so that each starts the next.
-
-    `sample` is the design at every `stride`-th of the rows that `codes` belong to.
-    """
+    """The stages and the shrunk problems share this, so that each starts the next."""
 
     newton: ClassNewton = field(default_factory=ClassNewton)
-    unknowns: Floats | None = None
-    value: float = np.inf
-    codes: Indices | None = None
-    stride: int = 1
-    sample: Floats = field(default_factory=lambda: np.empty(0))
+    found: Iterate | None = None
 
 
 @dataclass
@@ -46,6 +41,8 @@ class ClassProblem(InnerProblem):
     classes: int
     costs: Floats
     last: LastSolve = field(default_factory=LastSolve, kw_only=True)
+
+    takes_float32 = True
 
     @abstractmethod
     def loss(self, design: Floats, costs: Floats) -> ClassLoss:
@@ -58,6 +55,18 @@ class ClassProblem(InnerProblem):
     def centred(self, centre: Floats) -> InnerProblem:
         return self
 
+    def shrink(self) -> tuple[Indices, InnerProblem] | None:
+        found = self.last.found
+        if found is None or found.loss.codes is not self.codes:
+            return None
+        levels = found.levels.copy()
+        levels.put(found.loss.own, -np.inf)
+        shares = found.multipliers.take(found.loss.own) / found.loss.costs
+        if (sample := sampled_rows(levels.max(axis=0), shares.clip(0, 1).sum())) is None:
+            return None
+        rows, factors = sample
+        return rows, replace(self, codes=self.codes[rows], costs=self.costs[rows] * factors)
+
     def roughly(self, features: Floats) -> Iterate:
         """The smooth problem's solution, as closely as the search needs it."""
         last, design = self.last, self._design(features)
@@ -65,7 +74,8 @@ class ClassProblem(InnerProblem):
         start = self._carried(design)
         if start is None:
             start = self._first(design)
-        before = last.value if last.codes is self.codes else None
+        before = last.found.value if last.found and last.found.loss.codes is self.codes else None
+        last.found = None  # It is large.
         allowed = np.inf
 
         def done(at: Iterate) -> bool:
@@ -75,11 +85,8 @@ class ClassProblem(InnerProblem):
                 allowed = self._allowed_excess(at, before)
             return at.decrement <= 2 * allowed
 
-        found = last.newton.minimise(loss, start, done, _ROUGH_STEPS)
-        last.unknowns, last.codes, last.value = found.unknowns, self.codes, found.value
-        last.stride = len(design) // (_SAMPLED * design.shape[1]) + 1
-        last.sample = design[:: last.stride].astype(float)
-        return found
+        last.found = last.newton.minimise(loss, start, done, _ROUGH_STEPS)
+        return last.found
 
     def _allowed_excess(self, at: Iterate, before: float | None) -> float:
         """How far above W a solve may end, if W was `before` at the last one."""
@@ -105,28 +112,33 @@ class ClassProblem(InnerProblem):
 
     def _carried(self, design: Floats) -> Floats | None:
         """Unknowns that give much the same scores as the last ones did."""
-        last, size = self.last, design.shape[1]
-        if last.unknowns is None:
+        last, size = self.last.found, design.shape[1]
+        if last is None:
             return None
         alike = last.unknowns.shape[1] == size
         if not alike:
-            last.newton.inverse = None
-        if last.codes is not self.codes:
+            self.last.newton.inverse = None
+        if last.loss.codes is not self.codes:
             return last.unknowns if alike else None
-        sample = design[:: last.stride].astype(float)
+        stride = len(design) // (_SAMPLED * size) + 1
+        sample, scores = (
+            design[::stride].astype(float),
+            last.loss.design[::stride] @ last.unknowns.T,
+        )
         gram = sample.T @ sample
         gram.flat[:: size + 1] += 1e-9 * gram.diagonal().max()
-        _, carried, failed = lapack.dposv(gram, sample.T @ (last.sample @ last.unknowns.T))
+        _, carried, failed = lapack.dposv(gram, sample.T @ scores)
         return carried.T.copy() if not failed and np.isfinite(carried).all() else None
 
     def _first(self, design: Floats) -> Floats:
         """A start, by way of ever larger costs. With large ones, steps from afar are short."""
         unknowns = np.zeros((self.classes, design.shape[1]))
         share = 10 * self.classes / (self.costs @ np.vecdot(design, design))
+        growth = max(10, share ** (-1 / _COLD_STAGES))
         while 0 < share < 0.3:
             loss = self.loss(design, (share * self.costs).astype(design.dtype))
             found = ClassNewton().minimise(loss, unknowns, _is_near, _ROUGH_STEPS)
-            unknowns, share = found.unknowns, share * 10
+            unknowns, share = found.unknowns, share * growth
         self.last.newton.inverse = None
         return unknowns
 

@@ -9,17 +9,20 @@ from numpy.typing import NDArray
 from kernlim.numerics.arithmetic.arrays import Floats
 from kernlim.numerics.estimators.inner.hinge_newton import LinearHinge, Places
 from kernlim.numerics.estimators.inner.problem import TOLERANCE, InnerProblem, InnerSolution
+from kernlim.numerics.estimators.inner.sampling import sampled_rows
 
 # A multiplier above this share of its cost counts as having reached it.
 AT_BOUND = 1 - 1e-9
 
 # The search rounds the hinge's corner over these widths in turn. That removes the kinks of W,
-# and lets more rows pull on the vectors at first. Empirical, like the three below.
+# and lets more rows pull on the vectors at first. Empirical, like the four below.
 WIDTHS = (2.0, 0.7, 0.15)
 _SEARCH_TOL = 1e-5
-# Shrinking keeps this many rows for each that has a loss, and one in so many of the others.
-_KEPT = 2
-_THINNING = 16
+# Many rows hold the vectors in poor minima more firmly, and take a wider start.
+_MANY_ROWS = 5000
+_WIDTHS_FOR_MANY = (4.0, 1.0, 0.15)
+# Float32 holds the Newton matrix while its entries are below this.
+_SINGLE_STIFFNESS = 1e7
 # The share of the unit to which the solver gives a one-class f.
 _RESOLUTION = 1e-12
 _LEAST_UNIT = 1e-250
@@ -46,19 +49,24 @@ class Hinge(InnerProblem):
     # What has been subtracted from the features. It matters only with a pull.
     centre: Floats | None = None
 
+    takes_float32 = True
+
     @classmethod
     def one_class(cls, weights: Floats, nu: float) -> "Hinge":
         """½‖w‖² − νNρ + Σ max(0, ρ − w·φ(xᵢ)), with b = −ρ: LIBSVM's scaling."""
         return cls(np.ones((1, len(weights))), weights, 0.0, nu * weights.sum(), unit=None)
 
     def stages(self) -> Sequence[InnerProblem]:
-        return [replace(self, width=width) for width in WIDTHS]
+        many = len(self.costs) >= _MANY_ROWS and not self.pull
+        return [replace(self, width=width) for width in (_WIDTHS_FOR_MANY if many else WIDTHS)]
 
     def centred(self, centre: Floats) -> InnerProblem:
         # Without a margin the search's unit may be far too coarse, so it is found again.
         return replace(self, centre=centre, unit=None, places={}) if self.pull else self
 
     def solve(self, features: Floats) -> InnerSolution:
+        if features.dtype == np.float32 and not self._holds_in_single(features):
+            features = features.astype(float)
         # With w = base + v, the pull on the centre turns into a margin for each row.
         base = np.zeros(features.shape[1]) if self.centre is None else self.pull * self.centre
         margin = self.margin if self.centre is None else self.margin - features @ base
@@ -96,6 +104,11 @@ class Hinge(InnerProblem):
             resolution=resolution,
         )
 
+    def _holds_in_single(self, features: Floats) -> bool:
+        sample = features[:: len(features) // 256 + 1]
+        stiffness = self.costs.sum() * np.square(sample).mean(axis=0).max()
+        return bool(not self.pull and stiffness <= _SINGLE_STIFFNESS * self.width)
+
     def scales(self, outputs: Floats, probed: Floats) -> Floats:
         if self.pull:
             # Every row may lie on the boundary.
@@ -103,18 +116,13 @@ class Hinge(InnerProblem):
         return np.minimum(super().scales(outputs, probed), FAR_MARGINS * self.margin)
 
     def shrink(self) -> tuple[NDArray[np.intp], InnerProblem] | None:
-        """The rows near or past the margin, and a sample of the others that stands for them all."""
         depths = np.max([each.depths for each in self.places.values()], axis=0)
-        count = _KEPT * np.count_nonzero(depths > 0) + len(depths) // _THINNING
-        if count > 0.7 * len(depths):
+        if (sample := sampled_rows(depths, depths.clip(0, 1).sum())) is None:
             return None
-        near = depths >= np.partition(depths, -count - 1)[-count - 1]
-        kept = near.copy()
-        kept[np.flatnonzero(~near)[::_THINNING]] = True
-        rows = np.flatnonzero(kept)
+        rows, factors = sample
         return rows, replace(
             self,
             signs=self.signs.take(rows, axis=1),
-            costs=self.costs[rows] * np.where(near[rows], 1, _THINNING),
+            costs=self.costs[rows] * factors,
             places={k: Places(each.depths[rows], each.width) for k, each in self.places.items()},
         )

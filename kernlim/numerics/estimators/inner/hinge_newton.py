@@ -20,6 +20,8 @@ _NEWTON_STEPS = 500
 _ASTRAY = 3
 _MULTIPLIER_ROUNDS = 40
 _POLISHING_ROUNDS = 2
+_MENDED_FROM = 300
+_SCATTERED = 1024
 _FAILURES = 5
 _NARROWING = 0.25
 _NARROWEST = 1e-10
@@ -67,6 +69,14 @@ class LinearHinge:
     margin: Floats | float
     pull: float
 
+    def __post_init__(self) -> None:
+        self._last_scatter: tuple[Flags, Floats] | None = None
+
+    def _outputs(self, solution: Floats) -> Floats:
+        """f on the rows, for (w, b). The features may be in float32."""
+        weights = solution[:-1].astype(self.features.dtype, copy=False)
+        return np.add(self.features @ weights, solution[-1], dtype=float)
+
     def smoothed(
         self, width: float, centres: Floats | float, guess: Places, tol: float
     ) -> HingeFit:
@@ -75,12 +85,14 @@ class LinearHinge:
         At the corner, that parabola's slope is `centres` times the cost. `guess` comes from a
         nearby problem.
         """
-        features, signs, costs = self.features, self.signs, self.costs
+        signs, costs = self.signs, self.costs
         steepness = signs / width
         offsets = centres + self.margin / width
 
         solution, depths, exact = self._start(width, offsets, guess)
         weights, intercept = solution[:-1], solution[-1]
+        # Float32 leaves too few digits for one Newton step to be trusted.
+        exact &= self.features.dtype == np.float64
         pieces = guess.pieces()
         largest_margin = np.abs(self.margin).max()
 
@@ -99,7 +111,7 @@ class LinearHinge:
             noise = alphas.sum() * (SUM_ROUNDING * max(largest_margin, abs(intercept))) ** 2 / width
             if converged := not decrement > wanted + noise:
                 break
-            rates = steepness * (features @ step[:-1] + step[-1])
+            rates = steepness * self._outputs(step)
             length = self._line_search(weights, step, decrement, depths, rates, width)
             weights, intercept = weights + length * step[:-1], intercept + length * step[-1]
             depths = depths - length * rates
@@ -116,8 +128,7 @@ class LinearHinge:
 
         def solve(slopes: Floats, curved: Flags) -> tuple[Floats, Floats]:
             solution = self._newton_step(self.signs * self.costs * slopes, 0.0, curved, width)[0]
-            fitted = self.features @ solution[:-1] + solution[-1]
-            return solution, offsets - self.signs / width * fitted
+            return solution, offsets - self.signs / width * self._outputs(solution)
 
         curved, linear = guess.pieces()
         solution, depths = solve(np.where(curved, offsets, linear), curved)
@@ -137,19 +148,14 @@ class LinearHinge:
         """The step in (w, b), and its product with minus the gradient."""
         size = self.features.shape[1] + 1
         downhill = np.empty(size)
-        downhill[:-1] = multipliers @ self.features - weights
+        downhill[:-1] = (
+            multipliers.astype(self.features.dtype, copy=False) @ self.features - weights
+        )
         downhill[-1] = multipliers.sum() - self.pull
-        rows = curved.nonzero()[0]
-        hessian = np.zeros((size, size))
-        for start in range(0, len(rows), 4096):
-            some = rows[start : start + 4096]
-            design = np.empty((len(some), size))
-            design[:, -1] = np.sqrt(self.costs.take(some) / width)
-            np.multiply(self.features.take(some, axis=0), design[:, -1:], out=design[:, :-1])
-            hessian += design.T @ design
+        hessian = self._curved_scatter(curved) / width
         diagonal = hessian.reshape(-1)[:: size + 1]
         diagonal[:-1] += 1
-        if not len(rows):
+        if not curved.any():
             # The loss is linear in b here, so only the line search can tell how far to go.
             diagonal[-1] = self.costs.mean() / width
         for _ in range(3):
@@ -159,6 +165,32 @@ class LinearHinge:
             # With a huge C, the identity was lost in rounding.
             diagonal += 1e-14 * size * diagonal.max()
         return np.zeros(size), 0.0
+
+    def _curved_scatter(self, curved: Flags) -> Floats:
+        """The scatter of these rows. If they are many and few have changed, the last is mended."""
+        count = np.count_nonzero(curved)
+        if self._last_scatter is not None and count > _MENDED_FROM:
+            before, scatter = self._last_scatter
+            if 3 * np.count_nonzero(curved ^ before) < count:
+                scatter = (
+                    scatter + self._scatter(curved & ~before) - self._scatter(before & ~curved)
+                )
+                self._last_scatter = curved, scatter
+                return scatter
+        self._last_scatter = curved, self._scatter(curved)
+        return self._last_scatter[1]
+
+    def _scatter(self, chosen: Flags) -> Floats:
+        """Σ costᵢ·[φᵢ, 1][φᵢ, 1]ᵀ."""
+        rows, size = chosen.nonzero()[0], self.features.shape[1] + 1
+        scatter = np.zeros((size, size))
+        for start in range(0, len(rows), _SCATTERED):
+            some = rows[start : start + _SCATTERED]
+            design = np.empty((len(some), size), self.features.dtype)
+            design[:, -1] = np.sqrt(self.costs.take(some))
+            np.multiply(self.features.take(some, axis=0), design[:, -1:], out=design[:, :-1])
+            scatter += design.T @ design
+        return scatter
 
     def _line_search(
         self,

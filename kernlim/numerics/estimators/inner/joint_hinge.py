@@ -35,7 +35,7 @@ class JointHinge(ClassProblem):
             return class_solution(found.unknowns, found.multipliers, found.value)
         # These features are in another basis than the search's.
         self.last.newton.inverse = None
-        for width in WIDTHS if self.last.unknowns is None else WIDTHS[-1:]:
+        for width in WIDTHS if self.last.found is None else WIDTHS[-1:]:
             start = replace(self, width=width).roughly(features).unknowns
         loss = replace(self, width=WIDTHS[-1]).loss(with_ones(features), self.costs)
         fit = exact_fit(loss, start)

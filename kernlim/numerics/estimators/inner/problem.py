@@ -80,6 +80,8 @@ class InnerProblem(ABC):
 
     # Whether b is given, so that it cannot make up for an error that all the rows share.
     fixed_intercept = False
+    # Whether a stage may be given its features in float32, where the search has made them so.
+    takes_float32 = False
 
     @abstractmethod
     def solve(self, features: Floats) -> InnerSolution:

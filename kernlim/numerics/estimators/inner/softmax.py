@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from scipy.special import entr
 
-from kernlim.numerics.estimators.floats.points import Floats
+from kernlim.numerics.estimators.floats.points import Floats, Indices
 from kernlim.numerics.estimators.inner.class_loss import ClassLoss, score_size
 from kernlim.numerics.estimators.inner.class_newton import ClassNewton, Iterate
 from kernlim.numerics.estimators.inner.class_pairs import ClassPairs, Inverse
@@ -111,6 +111,10 @@ class Softmax(ClassProblem):
     def loss(self, design: Floats, costs: Floats) -> SoftmaxLoss:
         others = None if self.others is None else self.others.astype(design.dtype, copy=False)
         return SoftmaxLoss(design, self.codes, costs / self._factor, others)
+
+    def shrink(self) -> tuple[Indices, InnerProblem] | None:
+        # With uncertain targets, a row may bend the loss much and yet have no multiplier.
+        return super().shrink() if self.others is None else None
 
     def least_loss(self) -> float:
         return self._entropy / self._factor

@@ -11,10 +11,14 @@ from kernlim.numerics.estimators.floats.points import Floats, Points, dense
 from kernlim.numerics.estimators.inner.problem import InnerProblem
 from kernlim.numerics.estimators.search.descent import Descent
 from kernlim.numerics.estimators.search.exchange import grown, pruned
-from kernlim.numerics.estimators.search.objective import Evaluation, MarginalFunction
+from kernlim.numerics.estimators.search.objective import (
+    Evaluation,
+    MarginalFunction,
+    SearchPrecision,
+)
 
 # Keeps W smooth and β bounded when vectors collide. The final solve goes without it.
-_JITTER = 1e-10
+JITTER = 1e-10
 # The rest are empirical.
 # Progress is judged over this many steps, and all the rows are looked at after twice as many.
 _WINDOW = 5
@@ -48,7 +52,7 @@ class DirectMethod:
 
     def __post_init__(self) -> None:
         self._stages = [
-            MarginalFunction(self.kernel, self.points, stage, _JITTER)
+            MarginalFunction(self.kernel, self.points, stage, JITTER, SearchPrecision(self.tol))
             for stage in self.problem.stages()
         ]
 
@@ -72,10 +76,11 @@ class DirectMethod:
             self._report(f"{len(more)} vectors", at)
         return at.vectors
 
-    def minimise(self, vectors: Floats) -> Floats:
+    def minimise(self, vectors: Floats, first_stage: int = 0) -> Floats:
         """Vectors at which W is, to the tolerance, locally least."""
         descent = Descent()
-        for number, function in enumerate(self._stages if self.max_iter else []):
+        for number in range(first_stage, len(self._stages) if self.max_iter else 0):
+            function = self._stages[number]
             share = math.ceil((self.max_iter - self.iterations) / (len(self._stages) - number))
             limit = self.iterations + share
             self._stage = f"stage {number + 1} of {len(self._stages)}"
