@@ -149,7 +149,7 @@ class PivotSearch:
             last = self._last
             rank, before = (last.likely_rank(log2_tolerance), 2 * last.rank) if last else (1, 0)
             rank = min(rank, max(self._highest_rank(rival), before / 2))
-            wanted = max(2.6 * rank + 12, 1.4 * tried)
+            wanted = max(2.4 * rank + 10, 1.4 * tried)
             size = int(min(wanted, 8 * before + _FIRST_SAMPLE, 2 * n, 2 * cost.MAX_RANK))
             is_hopeful = size > tried and rank <= cost.MAX_RANK
             if is_hopeful and seconds(int(rank)) + self._seconds(size, log2_tolerance) < rival:

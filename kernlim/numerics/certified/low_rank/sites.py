@@ -41,13 +41,13 @@ class Sites:
     def kernel(self, columns: "Sites | None" = None) -> Entries:
         """In balls, with the amplitude. By default the columns are these sites again."""
         problem = self.problem
-        others = (None, None) if columns is None else (columns.points, columns.operators)
         return observed_gram(
             problem.kernel,
             problem.width_squared,
             self.points,
             self.operators,
-            *others,
+            None if columns is None else columns.points,
+            None if columns is None else columns.operators,
             problem.amplitude,
         ).balls()
 

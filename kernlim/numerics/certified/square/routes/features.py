@@ -45,8 +45,9 @@ class BallFeatures:
     def __init__(self, system: System, degree: int) -> None:
         self.degree, self._half_side = degree, system.box[1]
         assert system.kernel.as_gaussian
-        self.height, rate = (evaluate(each, {}, BALLS) for each in system.kernel.as_gaussian)
-        self.t = rate * arb(system.box[1] ** 2 / system.problem.width_squared)
+        height, rate = system.kernel.as_gaussian
+        self.height: arb = evaluate(height, {}, BALLS)
+        self.t = evaluate(rate, {}, BALLS) * arb(system.box[1] ** 2 / system.problem.width_squared)
         # No training point is further from the centre than this.
         self.radius = arb(system.dim).sqrt()
 

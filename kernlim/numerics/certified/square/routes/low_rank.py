@@ -106,21 +106,21 @@ class LowRank(Woodbury):
     def _adopt(self, features: PivotFeatures) -> None:
         """One pass over the rows. A shift of A is carried by P, as features after the others."""
         system, m = self.system, len(features)
-        own, mixed = arb_mat(m, m), arb_mat(m, self._sides.shape[1])
-        diagonal = arb(0)
-        for rows, table in features.bands():
+        size = m + self._sides.shape[1]
+        total, diagonal = arb_mat(size, size), arb(0)
+        for rows, columns in features.bands():
+            table = np.vstack([columns, self._sides[rows].T])
             weighted = table if self._omega is None else self._weighted(table.T, rows).T
-            own += times_transpose(table, weighted)
-            mixed += ball_matrix(weighted) * ball_matrix(self._sides[rows])
+            total += times_transpose(table, weighted)
             diagonal += self._weighted(features.rows[rows].diagonal()[:, None], rows).sum()
-        gram = entries(features.mixing * own * features.mixing.transpose())
-        weights, moments = features.weights, entries(features.mixing * mixed)
+        sums, weights = entries(total), features.weights
+        gram, moments = features.mixed(features.mixed(sums[:m, :m]).T), features.mixed(sums[:m, m:])
         self._features, self._trace = features, (diagonal - gram.diagonal() @ weights).abs_upper()
         self._lengths = each(_root, gram.diagonal())
         k = system.targets if system.is_shifted else self._sides.shape[1]
         self._tail = self._sides[:, k:]
         if system.is_shifted:
-            of_tail = product(self._tail.T, self._weighted(self._sides))
+            of_tail = sums[m + k :, m:]
             gram = np.block([[gram, moments[:, k:]], [moments[:, k:].T, of_tail[:, k:]]])
             weights = np.append(weights, [arb(system.shift)] * system.tail_size)
             moments = np.vstack([moments, of_tail])
@@ -236,9 +236,11 @@ class LowRank(Woodbury):
             lambda rank: cost.ridge_by_pivots(n, rank, far, 1, bits).seconds,
             cost.columns_by_pivots(n, len(self._features), far, bits).seconds,
         )
-        if pivots and (self._wider is None or self._wider._search is not search):
+        if pivots is None:
+            return None
+        if self._wider is None or self._wider._search is not search:
             self._wider = LowRank(self.system, self.plan, search)
-        return pivots and self._wider
+        return self._wider
 
     def _widened(self, found: _Tested, joint: bool) -> tuple[Entries, Entries]:
         return (
