@@ -19,7 +19,7 @@ from scipy.spatial.distance import cdist
 
 from kernlim.core.bounds import Work
 from kernlim.numerics.arithmetic.arrays import Floats
-from kernlim.numerics.estimators.floats.kernel import ROUNDING
+from kernlim.numerics.estimators.floats.points import ROUNDING
 from kernlim.numerics.estimators.stable.base import DeclinedError, Estimate, RidgeSystem
 from kernlim.numerics.estimators.stable.cholesky import Factor, cholesky_work
 from kernlim.numerics.estimators.stable.rounding import (

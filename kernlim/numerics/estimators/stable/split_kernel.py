@@ -17,7 +17,7 @@ from flint import arb
 
 from kernlim.core.context import working_precision
 from kernlim.numerics.arithmetic.arrays import Floats
-from kernlim.numerics.estimators.floats.kernel import ROUNDING
+from kernlim.numerics.estimators.floats.points import ROUNDING
 from kernlim.numerics.estimators.stable.base import DeclinedError, RidgeSystem
 from kernlim.numerics.estimators.stable.rounding import (
     ALIGNED,
@@ -185,7 +185,7 @@ class SplitKernel:
         # The series lacks r⁶/720. It has eight roundings of r²/2, and the table's are fewer.
         r = 1.01 / (2 * _STEPS)
         series = r**6 / 720 + 16 * ROUNDING * r**2 / 2
-        return exponent + series
+        return float(exponent + series)
 
     def _coordinates(self, points: Floats) -> Split:
         rest = points / self._unit
