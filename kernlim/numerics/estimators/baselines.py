@@ -53,6 +53,8 @@ class ReducedSetClassifier(SparseClassifier):
 
     modified: bool = False
 
+    _why_fixed_widths = "it approximates a full SVM, which has a fixed width"
+
     @classmethod
     def from_svc(
         cls,
@@ -110,7 +112,7 @@ class ReducedSetClassifier(SparseClassifier):
     def _pose(
         self, kernel: fitting.FloatKernel, rows: Rows
     ) -> tuple[fitting.MarginalFunction, Indices]:
-        C, weights = fitting.check_positive(self.C, "C"), self._weighted(rows.targets, rows.weights)
+        C, weights = self._regularization(), self._weighted(rows.targets, rows.weights)
         coefficients, intercepts = fitting.full_svm(
             kernel, rows.points, rows.targets, C, weights, self.unlimited
         )
@@ -186,6 +188,8 @@ class ReducedSVM(SparseClassifier):
     verbose: bool = field(default=False, init=False)
     # This one must be absent, or scikit-learn would try to set it.
     max_iter: ClassVar[property] = property()  # type: ignore[misc]
+
+    _why_fixed_widths = "it has no search to move them in"
 
     def inner_problem(self, y: Targets, sample_weight: Floats) -> fitting.InnerProblem:
         return self._hinge(y, sample_weight)

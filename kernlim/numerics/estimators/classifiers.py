@@ -25,8 +25,10 @@ from kernlim.numerics.estimators.machine import SparseKernelMachine
 class SparseClassifier(ClassifierMixin, SparseKernelMachine):  # type: ignore[misc]
     """Labels and class weights. All the classes share one set of vectors."""
 
-    C: float = 1.0
+    C: float | None = None
     class_weight: Mapping[object, float] | str | None = None
+
+    _regularizer = "C"
 
     def _encode(self, y: Targets) -> Indices:
         check_classification_targets(y)
@@ -63,7 +65,13 @@ class SparseClassifier(ClassifierMixin, SparseKernelMachine):  # type: ignore[mi
         # Empirical: the seconds for a row and a class in one solve, and the arrays that it holds.
         solves = min(self._max_steps(), 100) + 100
         Work(solves * pairs * (vectors + 100) / 1e9, 8 * 12 * pairs).require(self.unlimited)
-        return fitting.check_positive(self.C, "C") * self._weighted(codes, sample_weight)
+        return self._regularization() * self._weighted(codes, sample_weight)
+
+    def _evidence(self, y: Targets, sample_weight: Floats) -> fitting.Evidence:
+        if self._why_fixed_widths:
+            return super()._evidence(y, sample_weight)
+        problem = self.inner_problem(y, sample_weight)
+        return fitting.ClassEvidence.of(problem, self._weighted(y, sample_weight))
 
     def _hinge(self, codes: Targets, sample_weight: Floats) -> fitting.InnerProblem:
         costs = self._costs(codes, sample_weight)
@@ -98,7 +106,7 @@ class SparseLargeMarginClassifier(SparseClassifier):
     Parameters
     ----------
     C, class_weight
-        As in scikit-learn's `SVC`.
+        As in scikit-learn's `SVC`. C=None means 1, or with gamma="learn" that it is learned too.
     n_vectors, kernel, gamma, sigma, unlimited
         As in `SparseKernelMachine`, which also lists the attributes.
     init, max_iter, tol, warm_start, random_state, verbose
@@ -125,7 +133,8 @@ class SparseLogisticRegression(SparseClassifier):
     Parameters
     ----------
     C, class_weight
-        As in scikit-learn's `LogisticRegression`.
+        As in scikit-learn's `LogisticRegression`. C=None means 1, or with gamma="learn" that it is
+        learned too.
     n_vectors, kernel, gamma, sigma, unlimited
         As in `SparseKernelMachine`, which also lists the attributes.
     init, max_iter, tol, warm_start, random_state, verbose
@@ -171,6 +180,7 @@ class SparseFisherDiscriminant(SparseClassifier):
         μ, by default 1/(2NC) for N rows.
     C, class_weight
         As in the paper, the final β and b are those of the large margin classifier with these.
+        C=None means 1, or with gamma="learn" that it is learned too, or follows from `mu`.
     n_vectors, kernel, gamma, sigma, unlimited
         As in `SparseKernelMachine`, which also lists the attributes.
     init, max_iter, tol, warm_start, random_state, verbose
@@ -181,9 +191,18 @@ class SparseFisherDiscriminant(SparseClassifier):
 
     def inner_problem(self, y: Targets, sample_weight: Floats) -> fitting.InnerProblem:
         weights = self._weighted(y, sample_weight)
-        implied = 1 / (2 * weights.sum() * fitting.check_positive(self.C, "C"))
+        implied = 1 / (2 * weights.sum() * self._regularization())
         mu = implied if self.mu is None else fitting.check_positive(self.mu, "mu")
         return fitting.Fisher(self._signs(y), weights, mu)
+
+    def _evidence(self, y: Targets, sample_weight: Floats) -> fitting.Evidence:
+        weights = self._weighted(y, sample_weight)
+        evidence = fitting.SquareLossEvidence.of_fisher(self._signs(y), weights)
+        if self.mu is None:
+            return evidence
+        return replace(
+            evidence, given=1 / (2 * weights.sum() * fitting.check_positive(self.mu, "mu"))
+        )
 
     def _finish(self, span: fitting.VectorSpan, rows: Rows) -> fitting.FinalFit:
         final = self._largest_margin(span, rows)

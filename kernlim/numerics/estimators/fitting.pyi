@@ -29,3 +29,7 @@ from .search.objective import MarginalFunction as MarginalFunction
 from .search.starts import STARTS as STARTS
 from .search.starts import k_means_start as k_means_start
 from .search.starts import random_start as random_start
+from .widths.evidence import ClassEvidence as ClassEvidence
+from .widths.evidence import Evidence as Evidence
+from .widths.evidence import SquareLossEvidence as SquareLossEvidence
+from .widths.learning import fit_with_widths as fit_with_widths

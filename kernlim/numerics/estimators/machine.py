@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,7 +15,7 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, clone, is_classifier, is_outlier_detector
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, check_random_state
-from sklearn.utils.validation import validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from kernlim.core.bounds import Work, check_count, check_flag
 from kernlim.core.errors import InputError, count, shorten, suggest
@@ -59,10 +59,11 @@ class SparseKernelMachine(BaseEstimator):  # type: ignore[misc]
         How many vectors all the outputs share. None means as many as `init` holds, or 50.
     kernel : str or SymPy expression
         A positive definite kernel, by name or formula. "rbf" means "gaussian".
-    gamma : "scale", "auto" or float
-        The Gaussian's exp(−γ‖x − z‖²), as in `SVC`. The two rules serve every kernel.
-    sigma : float or None
-        The width itself, σ² = 1/(2γ), in place of `gamma`.
+    gamma : "scale", "auto", "learn" or float
+        The Gaussian's exp(−γ‖x − z‖²), as in `SVC`. The three rules serve every kernel. "learn"
+        fits a width for each feature, and `C` or `alpha` too, unless that is given.
+    sigma : float, array of shape (n_features,) or None
+        The width itself, σ² = 1/(2γ), or one for each feature, in place of `gamma`.
     init : "k-means", "random", "greedy" or array of shape (n_vectors, n_features)
         Where the vectors start. "greedy" grows them from one.
     max_iter : int
@@ -71,6 +72,7 @@ class SparseKernelMachine(BaseEstimator):  # type: ignore[misc]
         The search ends when a step lowers W by less than this fraction, on average.
     warm_start : bool
         Start from the last fit's vectors, adding or dropping some if `n_vectors` has changed.
+        With gamma="learn", start from its widths and regularization too.
     random_state : int, RandomState or None
     verbose : bool
         Print progress to standard error.
@@ -89,7 +91,11 @@ class SparseKernelMachine(BaseEstimator):  # type: ignore[misc]
         If not None, the remainders are in units of 2 to these powers.
     objective_ : float
         W(Z) at the final vectors, unsmoothed.
-    kernel_, sigma_ : the kernel's name and its width.
+    kernel_ : str
+    sigma_ : float or array of shape (n_features,)
+        The width, or one for each feature.
+    C_ or alpha_ : float
+        The regularization that was used, in the machines that have such a parameter.
     n_iter_ : int
         The steps taken. It is 1 if every distinct row became a vector, with no search.
     """
@@ -97,7 +103,7 @@ class SparseKernelMachine(BaseEstimator):  # type: ignore[misc]
     n_vectors: int | None = field(default=None, kw_only=False)
     kernel: str | sympy.Expr = "gaussian"
     gamma: float | str = "scale"
-    sigma: float | None = None
+    sigma: ArrayLike | None = None
     init: str | ArrayLike = "k-means"
     max_iter: int = 1000
     tol: float = TOL
@@ -105,6 +111,10 @@ class SparseKernelMachine(BaseEstimator):  # type: ignore[misc]
     random_state: int | np.random.RandomState | None = None
     verbose: bool = False
     unlimited: bool = False
+
+    # The parameter that gamma="learn" chooses if it is None, or why there is nothing to learn from.
+    _regularizer: ClassVar[str | None] = None
+    _why_fixed_widths: ClassVar[str | None] = None
 
     def inner_problem(self, y: Targets, sample_weight: Floats) -> fitting.InnerProblem:
         """The problem to solve at each Z. The rows have been sorted, and repeats merged."""
@@ -122,7 +132,10 @@ class SparseKernelMachine(BaseEstimator):  # type: ignore[misc]
             rows = self._read(X, y, sample_weight)
             self._follow_columns(list(before.get("feature_names_in_", ())))
             with numerics(self._wanted_vectors()):
-                self._fit_rows(rows)
+                if self._learns_widths():
+                    fitting.fit_with_widths(self, rows)
+                else:
+                    self._fit_rows(rows)
         except BaseException:
             self.__dict__ = before
             raise
@@ -135,8 +148,14 @@ class SparseKernelMachine(BaseEstimator):  # type: ignore[misc]
         y: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
     ) -> tuple[float, Floats]:
-        """W and ∇W at these vectors. The estimator is not fitted or changed."""
-        twin = clone(self)
+        """W and ∇W at these vectors. The estimator is not fitted or changed.
+
+        With gamma="learn", they are taken at the widths and regularization of the last fit.
+        """
+        twin = self._with_learned_widths() if self._learns_widths() else clone(self)
+        if self._learns_widths():
+            with as_input_errors():  # The widths belong to the columns as they were fitted.
+                validate_data(self, X, accept_sparse="csr", reset=False)
         rows = twin._read(X, y, sample_weight)
         kernel, frame, scaled = twin._enter(rows)
         Z = twin._check_vectors(vectors, "vectors")
@@ -146,12 +165,38 @@ class SparseKernelMachine(BaseEstimator):  # type: ignore[misc]
             span = fitting.VectorSpan(kernel, frame, Z, rows, function.problem, twin.unlimited)
             return fitting.value_and_gradient(replace(span, for_value=True))
 
+    def _learns_widths(self) -> bool:
+        return isinstance(self.gamma, str) and self.gamma == "learn"
+
+    def _evidence(self, y: Targets, sample_weight: Floats) -> fitting.Evidence:
+        """What gamma="learn" judges the widths by."""
+        why = self._why_fixed_widths or "its loss is no likelihood by which to judge them"
+        raise InputError(
+            f'gamma="learn" cannot learn widths for this machine: {why}. Give a number for gamma, '
+            "or a width for each feature as sigma."
+        )
+
+    def _regularization(self) -> float:
+        """C or alpha: as it is given, or else as it was last learned, or else 1."""
+        name = str(self._regularizer)
+        if (given := getattr(self, name)) is not None:
+            return fitting.check_positive(given, name, zero=name == "alpha")
+        return getattr(self, f"{name}_", 1.0) if self._learns_widths() else 1.0
+
+    def _with_learned_widths(self) -> Self:
+        """An unfitted copy whose parameters hold what this one has learned."""
+        check_is_fitted(self, msg='With gamma="learn", W has no widths until %(name)s is fitted.')
+        learned = {str(self._regularizer): self._regularization()}
+        twin: Self = clone(self).set_params(gamma="scale", sigma=self.sigma_, **learned)
+        return twin
+
     def _follow_columns(self, old_names: list[str]) -> None:
-        """Put the last fit's vectors, which a warm start takes, in the order of the new columns."""
-        names = list(getattr(self, "feature_names_in_", ()))
+        """Put what a warm start takes from the last fit in the order of the new columns."""
+        names = self._columns()
         if names and sorted(names) == sorted(old_names) and hasattr(self, "expansion_vectors_"):
             order = [old_names.index(name) for name in names]
             self.expansion_vectors_: Floats = self.expansion_vectors_.take(order, axis=1)
+            self.sigma_: Any = self.sigma_[order] if np.ndim(self.sigma_) else self.sigma_
 
     def _check_flags(self) -> None:
         for name in ("warm_start", "verbose", "unlimited", "fit_intercept", "modified"):
@@ -190,7 +235,7 @@ class SparseKernelMachine(BaseEstimator):  # type: ignore[misc]
     def _work(self, rows: int, dim: int, stored: float) -> Work:
         """`stored` is the mean count of numbers that X holds for a row: fewer, if it is sparse."""
         vectors = min(rows, self._wanted_vectors())
-        steps = min(self._max_steps(), 100) + 10
+        steps = min(self._max_steps(), 100) * (1 + self._learns_widths()) + 10
         # Empirical: a sparse product is slower by the number, and L-BFGS keeps copies of Z.
         per_row = min(dim, 10 * stored)
         flops = vectors * (
@@ -211,12 +256,25 @@ class SparseKernelMachine(BaseEstimator):  # type: ignore[misc]
         return len(self._check_vectors(self.init, "init"))
 
     def _check_vectors(self, vectors: ArrayLike, name: str) -> Floats:
-        columns = list(getattr(self, "feature_names_in_", ()))
-        return fitting.check_vectors(vectors, name, columns, self.n_features_in_)
+        return fitting.check_vectors(vectors, name, self._columns(), self.n_features_in_)
 
-    def _enter(self, rows: Rows) -> tuple[fitting.FloatKernel, ScaledCoordinates, Rows]:
+    def _columns(self) -> list[str]:
+        return list(getattr(self, "feature_names_in_", ()))
+
+    def _random(self) -> np.random.RandomState:
+        with as_input_errors():
+            random: np.random.RandomState = check_random_state(self.random_state)
+        return random
+
+    def _enter(
+        self, rows: Rows, sigma: float | Floats | None = None
+    ) -> tuple[fitting.FloatKernel, ScaledCoordinates, Rows]:
+        """The kernel, and the rows in its coordinates. `sigma` overrides the parameters."""
         kernel = fitting.float_kernel(self.kernel, rows.points.shape[1])
-        sigma = fitting.choose_width(kernel.kernel, self.gamma, self.sigma, rows)
+        if sigma is None:
+            sigma = fitting.choose_width(
+                kernel.kernel, self.gamma, self.sigma, rows, self._columns()
+            )
         frame = ScaledCoordinates.around(rows.points, kernel, sigma)
         points = frame.enter(rows.points)
         with np.errstate(all="ignore"):
@@ -237,13 +295,18 @@ class SparseKernelMachine(BaseEstimator):  # type: ignore[misc]
         posed = rows if subset is None else rows.take(subset)
         vectors = self._place(function, frame, posed, given)
         span = fitting.VectorSpan(kernel, frame, vectors, posed, function.problem, self.unlimited)
+        self._store(self._best_fit(span, rows, given))
+
+    def _best_fit(
+        self, span: fitting.VectorSpan, rows: Rows, given: Floats | None
+    ) -> fitting.FinalFit:
         final = self._finish(span, rows)
-        if given is not None and given is not vectors and len(given) == len(vectors):
+        if given is not None and given is not span.vectors and len(given) == len(span.vectors):
             # The search lowers a smoothed W, so an excellent start might have been better.
             start = self._finish(replace(span, vectors=given), rows)
             if start.solution.value < final.solution.value:
-                final = start
-        self._store(final)
+                return start
+        return final
 
     def _finish(self, span: fitting.VectorSpan, rows: Rows) -> fitting.FinalFit:
         """The solution that gives the fitted β, b and objective. `rows` are all the rows."""
@@ -257,7 +320,7 @@ class SparseKernelMachine(BaseEstimator):  # type: ignore[misc]
                 "regularization."
             )
         if not fit.solution.converged:
-            _warn_unconverged("The coefficients for the final vectors did not converge.")
+            warn_unconverged("The coefficients for the final vectors did not converge.")
         self.kernel_, self.sigma_ = expansion.kernel.name, expansion.sigma
         self.expansion_vectors_ = expansion.vectors
         self.expansion_coef_ = expansion.coefficients.copy()
@@ -265,6 +328,8 @@ class SparseKernelMachine(BaseEstimator):  # type: ignore[misc]
         self.expansion_remainders_ = expansion.terms[1:].copy()
         self.remainder_exponents_ = expansion.exponents
         self.objective_ = float(fit.solution.value)
+        if self._regularizer:
+            setattr(self, f"{self._regularizer}_", self._regularization())
 
     def _given_vectors(self) -> Floats | None:
         if self.warm_start and hasattr(self, "expansion_vectors_"):
@@ -287,11 +352,12 @@ class SparseKernelMachine(BaseEstimator):  # type: ignore[misc]
         frame: ScaledCoordinates,
         rows: Rows,
         given: Floats | None,
+        steps: int | None = None,
+        first_stage: int = 0,
     ) -> Floats:
-        """The final vectors, in the user's coordinates."""
-        wanted, steps = self._wanted_vectors(), self._max_steps()
-        with as_input_errors():
-            random = check_random_state(self.random_state)
+        """The vectors after at most so many steps, in the user's coordinates."""
+        wanted, random = self._wanted_vectors(), self._random()
+        steps = self._max_steps() if steps is None else steps
         tol = fitting.check_positive(self.tol, "tol", zero=True)
         self.n_iter_ = min(steps, 1)
         if given is not None and len(given) == wanted and not steps:
@@ -307,6 +373,9 @@ class SparseKernelMachine(BaseEstimator):  # type: ignore[misc]
             return dense(rows.points[rows.firsts])
         if given is not None:
             start = given
+        elif self.init == "k-means" and np.ndim(frame.sigma):
+            scaled = replace(rows, points=function.points)
+            start = frame.leave(fitting.k_means_start(scaled, wanted, random))
         elif self.init == "k-means":
             start = fitting.k_means_start(rows, wanted, random)
         else:
@@ -317,12 +386,11 @@ class SparseKernelMachine(BaseEstimator):  # type: ignore[misc]
             function.kernel, function.points, function.problem, random, steps, tol,
             bool(self.verbose),
         )  # fmt: skip
-        vectors = search.minimise(
-            search.resize(fitting.apart(frame.enter(start), function.points), wanted)
-        )
+        vectors = search.resize(fitting.apart(frame.enter(start), function.points), wanted)
+        vectors = search.minimise(vectors, first_stage)
         self.n_iter_ = search.iterations
         if not search.converged:
-            _warn_unconverged(f"The vectors were still moving after max_iter={steps} steps.")
+            warn_unconverged(f"The vectors were still moving after max_iter={self.max_iter} steps.")
         return frame.leave(fitting.put_to_use(function.kernel, vectors, function.points))
 
     def outputs(self, X: ArrayLike) -> Floats:
@@ -359,6 +427,6 @@ class SparseKernelMachine(BaseEstimator):  # type: ignore[misc]
         return tags
 
 
-def _warn_unconverged(what: str) -> None:
+def warn_unconverged(what: str, stacklevel: int = 5) -> None:
     advice = "Standardise X, regularize more, or raise max_iter or tol."
-    warnings.warn(f"{what} {advice}", ConvergenceWarning, stacklevel=5)
+    warnings.warn(f"{what} {advice}", ConvergenceWarning, stacklevel=stacklevel)

@@ -21,8 +21,9 @@ class SparseKernelRidge(MultiOutputMixin, RegressorMixin, SparseKernelMachine): 
 
     Parameters
     ----------
-    alpha : float
-        As in `KernelRidge`: W(Z) = min αβᵀKzβ + Σ (f(xᵢ) − yᵢ)².
+    alpha : float or None
+        As in `KernelRidge`: W(Z) = min αβᵀKzβ + Σ (f(xᵢ) − yᵢ)². None means 1, or with
+        gamma="learn" that it is learned too.
     fit_intercept : bool
         Whether f has a free intercept. `KernelRidge` has none.
     n_vectors, kernel, gamma, sigma, unlimited
@@ -31,8 +32,10 @@ class SparseKernelRidge(MultiOutputMixin, RegressorMixin, SparseKernelMachine): 
         The search for the vectors, as there.
     """
 
-    alpha: float = 1.0
+    alpha: float | None = None
     fit_intercept: bool = True
+
+    _regularizer = "alpha"
 
     def _encode(self, y: Targets) -> Targets:
         targets: Floats = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
@@ -41,8 +44,11 @@ class SparseKernelRidge(MultiOutputMixin, RegressorMixin, SparseKernelMachine): 
         return targets.reshape(len(targets), -1)
 
     def inner_problem(self, y: Targets, sample_weight: Floats) -> fitting.InnerProblem:
-        alpha = fitting.check_positive(self.alpha, "alpha", zero=True)
+        alpha = self._regularization()
         return fitting.RidgeProblem(y, sample_weight, alpha, bool(self.fit_intercept))
+
+    def _evidence(self, y: Targets, sample_weight: Floats) -> fitting.Evidence:
+        return fitting.SquareLossEvidence.of(y, sample_weight, bool(self.fit_intercept))
 
     def predict(self, X: ArrayLike) -> Floats:
         """f at each row, with a column for each target if `y` had columns."""

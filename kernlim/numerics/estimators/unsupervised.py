@@ -38,6 +38,8 @@ class SparseOneClassSVM(OutlierMixin, SparseKernelMachine):  # type: ignore[misc
 
     nu: float = 0.5
 
+    _why_fixed_widths = "W is least when they are infinite, where all rows look alike"
+
     def inner_problem(self, y: Targets, sample_weight: Floats) -> fitting.InnerProblem:
         return fitting.Hinge.one_class(sample_weight, fitting.check_positive(self.nu, "nu", 1))
 
@@ -96,6 +98,8 @@ class SparseKernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, SparseK
     """
 
     n_components: int | None = None
+
+    _why_fixed_widths = "W is least when they blot out all but the features with fewest values"
 
     def inner_problem(self, y: Targets, sample_weight: Floats) -> fitting.InnerProblem:
         vectors = self._wanted_vectors()

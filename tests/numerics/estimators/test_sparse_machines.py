@@ -142,7 +142,7 @@ def test_shrinking_the_rows_costs_little_of_w(monkeypatch):
     points, labels = make_moons(8000, noise=0.15, random_state=0)
     model = SLMC(8, C=10, gamma=2, random_state=0)
     shrunk = model.fit(points, labels).objective_
-    monkeypatch.setattr(direct, "_SHRINK_FROM", np.inf)
+    monkeypatch.setattr(direct, "SHRINK_FROM", np.inf)
     assert shrunk != model.fit(points, labels).objective_
     assert shrunk == pytest.approx(model.objective_, rel=0.02)
 

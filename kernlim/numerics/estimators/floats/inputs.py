@@ -1,12 +1,14 @@
 """Check an estimator's parameters and data, and find the width that they mean."""
 
 import math
+from collections.abc import Sequence
 from numbers import Real
+from typing import Any
 
 import numpy as np
 from sklearn.utils import check_array
 
-from kernlim.core.data import count, matched_columns
+from kernlim.core.data import count, is_row, matched_columns
 from kernlim.core.errors import InputError, shorten
 from kernlim.core.exact import log2, to_float
 from kernlim.model.spellings import read_width
@@ -62,18 +64,38 @@ def check_weights(sample_weight: object, rows: int) -> Floats:
     return weights
 
 
-def choose_width(kernel: Kernel, gamma: object, sigma: object, rows: Rows) -> float:
+def choose_width(
+    kernel: Kernel, gamma: object, sigma: object, rows: Rows, columns: Sequence[str] = ()
+) -> float | Floats:
     """σ. The rules "scale" and "auto" give every kernel the σ that they give the Gaussian."""
     rule = gamma if isinstance(gamma, str) and gamma in ("scale", "auto") else None
     if rule and sigma is None:
         variance = _variance(rows) if rule == "scale" else 1.0
         return math.sqrt(rows.points.shape[1] * variance / 2)
+    if rule and is_row(sigma):
+        return _feature_widths(sigma, columns, rows.points.shape[1])
+    if isinstance(gamma, str) and gamma == "learn":
+        raise InputError('gamma="learn" serves only fit, which has targets to learn from.')
+    if is_row(gamma):
+        raise InputError("gamma is one number. For a width for each feature, give sigma.")
     if isinstance(gamma, str) and gamma.isalpha() and not rule:
-        raise InputError(f'gamma must be "scale", "auto" or a number, not {shorten(gamma)}.')
+        raise InputError(
+            f'gamma must be "scale", "auto", "learn" or a number, not {shorten(gamma)}.'
+        )
     squared = read_width({"sigma": sigma, "gamma": None if rule else gamma}, kernel).squared
     if abs(log2(squared)) > 2 * math.log2(LARGEST):
         raise InputError(f"The width σ must lie between {1 / LARGEST:g} and {LARGEST:g}.")
     return math.sqrt(to_float(squared))
+
+
+def _feature_widths(sigma: Any, columns: Sequence[str], dim: int) -> Floats:
+    """A Series is matched by name with the `columns` of X."""
+    sigma = list(matched_columns(sigma, columns, "sigma"))
+    if len(sigma) != dim:
+        raise InputError(
+            f"sigma has {count(len(sigma), 'width')}, but X has {count(dim, 'feature')}."
+        )
+    return np.array([check_positive(width, "Each width in sigma") for width in sigma])
 
 
 def _variance(rows: Rows) -> float:

@@ -24,7 +24,7 @@ JITTER = 1e-10
 _WINDOW = 5
 _ROUND = 10
 # Shrinking pays only above this many kernel values.
-_SHRINK_FROM = 50_000
+SHRINK_FROM = 50_000
 _EXCHANGES = 4
 _EXCHANGE_GAIN = 0.005
 _GROWTH = 0.3
@@ -117,7 +117,7 @@ class DirectMethod:
     def _descend(self, at: Evaluation, descent: Descent, limit: int) -> tuple[Evaluation, bool]:
         """Step until W settles, or until the count of iterations reaches `limit`."""
         gains: list[float] = []
-        may_shrink = self.points.shape[0] * len(at.vectors) >= _SHRINK_FROM
+        may_shrink = self.points.shape[0] * len(at.vectors) >= SHRINK_FROM
         settled = False
         while self.iterations < limit and not settled:
             shrunk = at.function.problem.shrink() if may_shrink else None

@@ -1,0 +1,145 @@
+"""How each kind of machine reads as a Gaussian process, so that its evidence can be estimated.
+
+Minus the log of the evidence is misfit + ½ log det(I + a²DK). The misfit follows from W, K is the
+kernel on the rows, D holds the loss's curvature at each row, and a is the amplitude of f: the
+penalty is ‖w‖²/a² beside the loss.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+
+from kernlim.numerics.estimators.floats.points import ROUNDING, Floats
+from kernlim.numerics.estimators.inner.hinge import Hinge
+from kernlim.numerics.estimators.inner.joint_hinge import JointHinge
+from kernlim.numerics.estimators.inner.problem import InnerProblem, InnerSolution
+from kernlim.numerics.estimators.inner.quadratic import RidgeProblem
+
+# The least α that is chosen, for each row. Less would often take the fit beyond float64.
+_LEAST_RIDGE = 1e-8
+# The rest are empirical. A larger C than this makes the solves slow, and gains little.
+_LARGEST_COST = 100
+# The hinge is rounded over this width, which gives it much the shape of the logistic loss.
+_HINGE_WIDTH = 2.0
+# With many classes, each one's determinant counts this much. Every boundary is in two of them.
+_CLASS_SHARE = 0.35
+
+
+@dataclass(frozen=True)
+class Evidence(ABC):
+    """`problem` is smooth and has a = 1, and its `weights` count observations.
+
+    The estimator's own regularization, such as C or α, is `factor`·a^`power`. It is `given` if
+    another of its parameters sets it.
+    """
+
+    problem: InnerProblem
+    weights: Floats
+    factor: float
+    power: int
+    largest_amplitude: float
+    given: float | None = field(default=None, kw_only=True)
+
+    def regularization(self, amplitude: float) -> float:
+        return self.factor * amplitude**self.power
+
+    def amplitude(self, regularization: float) -> float:
+        return float((np.float64(regularization) / self.factor) ** (1 / self.power))
+
+    @abstractmethod
+    def amplified(self, problem: Any, amplitude: float) -> InnerProblem:
+        """`self.problem`, or a shrunk form of it, at this amplitude."""
+
+    @abstractmethod
+    def misfit(self, value: float, amplitude: float) -> tuple[float, float]:
+        """What this W costs in nats, and the slope of that in W."""
+
+    @abstractmethod
+    def curvatures(self, solution: InnerSolution, amplitude: float) -> tuple[Floats, float]:
+        """Some diagonals D as columns, and how many times the determinant of each counts."""
+
+    def resumed(self, problem: InnerProblem) -> InnerProblem:
+        """The machine's own problem, which starts from the last solution here if it can."""
+        return problem
+
+
+@dataclass(frozen=True)
+class SquareLossEvidence(Evidence):
+    """With the noise at its likeliest level, which frees it of the targets' scale."""
+
+    outputs: int
+
+    @classmethod
+    def of(cls, targets: Floats, weights: Floats, intercept: bool) -> Self:
+        """For α‖w‖² + Σ weightᵢ (f(xᵢ) − targetᵢ)². Each column of targets counts alike."""
+        shares, unit = weights / weights.sum(), float(weights.mean())
+        deviations = targets - targets[0] * intercept
+        deviations -= shares @ deviations * intercept
+        sizes = np.abs(deviations).max(axis=0)
+        deviations /= np.where(sizes > 0, sizes, 1)
+        deviations /= np.where(sizes > 0, np.sqrt(shares @ deviations**2), 1)
+        problem = RidgeProblem(deviations, weights / unit, 1.0, intercept, final=False)
+        largest = (_LEAST_RIDGE * len(weights)) ** -0.5
+        return cls(problem, problem.weights, unit, -2, largest, int((sizes > 0).sum()) or 1)
+
+    @classmethod
+    def of_fisher(cls, signs: Floats, weights: Floats) -> Self:
+        """Fisher's direction is that of ridge regression on the signs, with α = Nμ = 1/(2C)."""
+        ridge = cls.of(signs.T, weights, intercept=True)
+        return replace(ridge, factor=1 / (2 * ridge.factor), power=2)
+
+    def amplified(self, problem: RidgeProblem, amplitude: float) -> InnerProblem:
+        return replace(problem, alpha=amplitude**-2)
+
+    def misfit(self, value: float, amplitude: float) -> tuple[float, float]:
+        half_count = len(self.weights) * self.outputs / 2
+        value += ROUNDING  # Constant targets leave a W of 0.
+        return half_count * math.log(value), half_count / value
+
+    def curvatures(self, solution: InnerSolution, amplitude: float) -> tuple[Floats, float]:
+        return self.weights[:, None], self.outputs
+
+
+@dataclass(frozen=True)
+class ClassEvidence(Evidence):
+    """The loss stands for minus the log of a label's probability. This is Laplace's method.
+
+    Where the loss has the slope s, its curvature is taken as `bend`·s(1 − s). That is exact for
+    the logistic loss, and right on average for the rounded hinge.
+    """
+
+    bend: float
+
+    @classmethod
+    def of(cls, problem: Any, weights: Floats) -> Self:
+        """`problem` is a classifier's, whose `costs` are C times these weights."""
+        # One label has the weight of the lighter rows, since the others may be repeats.
+        unit = float(np.quantile(weights, 0.25, method="lower"))
+        counted = replace(problem, costs=weights / unit)
+        if isinstance(counted, Hinge | JointHinge):
+            smooth, bend = replace(counted, width=_HINGE_WIDTH), 6 / _HINGE_WIDTH
+        else:
+            smooth, bend = counted.stages()[0], 1.0
+        return cls(smooth, counted.costs, 1 / unit, 2, math.sqrt(_LARGEST_COST), bend)
+
+    def amplified(self, problem: Any, amplitude: float) -> InnerProblem:
+        amplified: InnerProblem = replace(problem, costs=amplitude**2 * problem.costs)
+        return amplified
+
+    def misfit(self, value: float, amplitude: float) -> tuple[float, float]:
+        return value / amplitude**2, 1 / amplitude**2
+
+    def curvatures(self, solution: InnerSolution, amplitude: float) -> tuple[Floats, float]:
+        weights = self.weights[:, None]
+        slopes = np.minimum(np.abs(solution.multipliers) / (amplitude**2 * weights), 1)
+        curvatures = self.bend * weights * slopes * (1 - slopes)
+        # The difference of two classes' scores has twice the variance of either.
+        return (curvatures, 1.0) if slopes.shape[1] == 1 else (2 * curvatures, _CLASS_SHARE)
+
+    def resumed(self, problem: Any) -> InnerProblem:
+        memory = "places" if isinstance(problem, Hinge) else "last"
+        resumed: InnerProblem = replace(problem, **{memory: getattr(self.problem, memory)})
+        return resumed
