@@ -35,6 +35,7 @@ READING_ORDER = (
     "certificates",
     "pivot_features",
     "analytic_discs",
+    "sliced_products",
     "tail_proofs",
     "general_problem",
     "convex_losses",
