@@ -21,7 +21,8 @@ _FIRST_BATCH = 1000
 _LEAST_DIGITS = 17
 # That of the quintic spline.
 _HIGHEST_DEFAULT_DEGREE = 2
-_WITHOUT_FEATURES = {"inverse", "cholesky", "log_likelihood_gradient", "eigenvalues", "condition"}
+_WITHOUT_SLICES = {"cholesky", "eigenvalues", "condition"}
+_WITHOUT_FEATURES = {"inverse", "log_likelihood_gradient", *_WITHOUT_SLICES}
 
 
 def _may_be_gaussian(kernel: str) -> bool:
@@ -170,7 +171,10 @@ class Job:
     def _square(
         self, quantity: str, distinct: int, degree: int | None, bits: int
     ) -> Iterator[Work]:
-        yield cost.matrix_building(self.rows if self.has_ridge else distinct, 0, bits)
+        rows = self.rows if self.has_ridge else distinct
+        yield cost.matrix_building(rows, 0, bits)
+        if quantity not in _WITHOUT_SLICES:
+            yield from (cost.sliced_building(rows, bits, by_tables) for by_tables in (True, False))
         if self.has_ridge and degree is not None and quantity not in _WITHOUT_FEATURES:
             columns = self.rows if quantity == "leave_one_out" else 0
             yield cost.ridge_by_features(self.rows, self.dim, degree, 0, columns, bits)

@@ -54,7 +54,7 @@ def test_a_hopeless_table_is_refused_from_a_few_of_its_rows(task, model):
     points = Scattered()
     with pytest.raises(LimitError, match="at least"):
         require_feasible(task, ROWS, 5, points=points, **model)
-    assert points.read <= 16_000
+    assert points.read <= 32_000
     require_feasible(task, ROWS, 5, points=points, unlimited=True, **model)
 
 

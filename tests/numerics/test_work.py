@@ -13,6 +13,9 @@ from kernlim.core.bounds import Work
 from kernlim.core.errors import LimitError
 from kernlim.core.progress import listening
 from kernlim.numerics.certified.sparse_objective import marginal
+from kernlim.numerics.certified.square.routes import planner
+from kernlim.numerics.certified.square.routes.dense import Dense
+from kernlim.numerics.certified.square.routes.symmetric import Symmetric
 from kernlim.numerics.limits.ambiguity import Rounding
 from kernlim.numerics.limits.series import frame
 from kernlim.numerics.limits.square import truncation
@@ -76,7 +79,10 @@ def test_the_predicted_length_of_exact_numbers_is_near_the_true_one(n, dim):
     ("n", "tests", "digits", "advised"),
     [(8000, 1, 30, "rows"), (700, 1, 10_000, "digits"), (400, 30_000, 30, "test points")],
 )
-def test_advice_is_given_only_if_its_estimate_passes(n, tests, digits, advised):
+def test_advice_is_given_only_if_its_estimate_passes(n, tests, digits, advised, monkeypatch):
+    if advised == "test points":  # Refinement takes them a band at a time, so any number fits.
+        monkeypatch.setattr(planner, "ROUTES", (Dense, Symmetric))
+
     def predict(n, tests, digits):
         fit = Tikhonov(scattered(n, 3), range(n), sigma="0.05", alpha=1)
         with listening(start_at_an_attempt):

@@ -123,9 +123,9 @@ def absolute_sum(matrix: arb_mat) -> arb:
 def radius_sum(matrix: arb_mat) -> arb:
     """An upper bound on the sum of the entries' radii."""
     rows, columns = matrix.nrows(), matrix.ncols()
-    radii = matrix - matrix.mid()
-    total = arb_mat(1, rows, [1] * rows) * (radii * arb_mat(columns, 1, [1] * columns))
-    return total[0, 0].abs_upper()
+    # The ball of the sum holds every choice of the entries.
+    total = arb_mat(1, rows, [1] * rows) * (matrix * arb_mat(columns, 1, [1] * columns))
+    return total[0, 0].rad()
 
 
 def solve_exactly(matrix: Entries, right: Entries) -> Entries:

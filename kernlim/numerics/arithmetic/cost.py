@@ -38,6 +38,24 @@ def matrix_building(n: int, tests: int, bits: int) -> Work:
     return kernel_work(n * (n / 2 + tests), bits) + storage(n * (2.5 * n + 2 * tests), bits)
 
 
+def kernel_in_slices(entries: float, bits: float, by_tables: bool) -> Work:
+    """Kernel values by polynomials on slices, or by balls that are then cut."""
+    if by_tables:
+        return Work(entries * (2e-7 + 2.2e-11 * bits**2) + 3e-7 * bits * math.sqrt(entries))
+    return Work(kernel_work(entries, bits).seconds + entries * (5e-7 + 2e-9 * bits))
+
+
+def sliced_building(n: int, bits: float, by_tables: bool) -> Work:
+    """The kernel matrix of n points in slices, of 22 bits in 4 bytes, and its copy in float64."""
+    return kernel_in_slices(n * n / 2, bits, by_tables) + Work(2e-3, n * n * (12 + bits * 4 / 22))
+
+
+def sliced_product(rows: int, inner: int, columns: int, places: float, others: float) -> Work:
+    """For factors with so many slices, with the sum or difference that follows."""
+    multiplying = rows * inner * places * (1.3e-9 + 4.5e-11 * columns * others)
+    return Work(multiplying + 2.5e-8 * rows * columns * places + 3e-4 + 3e-5 * places)
+
+
 def log2_feature_weight(log2_width: float, degree: int) -> float:
     """log₂ of σ^(−2·degree)/degree!, the weight of the Gaussian's features of that degree."""
     return -2 * degree * log2_width - math.lgamma(degree + 1) / math.log(2)

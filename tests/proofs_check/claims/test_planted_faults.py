@@ -190,8 +190,8 @@ FAULTS = {
     ),
     "a residual left out of the enclosure": (
         f"{CERTIFIED}.square.routes.residual",
-        "return widen(self._solved.guess, self._solved.norms / self.floor)",
-        "return self._solved.guess",
+        "return widen(solved.guess, self.scales * solved.norms / self.floor)",
+        "return solved.guess",
         "beyond.route-symmetric beyond.route-refinement",
     ),
     "a ridge expansion without its truncation error": (

@@ -69,7 +69,8 @@ class ArbEngine:
                     proved |= {i: numbers[i] for i in indices if isinstance(numbers[i], fmpq)}
             return proved
 
-        request = Request(frozenset(needs), Probes() if name == "fitted" else probes)
+        tests = Probes() if name == "fitted" else probes
+        request = Request(frozenset(needs), tests, is_joint=name == "covariance")
         explain = functools.partial(self._refuse_if_singular, name, known)
         extra_bits = _EXTRA_BITS_OF_WEIGHTS if name == "weights" else EXTRA_BITS
         return self.planner.run(request, evaluate, digits, exactly, explain, extra_bits)

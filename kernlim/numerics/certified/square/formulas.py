@@ -10,7 +10,7 @@ from collections.abc import Callable
 import numpy as np
 from flint import arb, fmpq
 
-from kernlim.numerics.arithmetic.arrays import Entries, ball_matrix, each, product
+from kernlim.numerics.arithmetic.arrays import Entries, ball_matrix, each, product, zeros
 from kernlim.numerics.arithmetic.matrices import multiply, solve_any
 from kernlim.numerics.arithmetic.precision import Number
 from kernlim.numerics.certified.square.likelihood import likelihood_gradient
@@ -117,11 +117,11 @@ def _log_likelihood(route: Route) -> Entries:
 
 
 def _likelihood_gradient(route: Route) -> Entries:
-    projected = route.inverse()
+    columns = solved = zeros(0, route.system.n)
     if route.system.tail_size:
         columns = route.solution()[:, route.system.targets :].T
-        projected = projected - multiply(columns.T, solve_any(_tail_products(route), columns))
-    return likelihood_gradient(route.system, route.coefficients(), projected)
+        solved = solve_any(_tail_products(route), columns)
+    return likelihood_gradient(route, columns.T, solved.T)
 
 
 def _condition(route: Route) -> Number:

@@ -1,140 +1,219 @@
-"""The gradient of the log-likelihood: ∂L = ½·Σᵢⱼ (ccᵀ − H)ᵢⱼ·∂Aᵢⱼ, where H takes y to c."""
+"""The gradient of the log-likelihood: ∂L = ½·Σᵢⱼ (ccᵀ − H)ᵢⱼ·∂Aᵢⱼ, where H takes y to c.
+
+The sum goes tile by tile, over one triangle, so that no ∂A is ever whole.
+"""
 
 import functools
+import math
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import sympy
-from flint import arb, fmpq
+from flint import arb
 
 from kernlim.core.errors import OutsideMethodError
+from kernlim.core.progress import counted
 from kernlim.model.kernel_tree import KernelTree, Leaf, Power, fold, theta_names
 from kernlim.model.problem import Problem
 from kernlim.model.tree_formula import leaf_problem
-from kernlim.numerics.arithmetic.arrays import Entries, column, each, product
+from kernlim.numerics.arithmetic.arrays import Entries, column, each
 from kernlim.numerics.arithmetic.gram import Gram
-from kernlim.numerics.arithmetic.observed import observed_gram
-from kernlim.numerics.certified.system import System
-from kernlim.theory.algebra import BALLS, Numbers, evaluate
+from kernlim.numerics.arithmetic.precision import Number
+from kernlim.numerics.certified.square.routes.base import Route
+from kernlim.numerics.certified.tiles import Balls, Block, Tile, lower_tiles, tile_gram
+from kernlim.theory.algebra import BALLS, evaluate
 from kernlim.theory.kernels import Kernel, r2
 from kernlim.theory.kernels.derivatives import kernel_slopes, stretch_slope
 from kernlim.theory.kernels.formula import coordinates, dot, r
 from kernlim.theory.kernels.parameters import own_parameters
 
+_SQUARED_DISTANCE, _DOT = Kernel("r**2", r**2), Kernel("dot", dot)
 
-def likelihood_gradient(system: System, coefficients: Entries, projected: Entries) -> Entries:
+
+class _Change(NamedTuple):
+    """A tile of some ∂A: the `factor` times each of the `blocks`, entry by entry."""
+
+    factor: Number | int
+    blocks: tuple[Block, ...] = ()
+
+    def times(self, factor: Number | int, *blocks: Block) -> "_Change":
+        return _Change(self.factor * factor, self.blocks + blocks)
+
+
+def likelihood_gradient(route: Route, left: Entries, right: Entries) -> Entries:
     """In each of the problem's `gradient_names`, with the others held fixed.
 
-    `projected` is H. There is a column for each target. Ridges of the rows' own all grow alike.
+    H is A⁻¹ − left·rightᵀ. There is a column for each target. Ridges of the rows' own all grow
+    alike.
     """
-    problem = system.problem
-
-    def slopes(change: Entries) -> Entries:
-        fits = (coefficients * product(change, coefficients)).sum(axis=0)
-        return np.asarray((fits - (projected * change).sum()) / 2)
-
+    system, problem, coefficients = route.system, route.system.problem, route.coefficients()
+    sides = np.hstack([coefficients, left]), np.hstack([coefficients, right])
+    tiles = counted("Differentiating the matrix", lower_tiles(system.n))
+    slopes = np.sum([_tile_slopes(route, tile, *sides) for tile in tiles], axis=0)
     if problem.kernel_tree:
-        return np.array(list(map(slopes, _TreeMatrices(problem).changes(problem.kernel_tree))))
-    by_axis = list(map(slopes, _stretches(system)))
-    if problem.axis_widths:
-        by_width = [-part / w for part, w in zip(by_axis, problem.axis_widths, strict=True)]
-    else:
-        by_width = [-by_axis[0] / arb(problem.width_squared).sqrt()]
-    by_row = (coefficients * coefficients - projected.diagonal()[:, None]) / 2
+        return np.asarray(slopes)
+    widths = problem.axis_widths or [arb(problem.width_squared).sqrt()]
+    by_width = [-part / width for part, width in zip(slopes, widths, strict=False)]
+    diagonal = route.inverse_diagonal() - (left * right).sum(axis=1)
+    by_row = (coefficients * coefficients - diagonal[:, None]) / 2
     by_alpha = (by_row / column(problem.sample_weights or [1] * system.n)).sum(axis=0)
     # ∂A = (A − D)/amplitude, and Σ (ccᵀ − H)∘A = yᵀc − (n − m), for a tail of m terms.
     fits = (system.sides[:, : system.targets] * coefficients).sum(axis=0)
     by_noise = (by_row * system.shares[:, None]).sum(axis=0) * system.alpha()
     by_scale = (fits - (system.n - system.tail_size)) / 2 - by_noise
-    by_own = [slopes(_observed(problem, own.slope)) for own in own_parameters(problem.kernel)]
-    return np.array([*by_width, by_scale / problem.amplitude, by_alpha, *by_own])
+    return np.array([*by_width, by_scale / problem.amplitude, by_alpha, *slopes[len(widths) :]])
 
 
-def _observed(problem: Problem, slope: Kernel) -> Entries:
+def _tile_slopes(route: Route, tile: Tile, left: Entries, right: Entries) -> Entries:
+    """The share of a tile and of its mirror image, with a row for each ∂A."""
+    targets, changes = route.system.targets, list(_changes(route.system.problem, tile))
+    slopes = np.full((len(changes), targets), arb(0), object)
+    rows = [row for row, change in enumerate(changes) if not arb(change.factor).is_zero()]
+    ones = Balls(functools.partial(np.full, tile.shape, arb(1), object))
+    blocks = [changes[row].blocks or [ones] for row in rows]
+    found = route.contractions(tile, blocks, right[tile.columns])
+    for row, (moved, trace) in zip(rows, found, strict=True):
+        forms = (left[tile.rows] * moved).sum(axis=0)
+        slopes[row] = (forms[:targets] + (forms[targets:].sum() - trace)) * changes[row].factor
+    return slopes / 2 if tile.is_diagonal else slopes
+
+
+def _changes(problem: Problem, tile: Tile) -> Iterator[_Change]:
     """The rows' operators commute with a derivative in any parameter of the kernel."""
-    rows = problem.points, problem.row_operators
-    return observed_gram(slope, problem.width_squared, *rows, amplitude=problem.amplitude).balls()
+    if problem.kernel_tree:
+        yield from _TreeMatrices(problem, tile).changes(problem.kernel_tree)
+        return
+    yield from _stretches(problem, tile)
+    for own in own_parameters(problem.kernel):
+        yield _Change(1, (tile_gram(problem, tile, own.slope),))
 
 
 class _TreeMatrices:
-    """The matrix of each part of a kernel tree on a problem's rows, and its derivatives."""
+    """A tile of the matrix of each part of a kernel tree, and its derivatives."""
 
-    def __init__(self, problem: Problem) -> None:
-        self.problem = problem
-        self._of_leaf = functools.cache(self._evaluate)
+    def __init__(self, problem: Problem, tile: Tile) -> None:
+        self.problem, self.tile = problem, tile
+        self._leaf_problem = functools.cache(functools.partial(leaf_problem, problem=problem))
+        self._of_leaf = functools.cache(self._leaf_block)
 
-    def _evaluate(self, leaf: Leaf) -> Entries:
-        if leaf.kernel is None:
-            return each(arb, np.eye(self.problem.n, dtype=object) * leaf.amplitude)
-        return System(leaf_problem(leaf, self.problem)).gram.balls()
+    def _leaf_block(self, leaf: Leaf) -> Block:
+        if leaf.kernel is not None:
+            return tile_gram(self._leaf_problem(leaf), self.tile)
+        return Balls(functools.partial(self._noise, leaf))
 
-    def changes(self, tree: KernelTree) -> Iterator[Entries]:
+    def _noise(self, leaf: Leaf) -> Entries:
+        noise = np.full(self.tile.shape, arb(0), object)
+        if self.tile.is_diagonal:
+            np.fill_diagonal(noise, arb(leaf.amplitude))
+        return noise
+
+    def _balls(self, tree: KernelTree) -> Entries:
+        return np.asarray(fold(tree, lambda leaf: self._of_leaf(leaf).balls(), BALLS.power))
+
+    def _value(self, tree: KernelTree) -> _Change:
+        if not isinstance(tree, Leaf):
+            return _Change(1, (Balls(functools.partial(self._balls, tree)),))
+        if tree.kernel is None and not self.tile.is_diagonal:
+            return _Change(0)
+        if tree.kernel and not tree.kernel.variables:
+            return _Change(evaluate(tree.kernel.expression, {}, BALLS) * tree.amplitude)
+        return _Change(1, (self._of_leaf(tree),))
+
+    def changes(self, tree: KernelTree) -> Iterator[_Change]:
         """∂A/∂θ for each hyperparameter, by the rules for sums, products and powers."""
         if not theta_names(tree):
             return
         if isinstance(tree, Leaf):
             yield from self._changes_of_leaf(tree)
         elif isinstance(tree, Power):
-            base = fold(tree.base, self._of_leaf, BALLS.power)
-            if tree.exponent < 1 and any(entry.is_zero() for entry in base.flat):
-                raise OutsideMethodError(
-                    "A kernel with the value 0 is raised to a power below 1, which has no "
-                    "derivative there. Fix its hyperparameters."
-                )
-            factor = BALLS.power(base, tree.exponent - 1) * tree.exponent
-            yield from (change * factor for change in self.changes(tree.base))
+            lowered = Balls(functools.partial(self._lowered, tree))
+            yield from (change.times(tree.exponent, lowered) for change in self.changes(tree.base))
         else:
             for part, other in ((tree.left, tree.right), (tree.right, tree.left)):
-                factor = 1 if tree.operation == "sum" else fold(other, self._of_leaf, BALLS.power)
-                yield from (change * factor for change in self.changes(part))
+                factor, blocks = _Change(1) if tree.operation == "sum" else self._value(other)
+                yield from (change.times(factor, *blocks) for change in self.changes(part))
 
-    def _changes_of_leaf(self, leaf: Leaf) -> Iterator[Entries]:
-        problem = leaf_problem(leaf, self.problem) if leaf.kernel else self.problem
-        stretches = functools.cache(lambda: list(_stretches(System(problem))))
+    def _lowered(self, tree: Power) -> Entries:
+        """With the exponent less by 1."""
+        base = self._balls(tree.base)
+        if tree.exponent < 1 and any(entry.is_zero() for entry in base.flat):
+            raise OutsideMethodError(
+                "A kernel with the value 0 is raised to a power below 1, which has no "
+                "derivative there. Fix its hyperparameters."
+            )
+        return np.broadcast_to(np.array(BALLS.power(base, tree.exponent - 1)), base.shape)
+
+    def _changes_of_leaf(self, leaf: Leaf) -> Iterator[_Change]:
+        problem = self._leaf_problem(leaf) if leaf.kernel else self.problem
+        stretches = functools.cache(lambda: list(_stretches(problem, self.tile)))
         for _, parameter, power in leaf.theta:
             if parameter == leaf.width_count or power == 0:
-                yield self._of_leaf(leaf) * power
+                yield self._value(leaf).times(power)
             elif parameter < leaf.width_count:
-                yield stretches()[parameter] * -power
+                yield stretches()[parameter].times(-power)
             else:
                 own = own_parameters(problem.kernel)[parameter - leaf.width_count - 1]
                 factor = evaluate(own.value, {}, BALLS) * power
-                yield _observed(problem, own.slope) * factor
+                yield _Change(factor, (tile_gram(problem, self.tile, own.slope),))
 
 
-def _stretches(system: System) -> Iterator[Entries]:
+def _stretches(problem: Problem, tile: Tile) -> Iterator[_Change]:
     """−σₐ·∂A/∂σₐ for each axis a; or, for a single width, their sum."""
-    problem, kernel = system.problem, system.kernel
-
-    @functools.cache
-    def matrix(symbol: sympy.Symbol) -> Entries:
-        derivative = stretch_slope(kernel, symbol)
-        columns = None if symbol in (r, dot) else problem.points
-        return Gram(
-            derivative, problem.width_squared, problem.points, columns, problem.amplitude
-        ).balls()
-
-    points, axes = np.array(problem.points, object), range(system.dim)
+    kernel, axes = problem.kernel, range(problem.dim)
     groups = [[axis] for axis in axes] if problem.axis_widths else [list(axes)]
     if problem.operators:
-        yield from (_observed(problem, _stretch(kernel, group, system.dim)) for group in groups)
+        for group in groups:
+            yield _Change(1, (tile_gram(problem, tile, _stretch(kernel, group, problem.dim)),))
         return
+    rows, columns = problem.points[tile.rows], problem.points[tile.columns]
 
-    def squares(group: Sequence[int]) -> Numbers:
-        return sum(np.subtract.outer(points[:, a], points[:, a]) ** 2 for a in group)
+    def on_axes(formula: Kernel, group: Sequence[int]) -> Gram:
+        left, right = ([tuple(x[a] for a in group) for x in side] for side in (rows, columns))
+        return Gram(formula, problem.width_squared, left, None if tile.is_diagonal else right)
 
-    total = each(lambda square: square or fmpq(1), squares(axes)) if len(groups) > 1 else None
-    for group in groups:
-        change = np.full((system.n, system.n), arb(0), object)
-        if r in kernel.variables:
-            change += matrix(r) if total is None else matrix(r) * (squares(group) / total)
+    @functools.cache
+    def slope(symbol: sympy.Symbol) -> Gram:
+        derivative = stretch_slope(kernel, symbol)
+        if symbol in (r, dot):
+            return tile_gram(problem, tile, derivative)
+        return Gram(derivative, problem.width_squared, rows, columns, problem.amplitude)
+
+    def over_squares() -> Entries:
+        squares = on_axes(_SQUARED_DISTANCE, axes).balls()
+        return np.asarray(slope(r).balls() / each(lambda t: 1 if t.is_zero() else t, squares))
+
+    @functools.cache
+    def per_square() -> _Change:
+        """r·∂κ/∂r over r², which is 2·∂κ/∂r² where that has a value at r = 0."""
+        in_r2 = kernel_slopes(kernel)[r2] if kernel.radial else None
+        if in_r2 and evaluate(in_r2.in_r2, {r2: arb(0)}, BALLS).is_finite():
+            return _Change(2, (tile_gram(problem, tile, in_r2),))
+        return _Change(1, (Balls(over_squares),))
+
+    def terms(group: Sequence[int]) -> Iterator[_Change]:
+        if r in kernel.variables and len(groups) == 1:
+            yield _Change(1, (slope(r),))
+        elif r in kernel.variables:
+            yield per_square().times(1, on_axes(_SQUARED_DISTANCE, group))
         if dot in kernel.variables:
-            products = points[:, group] @ points[:, group].T
-            change += matrix(dot) * (products * (2 / problem.width_squared))
+            yield _Change(2, (slope(dot), on_axes(_DOT, group)))
         for letter in "xz":
-            for symbol in kernel.variables & {coordinates(letter, system.dim)[a] for a in group}:
-                change += matrix(symbol)
-        yield change
+            for symbol in kernel.variables & {coordinates(letter, problem.dim)[a] for a in group}:
+                yield _Change(1, (slope(symbol),))
+
+    for group in groups:
+        yield _summed(list(terms(group)))
+
+
+def _summed(terms: Sequence[_Change]) -> _Change:
+    def total() -> Entries:
+        products = (math.prod((b.balls() for b in t.blocks), start=t.factor) for t in terms)
+        return np.asarray(sum(products))
+
+    if len(terms) > 1:
+        return _Change(1, (Balls(total),))
+    return terms[0] if terms else _Change(0)
 
 
 def _stretch(kernel: Kernel, axes: Sequence[int], dim: int) -> Kernel:

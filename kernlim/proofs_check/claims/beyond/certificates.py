@@ -223,7 +223,7 @@ _route_claim(
     Refinement,
     "A float64 inverse is corrected by exact residuals.",
     _fits(_KERNELS, [2, 1, Fraction(1, 2)], [*_RIDGES, None]),
-    [],
+    ["leave_one_out"],
 )
 _route_claim(
     "ridge-expansion",

@@ -14,6 +14,8 @@ from kernlim.core.bounds import Work
 from kernlim.core.context import working_precision
 from kernlim.model.reader import read_test_points
 from kernlim.numerics.arithmetic.precision import NeedsPrecisionError
+from kernlim.numerics.arithmetic.sliced.solve import FloatSolver
+from kernlim.numerics.arithmetic.sliced.whitening import Whitening
 from kernlim.numerics.certified.square.routes import planner
 from kernlim.numerics.certified.square.routes.base import RoutePlan
 from kernlim.numerics.certified.square.routes.dense import Dense
@@ -25,7 +27,7 @@ from kernlim.numerics.certified.system import Probes, System
 
 SOLVES = ["departures", "variance", "products", "solution"]
 METHODS = {
-    Refinement: SOLVES,
+    Refinement: [*SOLVES, "inverse_diagonal", "det", "inverse"],
     RidgeExpansion: [*SOLVES, "inverse_diagonal", "det"],
     Symmetric: [*SOLVES, "inverse_diagonal", "det", "inverse"],
     InterpolationExpansion: [*SOLVES, "inverse_diagonal", "det", "inverse"],
@@ -155,6 +157,8 @@ def test_a_failed_certificate_falls_back_on_the_dense_route(monkeypatch):
             "approx_solve",
             lambda self, sides: self.matrix.solve(arb_mat(sides.tolist())).mid() * -3,
         )
+    for solver in (FloatSolver, Whitening):
+        monkeypatch.setattr(solver, "approx_solve", lambda self, sides: -sides.mid())
     fit, at = random_fit(150, 4, sigma=1, alpha=1e-3)
     assert str(fit.predict(at)) == expected
     assert fit.provenance["predict"]["route"] == "dense"

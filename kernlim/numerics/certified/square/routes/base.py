@@ -1,6 +1,8 @@
 """What a route must supply. Every quantity of square loss is written once, on top of this."""
 
-from collections.abc import Sequence
+import functools
+import operator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Literal, get_args
 
@@ -12,10 +14,11 @@ from kernlim.core.caching import cached_property
 from kernlim.core.data import Point
 from kernlim.model.problem import require_structure
 from kernlim.model.structure import Structure
-from kernlim.numerics.arithmetic.arrays import Entries, zeros
+from kernlim.numerics.arithmetic.arrays import Entries, product, zeros
 from kernlim.numerics.arithmetic.matrices import multiply, solve_any
 from kernlim.numerics.arithmetic.precision import Number
 from kernlim.numerics.certified.system import Probes, System
+from kernlim.numerics.certified.tiles import Block, Tile
 
 Need = Literal[
     "mean",
@@ -31,14 +34,16 @@ Need = Literal[
 ]
 ALL_NEEDS = frozenset[Need](get_args(Need))
 NO_PROBES = Probes()
+KEPT_BLOCKS = 4
 
 
 @dataclass(frozen=True)
 class Request:
-    """The methods of `Route` that a quantity calls, and its test points."""
+    """The methods of `Route` that a quantity calls, its test points, and whether it pairs them."""
 
     needs: frozenset[Need]
     probes: Probes = NO_PROBES
+    is_joint: bool = False
 
     @property
     def at(self) -> Sequence[Point]:
@@ -154,6 +159,24 @@ class Route:
 
     def inverse_diagonal(self) -> Entries:
         return self.inverse().diagonal()
+
+    @cached_property
+    def _whole_inverse(self) -> Entries:
+        return self.inverse()
+
+    def inverse_on(self, tile: Tile) -> Entries:
+        return self._whole_inverse[tile]
+
+    def contractions(
+        self, tile: Tile, changes: Iterable[Sequence[Block]], vectors: Entries
+    ) -> Iterator[tuple[Entries, arb]]:
+        """M·vectors, and the sum of A⁻¹∘M on the tile, for each M. That is a product, entry by
+        entry, of blocks on the tile, which often recur."""
+        inverse = self.inverse_on(tile).reshape(1, -1)
+        balls = functools.lru_cache(KEPT_BLOCKS)(operator.methodcaller("balls"))
+        for blocks in changes:
+            change = functools.reduce(operator.mul, map(balls, blocks))
+            yield product(change, vectors), product(inverse, change.reshape(-1, 1))[0, 0]
 
     def off_diagonal_solution(self) -> Entries:
         """A⁻¹Y, without the share that each row has of its own target."""

@@ -7,12 +7,12 @@ from kernlim.core.caching import cached_property
 from kernlim.numerics.arithmetic.arrays import (
     Entries,
     ball_matrix,
-    column_norms,
     each,
     product,
     widen,
     zeros,
 )
+from kernlim.numerics.arithmetic.sliced.balls import total
 from kernlim.numerics.certified.square.routes.base import Request, RoutePlan
 from kernlim.numerics.certified.square.routes.refinement import Refinement
 from kernlim.numerics.certified.square.routes.residual import Refined
@@ -23,6 +23,7 @@ class BorderedRefinement(Refinement):
     """Its `solution` is c above b."""
 
     serves = frozenset({"mean", "fit"})
+    is_bordered = True
 
     @classmethod
     def estimate(cls, system: System, request: Request, accuracy: int) -> RoutePlan | None:
@@ -30,10 +31,6 @@ class BorderedRefinement(Refinement):
             return None
         # Without the square root that a definite matrix gives, more of the condition is lost.
         return super().estimate(system, request, accuracy + system.condition_bits // 2 + 16)
-
-    @staticmethod
-    def _sides(system: System) -> int:
-        return system.targets
 
     def _matrix_entries(self) -> Entries:
         system = self.system
@@ -46,10 +43,12 @@ class BorderedRefinement(Refinement):
 
         The note on tails derives that. The traces of A and (PᵀP)⁻¹ give Λ and π.
         """
-        n, tail = self.system.n, self.entries[self.system.n :, : self.system.n]
-        least = (1 / ball_matrix(product(tail, tail.T)).inv().trace()).lower()
-        floor = least / (self.entries.diagonal()[:n].sum() + least.sqrt())
-        return self.system.ridge_floor().min(floor).lower()
+        system, n = self.system, self.system.n
+        scales = np.broadcast_to(np.array(self.scales), (n + system.tail_size, 1))
+        tail = system.sides[:, system.targets :] * scales[:n] * scales[n:].T
+        least = (1 / ball_matrix(product(tail.T, tail)).inv().trace()).lower()
+        trace = total(self._sliced.matrix.diagonal()) if self.plan.depth else self.matrix.trace()
+        return super()._known_floor().min(least / (trace + least.sqrt())).lower()
 
     @cached_property
     def _solved(self) -> Refined:
@@ -63,6 +62,9 @@ class BorderedRefinement(Refinement):
         return self.solution()[self.system.n :]
 
     def mean(self, probes: Probes) -> Entries:
+        return self._by_bands(self._mean, probes)
+
+    def _mean(self, probes: Probes) -> Entries:
         rows = np.hstack([self.kernel_at(probes), self.system.tail_at(probes)])
-        errors = np.outer(column_norms(rows.T) / self.floor, self._solved.norms)
+        errors = np.outer(self._lengths(rows.T) / self.floor, self._solved.norms)
         return widen(product(rows, self._solved.guess), errors)

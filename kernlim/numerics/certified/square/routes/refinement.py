@@ -1,85 +1,263 @@
-"""For large, moderately conditioned problems: a float64 inverse, and residuals in balls."""
+"""For moderately conditioned problems: factor in float64, and certify by exact products on BLAS."""
+
+import functools
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
-from flint import arb, arb_mat
+from flint import arb, arb_mat, ctx
 
-from kernlim.core.bounds import Work
-from kernlim.core.exact import log2
-from kernlim.core.progress import stage
+from kernlim.core.caching import cached_property
+from kernlim.core.progress import counted
 from kernlim.model.structure import ANY_ROWS_SQUARE_LOSS
-from kernlim.numerics.arithmetic import cost
-from kernlim.numerics.arithmetic.arrays import Entries, ball_matrix, column_norms, radius_sum
+from kernlim.numerics.arithmetic.arrays import (
+    Entries,
+    Floats,
+    Guess,
+    ball_matrix,
+    column_norms,
+    radius_sum,
+)
 from kernlim.numerics.arithmetic.precision import NeedsPrecisionError
-from kernlim.numerics.certified.square.routes.base import Request, RoutePlan
-from kernlim.numerics.certified.square.routes.residual import ResidualRoute
-from kernlim.numerics.certified.system import System
+from kernlim.numerics.arithmetic.sliced.balls import to_balls, total
+from kernlim.numerics.arithmetic.sliced.matrix import Sliced, exponent_above, power_of_two
+from kernlim.numerics.arithmetic.sliced.solve import (
+    FloatCholesky,
+    FloatInverse,
+    FloatSolver,
+    RoughSolver,
+    inverse_form,
+    refine,
+)
+from kernlim.numerics.arithmetic.sliced.sums import bands
+from kernlim.numerics.arithmetic.sliced.whitening import Whitening
+from kernlim.numerics.certified.square.routes.base import (
+    ALL_NEEDS,
+    KEPT_BLOCKS,
+    Request,
+    RoutePlan,
+)
+from kernlim.numerics.certified.square.routes.refinement_plan import (
+    FEW_ROWS,
+    columns_at_once,
+    is_within_floats,
+    plan_refinement,
+    tests_at_once,
+)
+from kernlim.numerics.certified.square.routes.residual import Refined, ResidualRoute
+from kernlim.numerics.certified.square.routes.sliced_system import (
+    SlicedSystem,
+    cut_columns,
+    evened,
+    power_for,
+    scales_of,
+    unscaled,
+)
+from kernlim.numerics.certified.system import Probes, System
+from kernlim.numerics.certified.tiles import Block, Tile
 
-_UNIT_ROUNDOFF = 2.0**-53
+# With more noise than this, a variance in float64 is seldom above it.
+_TELLING = 2.0**-12
 
 
 class Refinement(ResidualRoute):
+    """Past the reach of one float64 factor, and for the determinant, A is whitened.
+
+    The estimate's `depth` is the accuracy that the products in slices aim at. If it is 0, the
+    residuals are taken in balls instead, which is quicker for a small matrix.
+    """
+
     name = "refinement"
     differentiates = True
-    supports = ANY_ROWS_SQUARE_LOSS
-    serves = frozenset({"mean", "fit", "variance", "weights", "products"})
+    supports, serves = ANY_ROWS_SQUARE_LOSS, ALL_NEEDS - {"cholesky", "spectrum"}
+    is_bordered = False
 
     def __init__(self, system: System, estimate: RoutePlan) -> None:
         super().__init__(system, estimate)
-        floats = self.entries.astype(float)
-        if not 1e-100 < np.abs(floats).max() < 1e100:
-            raise NeedsPrecisionError
-        try:
-            with stage("Inverting in float64"):
-                self._inverse = np.linalg.inv(floats)
-        except np.linalg.LinAlgError:
-            raise NeedsPrecisionError from None
-        if not np.abs(self._inverse).max() < 1e130:
-            raise NeedsPrecisionError
-        self.floor = self._known_floor() if system.ridge_is_floor else self._proved_floor(floats)
+        self._solver: RoughSolver
+        if not estimate.depth:
+            self._start_floats(self.entries.astype(float), 0, lambda: radius_sum(self.matrix))
+            return
+        self.scales = scales_of(self._sliced.powers)
+        if is_within_floats(system):
+            floats, exponent, error = self._sliced.matrix.floats()
+            self._start_floats(floats, exponent, lambda: error)
+        else:
+            self._solver = self._whitening
+            self.floor = self._known_floor() if system.ridge_is_floor else self._whitening.floor()
+
+    def _start_floats(self, floats: Floats, exponent: int, error: Callable[[], arb]) -> None:
+        system = self.system
+        self._floats: FloatSolver
+        if not system.ridge_is_floor:
+            self._floats = inverse = FloatInverse(floats, exponent)
+            self.floor = inverse.floor(floats, error())
+        else:
+            inverts = system.n <= FEW_ROWS or self.is_bordered
+            self._floats = (FloatInverse if inverts else FloatCholesky)(floats, exponent)
+            self.floor = self._known_floor()
+        self._solver = self._floats
         if not self.floor > 0:
             raise NeedsPrecisionError
 
-    def _known_floor(self) -> arb:
-        return self.system.ridge_floor()
-
-    @staticmethod
-    def _sides(system: System) -> int:
-        return system.targets + system.tail_size
-
-    def _proved_floor(self, floats: Entries) -> arb:
-        """If ‖I − AR‖ ≤ η < 1 then ‖A⁻¹‖ ≤ ‖R‖/(1 − η).
-
-        In float64, with unit roundoff u, the product errs by at most (n + 1)u·‖A‖_F·‖R‖_F in any
-        order of summation (Higham), and converting A by 2u of that product of norms. Each norm is
-        computed within a factor of 1 + n²u, and the bounds below leave room for it.
-        """
-        n, size = len(floats), arb(1.001 * np.linalg.norm(self._inverse))
-        measured = arb(1.001 * np.linalg.norm(np.eye(n) - floats @ self._inverse))
-        rounding = arb(1.001 * np.linalg.norm(floats)) * (n + 4) * _UNIT_ROUNDOFF
-        return ((1 - measured) / size - rounding - radius_sum(self.matrix)).lower()
-
     @classmethod
     def estimate(cls, system: System, request: Request, accuracy: int) -> RoutePlan | None:
-        n = system.n
-        # Empirical: how far float64 reaches, with the ridge as the floor and with a proved one.
-        gain = (53 if system.ridge_is_floor else 54 - n.bit_length()) - system.condition_bits
-        if gain < 6 or abs(log2(system.problem.amplitude)) > 300:
-            return None
-        gain = 54 - system.condition_bits
-        loss = system.condition_bits * (3 if system.kernel.definite else 4) // 2
-        bits = accuracy + loss + 8 + 2 * n.bit_length()
-        work = cls.shared_work(system, request, cls._sides(system), bits, gain)
-        work += Work(1e-10 * n**3, 40 * n * n)
-        return RoutePlan(
-            bits, work + cost.scalar_work((20 * n * cls._sides(system) + 400) * bits / gain, bits)
-        )
+        return plan_refinement(system, request, accuracy, cls.is_bordered)
+
+    def _known_floor(self) -> arb:
+        """TAT ⪰ TDT."""
+        system = self.system
+        if isinstance(self.scales, arb):
+            return (system.ridge_floor() * self.scales * self.scales).lower()
+        scales = self.scales[: system.n, 0]
+        least: arb = functools.reduce(arb.min, system.shares * scales * scales)
+        return (least * system.alpha()).lower()
+
+    @cached_property
+    def _sliced(self) -> SlicedSystem:
+        if not self.plan.depth:
+            raise NeedsPrecisionError
+        return SlicedSystem(self.system, self.is_bordered)
+
+    @cached_property
+    def _whitening(self) -> Whitening:
+        return Whitening(self._sliced.matrix)
 
     def approx_solve(self, sides: Entries) -> arb_mat:
         # Residuals soon fall below float64's range, so each column is scaled by a power of two.
-        exponents = [m.bit_length() + e for m, e in map(arb.man_exp, column_norms(sides))]
-        scales = np.array([arb(2) ** exponent for exponent in exponents])
-        floats = (sides / scales).astype(float)
-        step = self._inverse @ floats
+        scales = np.array([power_of_two(exponent_above(norm)) for norm in column_norms(sides)])
+        step = self._floats.approx_floats((sides / scales).astype(float))
         if not np.isfinite(step).all():
             raise NeedsPrecisionError
         return ball_matrix(step.astype(object) * scales).mid()
+
+    def _refine(self, sides: Entries, enough: Entries | int = 0) -> Refined:
+        if not self.plan.depth:
+            return super()._refine(sides, enough)
+        rows = self._sliced.powers
+        columns, powers = cut_columns(sides, rows)
+        units = np.array([power_of_two(power) for power in powers])
+        fine = columns.size * power_of_two(-ctx.prec)
+        least = functools.reduce(arb.min, enough / units).max(fine)
+        guess, residual = refine(self._sliced.matrix, self._solver, columns, least, fine / 4)
+        # A column of zeros keeps its exact solution.
+        norms = units * residual.norm
+        norms[(sides == 0).all(axis=0)] = arb(0)
+        residuals = unscaled(residual, [-power for power in rows], powers)
+        residuals[:, norms == 0] = arb(0)
+        return Refined(Guess(unscaled(guess, rows, powers)), residuals, norms)
+
+    def _by_bands(self, method: Callable[[Probes], Entries], probes: Probes) -> Entries:
+        """So that the kernel's values at the test points are never all in balls at once."""
+        parts = bands(len(probes.points), tests_at_once(self.system.n))
+        if len(parts) < 2:
+            return method(probes)
+        some = (probes._replace(points=probes.points[part]) for part in counted("Testing", parts))
+        return np.concatenate([method(each) for each in some])
+
+    def cross(self, probes: Probes) -> Entries:
+        return self._by_bands(super().cross, probes)
+
+    def _tolerance(self, values: int) -> arb:
+        """The more values there are, the nearer the worst of them comes to a tie, or to 0."""
+        return power_of_two(-self.plan.depth - values.bit_length())
+
+    def _form(self, sides: Sliced, tolerance: arb, joint: bool) -> Sliced:
+        return inverse_form(self._sliced.matrix, self._solver, self.floor, sides, tolerance, joint)
+
+    def _batches(self, count: int) -> Iterator[slice]:
+        return counted("Solving in batches", bands(count, columns_at_once(self.system.n)))
+
+    def variance(self, probes: Probes, joint: bool = False) -> Entries:
+        """A covariance may be tiny, so there each column is refined on a scale of its own."""
+        if joint or not self.plan.depth:
+            return super().variance(probes, joint)
+        prior = self.prior(probes, joint)
+        parts = [
+            self._explained(probes._replace(points=probes.points[part]), prior[part])
+            for part in self._batches(len(prior))
+        ]
+        return np.asarray(prior - np.concatenate(parts))
+
+    def _explained(self, probes: Probes, priors: Entries) -> Entries:
+        """k(x)ᵀA⁻¹k(x). The columns are scaled as if the test points were rows of A."""
+        is_semidefinite = self.system.is_semidefinite
+        if is_semidefinite:
+            powers = evened(list(map(power_for, priors)))
+        else:
+            powers = [max(self._sliced.powers)] * len(priors)
+        columns = self._sliced.kernel_at(probes, powers)
+        squares = np.array([power_of_two(2 * power) for power in powers])
+        least = self._approx_least_variance(columns, priors * squares)
+        form = self._form(columns, least * self._tolerance(len(priors)), joint=False)
+        explained: Entries = to_balls(form)[0] / squares
+        # |κ(x, z)|² ≤ κ(x, x)·κ(z, z), so nothing is explained where the prior is 0.
+        explained[(priors == 0) & is_semidefinite] = arb(0)
+        return explained
+
+    def _approx_least_variance(self, columns: Sliced, priors: Entries) -> arb:
+        """By float64 where that can tell. Else a variance is seldom far below the floor."""
+        noise = power_of_two(self.system.condition_bits - 50)
+        if noise < _TELLING:
+            rough = columns.column_dots(self._solver.approx_solve(columns), noise)
+            least: arb = functools.reduce(arb.min, abs(priors - to_balls(rough.mid())[0]))
+            if least > noise:
+                return least.mid()
+        return self.floor / self.system.n
+
+    def logdet(self) -> tuple[arb, int]:
+        scaled = self._whitening.logdet(self._tolerance(1))
+        return scaled - 2 * sum(self._sliced.powers) * arb(2).log(), 1
+
+    def _unit_columns(self, part: slice) -> Sliced:
+        return Sliced(np.eye(self.system.n, part.stop - part.start, -part.start, np.int32)[None])
+
+    def _invert(self, values: int) -> Sliced:
+        """The inverse of TAT, whose diagonal is seldom less than 1."""
+        identity = self._unit_columns(slice(0, self.system.n))
+        return self._form(identity, self._tolerance(values), joint=True)
+
+    @cached_property
+    def _inverse(self) -> Sliced:
+        """For sums over its entries."""
+        return self._invert(self.system.n)
+
+    def inverse(self) -> Entries:
+        return unscaled(self._invert(self.system.n**2), self._sliced.powers, self._sliced.powers)
+
+    def inverse_on(self, tile: Tile) -> Entries:
+        powers = self._sliced.powers
+        return unscaled(self._inverse[tile], powers[tile.rows], powers[tile.columns])
+
+    def inverse_diagonal(self) -> Entries:
+        return self._inverse_diagonal
+
+    @cached_property
+    def _inverse_diagonal(self) -> Entries:
+        n = self.system.n
+        if "_inverse" in vars(self):
+            parts = [self._inverse.diagonal()]
+        else:
+            columns = map(self._unit_columns, self._batches(n))
+            parts = [self._form(some, self._tolerance(n), joint=False) for some in columns]
+        squares = np.array([power_of_two(2 * power) for power in self._sliced.powers])
+        return np.asarray(np.hstack(list(map(to_balls, parts)))[0] * squares)
+
+    def contractions(
+        self, tile: Tile, changes: Iterable[Sequence[Block]], vectors: Entries
+    ) -> Iterator[tuple[Entries, arb]]:
+        if not self._sliced.is_even:
+            yield from super().contractions(tile, changes, vectors)
+            return
+        inverse, share = (
+            self._inverse[tile].shifted(2 * self._sliced.powers[0]),
+            arb(2) ** -ctx.prec,
+        )
+        columns, powers = cut_columns(vectors, [0])
+        sliced = functools.lru_cache(KEPT_BLOCKS)(self._sliced.sliced)
+        for first, *others in changes:
+            change = sliced(first)
+            for other in map(sliced, others):
+                change = change.entrywise(other, share * change.size * other.size)
+            moved = change.times(columns, share * change.size)
+            dots = change.column_dots(inverse, share * change.size * inverse.size)
+            yield unscaled(moved, [0], powers), total(dots)

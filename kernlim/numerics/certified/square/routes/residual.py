@@ -1,6 +1,7 @@
 """Certify a rough solver afterwards: if r = v − Ax̃, then A⁻¹v = x̃ + A⁻¹r, and ‖A⁻¹r‖ ≤ ‖r‖/λ.
 
-Here λ is a proved lower bound on the magnitudes of A's eigenvalues.
+Here λ is a proved lower bound on the magnitudes of A's eigenvalues. All of this may be applied to
+TAT instead, for a diagonal T that evens out the rows. The norms are then those of Tr and Tk.
 """
 
 import itertools
@@ -27,7 +28,6 @@ from kernlim.numerics.arithmetic.precision import NeedsPrecisionError
 from kernlim.numerics.certified.square.routes.base import (
     Request,
     Route,
-    RoutePlan,
     paired,
     paired_sizes,
 )
@@ -47,14 +47,28 @@ class ResidualRoute(Route):
     """A subclass supplies `approx_solve`, which is never trusted, and `floor`, which is λ."""
 
     floor: arb
+    # T's diagonal as a column, or the one number that it has throughout.
+    scales: Entries | arb = arb(1)
 
-    def __init__(self, system: System, estimate: RoutePlan) -> None:
-        super().__init__(system, estimate)
-        self.entries = self._matrix_entries()
-        self.matrix = ball_matrix(self.entries)
+    @cached_property
+    def entries(self) -> Entries:
+        return self._matrix_entries()
+
+    @cached_property
+    def matrix(self) -> arb_mat:
+        return ball_matrix(self.entries)
 
     def _matrix_entries(self) -> Entries:
         return self.system.matrix()
+
+    def _lengths(self, columns: Entries) -> Entries:
+        """A bound on ‖Tv‖ for each column v."""
+        if isinstance(self.scales, arb):
+            return np.asarray(column_norms(columns) * self.scales)
+        return column_norms(columns * self.scales)
+
+    def _enclosed(self, solved: Refined) -> Entries:
+        return widen(solved.guess, self.scales * solved.norms / self.floor)
 
     @staticmethod
     def shared_work(system: System, request: Request, sides: int, bits: int, gain: float) -> Work:
@@ -98,11 +112,10 @@ class ResidualRoute(Route):
         return self._refine(self.system.sides)
 
     def solve(self, sides: Entries) -> Entries:
-        solved = self._refine(sides)
-        return widen(solved.guess, solved.norms / self.floor)
+        return self._enclosed(self._refine(sides))
 
     def solution(self) -> Entries:
-        return widen(self._solved.guess, self._solved.norms / self.floor)
+        return self._enclosed(self._solved)
 
     def products(self) -> Entries:
         """YᵀA⁻¹Y = YᵀX̃ + X̃ᵀR + RᵀA⁻¹R."""
@@ -114,7 +127,7 @@ class ResidualRoute(Route):
 
     def cross(self, probes: Probes) -> Entries:
         rows = self.kernel_at(probes)
-        weights = column_norms(rows.T) / self.floor
+        weights = self._lengths(rows.T) / self.floor
         if self.system.kernel.definite and probes.operator is None:
             # kᵀA⁻¹k ≤ κ(x, x), so by Cauchy–Schwarz only the square root of λ is lost.
             priors = self.system.prior(probes.points) / self.floor

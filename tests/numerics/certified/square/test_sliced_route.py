@@ -1,0 +1,122 @@
+"""Refinement in slices against elimination in balls, with tiles and batches of a few rows."""
+
+import numpy as np
+import pytest
+from flint import arb
+from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process import kernels as sk
+
+import kernlim as kl
+from kernlim.core.bounds import Work
+from kernlim.core.context import working_precision
+from kernlim.model.reader import read_test_points
+from kernlim.numerics.arithmetic.sliced import kernel_tables
+from kernlim.numerics.certified import tiles
+from kernlim.numerics.certified.square.formulas import FORMULAS
+from kernlim.numerics.certified.square.routes import planner, refinement, sliced_system
+from kernlim.numerics.certified.square.routes.base import RoutePlan
+from kernlim.numerics.certified.square.routes.bordered import BorderedRefinement
+from kernlim.numerics.certified.square.routes.dense import Dense
+from kernlim.numerics.certified.square.routes.refinement import Refinement
+from kernlim.numerics.certified.system import Probes, System
+
+N = 11
+DRAW = np.random.default_rng(0)
+X, Y, AT = DRAW.uniform(-1, 1, (N, 2)), DRAW.normal(size=(N, 2)), DRAW.uniform(-1, 1, (5, 2))
+WILD = [10.0 ** (9 * (k % 4) - 3) for k in range(N)]
+SOLVES = ["predict", "coefficients", "variance", "covariance", "weights", "norm", "leave_one_out"]
+MODELS = {
+    "plain": {"alpha": "1e-6"},
+    "widths and a tail": {"kernel": "matern32", "sigma": "1,3", "alpha": "1e-3", "degree": 1},
+    "wild ridges": {"alpha": WILD, "degree": 1},
+    "huge amplitude": {"amplitude": "1e900", "alpha": "1e895", "degree": 1},
+    "tiny amplitude": {"amplitude": "1e-900", "kernel": "inverse_quadratic"},
+    "wild rows": {"kernel": "exponential_dot", "sigma": "0.1,0.2"},
+    "derivatives": {"operators": ["1", "1e20*dx1", "laplacian"] * 3 + ["1"] * 2, "degree": 1},
+    "indefinite": {"kernel": "multiquadric"},
+    "spline": {"kernel": "thin_plate_spline", "degree": 1},
+    "flat": {"sigma": "1e4", "kernel": "inverse_quadratic"},
+    "flat and indefinite": {"sigma": "1e4", "kernel": "multiquadric", "degree": 1},
+    "flat with a ridge": {"sigma": "1e5", "alpha": "1e-30", "degree": 1},
+}
+
+
+@pytest.fixture
+def small_parts(monkeypatch):
+    for module in (tiles, sliced_system):
+        monkeypatch.setattr(module, "TILE_SIDE", 4)
+    monkeypatch.setattr(refinement, "columns_at_once", lambda n: 4)
+    monkeypatch.setattr(refinement, "tests_at_once", lambda n: 3)
+    monkeypatch.setattr(refinement, "FEW_ROWS", 0)
+
+
+def enclosures(route, problem, names, bits, depth):
+    system = System(problem, problem.bias and not problem.kernel.is_semidefinite(2))
+    probes = Probes(read_test_points(problem, AT))
+    with working_precision(bits):
+        built = route(system, RoutePlan(bits, Work(0), depth))
+        return {name: np.ravel(FORMULAS[name][1](built, probes)) for name in names}
+
+
+def assert_encloses(found, truth, least_bits):
+    for name, balls in found.items():
+        assert all(map(arb.overlaps, balls, truth[name])), name
+        largest = max(abs(true).upper() for true in truth[name])
+        assert all(ball.rad() < largest * 2.0**-least_bits for ball in balls), name
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_every_quantity_is_enclosed_as_tightly_as_asked(model, request):
+    problem = kl.Tikhonov(X, Y, **{"sigma": 1} | MODELS[model]).problem
+    names = [*SOLVES, "inverse", "log_likelihood_gradient"]
+    names += ["log_likelihood"] * problem.kernel.is_semidefinite(2)
+    truth = enclosures(Dense, problem, names, 1500, 0)
+    request.getfixturevalue("small_parts")
+    bits = 450 if "flat" in model else 220
+    assert_encloses(enclosures(Refinement, problem, names, bits, 100), truth, 70)
+    if problem.tail_size:
+        assert_encloses(enclosures(BorderedRefinement, problem, SOLVES[:2], bits, 100), truth, 70)
+
+
+def test_a_kernel_tree_has_its_gradient_by_tiles(small_parts, monkeypatch):
+    kernel = 2 * sk.RBF([1, 2]) * sk.DotProduct() + sk.Matern([2, 1], nu=0.5) ** 2
+    kernel += sk.WhiteKernel(0.1) * sk.DotProduct() + sk.RationalQuadratic() + 3
+    model = GaussianProcessRegressor(kernel, optimizer=None).fit(X, Y[:, 0])
+    monkeypatch.setattr(planner, "ROUTES", (Refinement,))
+    found = kl.Tikhonov.from_model(model).log_likelihood_gradient().to_numpy()
+    expected = model.log_marginal_likelihood(kernel.theta, eval_gradient=True)[1]
+    assert found == pytest.approx(expected, rel=1e-9, abs=1e-30)
+
+
+def test_tables_serve_the_matrix_its_derivatives_and_the_test_points(monkeypatch):
+    points = np.random.default_rng(1).uniform(-1, 1, (30, 2))
+    problem = kl.Tikhonov(points, points[:, 0], "matern52", sigma="1,2", alpha="1e-4").problem
+    names = ["variance", "log_likelihood_gradient"]
+    truth, blocks, build = enclosures(Dense, problem, names, 300, 0), [], kernel_tables.Polynomials
+    monkeypatch.setattr(kernel_tables, "MIN_ENTRIES", 0)
+    monkeypatch.setattr(kernel_tables, "_WORTH_A_POLYNOMIAL", 0)
+    monkeypatch.setattr(kernel_tables, "Polynomials", lambda p: blocks.append(p) or build(p))
+    assert_encloses(enclosures(Refinement, problem, names, 110, 60), truth, 40)
+    assert len(blocks) == 3
+
+
+def test_zeros_stay_exact():
+    """A column of zero targets, and a test point where the prior is 0."""
+    problem = kl.Tikhonov(X, Y * [1, 0], "dot", sigma=1, alpha=1).problem
+    with working_precision(150):
+        route = Refinement(System(problem), RoutePlan(150, Work(0), 100))
+        assert (route.coefficients()[:, 1] == 0).all()
+        variances = route.variance(Probes(read_test_points(problem, [[0, 0], [1, 1]])))
+    assert list(variances == 0) == [True, False]
+
+
+@pytest.mark.parametrize("alpha", ["1e-6", "1e-18"])
+def test_the_planner_takes_slices_and_needs_one_attempt(alpha):
+    points = np.random.default_rng(2).uniform(-1, 1, (130, 3))
+    fit = kl.Tikhonov(points, np.sin(9 * points[:, 0]), "inverse_quadratic", sigma=9, alpha=alpha)
+    for name in ["log_likelihood_gradient", "leave_one_out", "log_likelihood", "variance"]:
+        fit.compute(name, points / 2)
+        assert (fit.provenance[name]["route"], fit.provenance[name]["attempts"]) == (
+            "refinement",
+            1,
+        )
