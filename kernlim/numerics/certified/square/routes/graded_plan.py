@@ -115,7 +115,9 @@ def _effort(
     needed = (
         accuracy + surveyed.lost_bits + surveyed.log2_gain + 2 * (log2_inverse + top * near) + 8
     )
-    bits = accuracy + lost_bits(system.n, log2_inverse + top) + int(surveyed.lost_bits / 3) + 32
+    # V⁻¹'s radii reach B through the ridge, and else only with one power of σ.
+    bits = accuracy + lost_bits(system.n, log2_inverse + top) * (1 + bool(system.ridge)) + 32
+    bits += int(max(surveyed.lost_bits / 3, surveyed.lost_bits - gain))
     needed += 2 * order_of(request.probes.operator) if request.probes.operator else 0
     extra, short = math.ceil(needed / gain) - 1, top - whole_degrees(kept)
     if short < 0:
