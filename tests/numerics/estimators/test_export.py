@@ -75,9 +75,10 @@ def test_targets_with_columns():
 
 
 def test_a_width_for_each_feature():
-    model = small().fit(X, y)
-    model.sigma_ = np.array([2.0, 30.0, 7.0])
-    assert_agrees(model, X, "float64", 1e-13)
+    points = np.column_stack([X, np.full(len(X), 0.1)])
+    model = kl.SparseKernelRidge(4, gamma="learn", random_state=0).fit(points, y)
+    assert len(set(model.sigma_)) == 4
+    assert_agrees(model, points)
 
 
 @pytest.mark.parametrize(
