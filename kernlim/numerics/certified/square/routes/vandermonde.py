@@ -23,8 +23,8 @@ from kernlim.numerics.arithmetic.arrays import (
     entries,
     height,
     identity,
+    is_zero,
     product,
-    rational_matrix,
     solve_exactly,
 )
 from kernlim.numerics.arithmetic.matrices import multiply
@@ -35,7 +35,6 @@ from kernlim.theory.monomials import (
     count_monomials,
     monomial_values,
     monomials,
-    pivot_columns,
 )
 from kernlim.theory.operators import Operator
 
@@ -66,15 +65,13 @@ class Vandermonde:
 
     @cached_property
     def _exact_c(self) -> Entries:
-        """The skipped monomials' columns, with a proof that each needs only those before it."""
-        wanted = set(self.kept + self._skipped)
-        ordered = [m for m in monomials(self.system.dim, sum(self.kept[-1])) if m in wanted]
-        values = observed_monomials(self.system.unit_points, ordered)
-        echelon, rank = rational_matrix(values).rref()
-        pivots = pivot_columns(echelon, rank)
-        if [ordered[j] for j in pivots] != self.kept:
+        """The skipped monomials' columns, proved to be 0 on the higher degrees."""
+        n, wanted = self.system.n, self.kept + self._skipped
+        values = observed_monomials(self.system.unit_points, wanted)
+        c = solve_exactly(values[:, :n], values[:, n:])
+        if not is_zero(c[np.greater.outer(self.degrees[:n], self.degrees[n : len(wanted)])]):
             raise NeedsPrecisionError
-        return np.delete(entries(echelon), pivots, axis=1)
+        return c
 
     def missed(self, table: Entries) -> Entries:
         """What interpolation misses of the others, from the values of all `monomials` as rows."""
@@ -148,5 +145,5 @@ def exact_work(system: System, kept: Sequence[Monomial]) -> Work:
     if not skips(kept):
         return Work(0)
     top = sum(kept[-1])
-    terms = system.n**2 * count_monomials(system.dim, top - 1)
+    terms = 4 * system.n**2 * (count_monomials(system.dim, top) - system.n)
     return cost.matrix_work(terms, top * height(system.unit_points))
