@@ -300,7 +300,8 @@ class Textbook:
 
         def moved(leaf: Leaf, parameter: int, change: fmpq) -> MpNumbers:
             other = Textbook(self.problem, fine.mp.prec)
-            other.A = ridge + matrix(leaf, leaf.moved(parameter, 1 + change))
+            changed = ridge + matrix(leaf, leaf.moved(parameter, 1 + change))
+            other.A = other.mp.matrix(changed.tolist())
             return other.log_likelihood()
 
         return [
