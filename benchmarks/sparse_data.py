@@ -1,6 +1,6 @@
 """The benchmark data sets, and the figures that Wu, Schölkopf and Bakır (2006) give for them.
 
---data DIR holds NAME.npz for each set, directly or under classification/. Each has X, y, and
+--data DIR holds NAME.npz for each set, directly or in a subfolder. Each has X, y, and
 train_idx and test_idx with one row of indices for each split.
 """
 
@@ -60,7 +60,7 @@ def parameters(name: str) -> dict:
 @functools.cache
 def splits(folder: Path, name: str) -> list[tuple]:
     """X, y, X_test and y_test for each split."""
-    paths = [folder / f"{name}.npz", folder / "classification" / f"{name}.npz"]
+    paths = [folder / f"{name}.npz", *sorted(folder.glob(f"*/{name}.npz"))]
     path = next((path for path in paths if path.exists()), None)
     if path is None:
         raise SystemExit(f"{paths[0]} is missing.")

@@ -67,11 +67,11 @@ class SparseClassifier(ClassifierMixin, SparseKernelMachine):  # type: ignore[mi
         Work(solves * pairs * (vectors + 100) / 1e9, 8 * 12 * pairs).require(self.unlimited)
         return self._regularization() * self._weighted(codes, sample_weight)
 
-    def _evidence(self, y: Targets, sample_weight: Floats) -> fitting.Evidence:
+    def _evidence(self, rows: Rows) -> fitting.Evidence:
         if self._why_fixed_widths:
-            return super()._evidence(y, sample_weight)
-        problem = self.inner_problem(y, sample_weight)
-        return fitting.ClassEvidence.of(problem, self._weighted(y, sample_weight))
+            return super()._evidence(rows)
+        problem = self.inner_problem(rows.targets, rows.weights)
+        return fitting.ClassEvidence.of(problem, rows, self._weighted(rows.targets, rows.weights))
 
     def _hinge(self, codes: Targets, sample_weight: Floats) -> fitting.InnerProblem:
         costs = self._costs(codes, sample_weight)
@@ -195,9 +195,9 @@ class SparseFisherDiscriminant(SparseClassifier):
         mu = implied if self.mu is None else fitting.check_positive(self.mu, "mu")
         return fitting.Fisher(self._signs(y), weights, mu)
 
-    def _evidence(self, y: Targets, sample_weight: Floats) -> fitting.Evidence:
-        weights = self._weighted(y, sample_weight)
-        evidence = fitting.SquareLossEvidence.of_fisher(self._signs(y), weights)
+    def _evidence(self, rows: Rows) -> fitting.Evidence:
+        weights = self._weighted(rows.targets, rows.weights)
+        evidence = fitting.SquareLossEvidence.of_fisher(rows, self._signs(rows.targets), weights)
         if self.mu is None:
             return evidence
         return replace(

@@ -168,7 +168,7 @@ class SparseKernelMachine(BaseEstimator):  # type: ignore[misc]
     def _learns_widths(self) -> bool:
         return isinstance(self.gamma, str) and self.gamma == "learn"
 
-    def _evidence(self, y: Targets, sample_weight: Floats) -> fitting.Evidence:
+    def _evidence(self, rows: Rows) -> fitting.Evidence:
         """What gamma="learn" judges the widths by."""
         why = self._why_fixed_widths or "its loss is no likelihood by which to judge them"
         raise InputError(
@@ -320,7 +320,7 @@ class SparseKernelMachine(BaseEstimator):  # type: ignore[misc]
                 "regularization."
             )
         if not fit.solution.converged:
-            warn_unconverged("The coefficients for the final vectors did not converge.")
+            _warn_unconverged("The coefficients for the final vectors did not converge.")
         self.kernel_, self.sigma_ = expansion.kernel.name, expansion.sigma
         self.expansion_vectors_ = expansion.vectors
         self.expansion_coef_ = expansion.coefficients.copy()
@@ -390,7 +390,9 @@ class SparseKernelMachine(BaseEstimator):  # type: ignore[misc]
         vectors = search.minimise(vectors, first_stage)
         self.n_iter_ = search.iterations
         if not search.converged:
-            warn_unconverged(f"The vectors were still moving after max_iter={self.max_iter} steps.")
+            _warn_unconverged(
+                f"The vectors were still moving after max_iter={self.max_iter} steps."
+            )
         return frame.leave(fitting.put_to_use(function.kernel, vectors, function.points))
 
     def outputs(self, X: ArrayLike) -> Floats:
@@ -427,6 +429,6 @@ class SparseKernelMachine(BaseEstimator):  # type: ignore[misc]
         return tags
 
 
-def warn_unconverged(what: str, stacklevel: int = 5) -> None:
+def _warn_unconverged(what: str) -> None:
     advice = "Standardise X, regularize more, or raise max_iter or tol."
-    warnings.warn(f"{what} {advice}", ConvergenceWarning, stacklevel=stacklevel)
+    warnings.warn(f"{what} {advice}", ConvergenceWarning, stacklevel=5)

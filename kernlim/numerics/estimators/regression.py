@@ -11,7 +11,7 @@ from sklearn.utils import check_array
 
 from kernlim.numerics.estimators import fitting
 from kernlim.numerics.estimators.floats.points import Floats
-from kernlim.numerics.estimators.floats.rows import Targets
+from kernlim.numerics.estimators.floats.rows import Rows, Targets
 from kernlim.numerics.estimators.machine import SparseKernelMachine
 
 
@@ -47,8 +47,8 @@ class SparseKernelRidge(MultiOutputMixin, RegressorMixin, SparseKernelMachine): 
         alpha = self._regularization()
         return fitting.RidgeProblem(y, sample_weight, alpha, bool(self.fit_intercept))
 
-    def _evidence(self, y: Targets, sample_weight: Floats) -> fitting.Evidence:
-        return fitting.SquareLossEvidence.of(y, sample_weight, bool(self.fit_intercept))
+    def _evidence(self, rows: Rows) -> fitting.Evidence:
+        return fitting.SquareLossEvidence.of(rows, bool(self.fit_intercept))
 
     def predict(self, X: ArrayLike) -> Floats:
         """f at each row, with a column for each target if `y` had columns."""

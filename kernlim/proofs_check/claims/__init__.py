@@ -26,6 +26,7 @@ READING_ORDER = (
     "sensitivity",
     "gradient",
     "sparse_gradient",
+    "learned_widths",
     "appendices",
     "flat_limits",
     "general_limits",

@@ -278,6 +278,12 @@ FAULTS = {
         "[coefficients * penalty, multipliers]",
         "sparse.gradient-formula sparse.corollary-2 sparse.equation-63 sparse.float-gradient",
     ),
+    "a pair of vectors counted twice in the widths": (
+        "theory.sparse_gradient",
+        "pull[:own] /= 2",
+        "pull[:own] /= 1",
+        "sparse.width-formula sparse.width-gradient",
+    ),
     "a factor of 2 in the kernel's slope": (
         "theory.kernels.derivatives",
         "sympy.factor_terms(slope) / (2 * r)",

@@ -13,6 +13,8 @@ from scipy.linalg import lapack
 
 from kernlim.numerics.estimators.floats.kernel import FloatKernel
 from kernlim.numerics.estimators.floats.points import Floats, Indices, Points, dense, take_rows
+from kernlim.theory.kernels import r2
+from kernlim.theory.kernels.formula import dot
 from kernlim.theory.sparse_gradient import stretch_term
 
 # All empirical: the rows of one determinant, those of each among several, and how many are taken.
@@ -54,16 +56,19 @@ class Determinant:
     That gives the leading eigenvalues of DK, but only as many as there are rows in the sample. So
     the growth from half of the sample to all of it is continued for `doublings` more. The result is
     nearly right both where K has low rank, and where it is diagonal.
+
+    `points` holds only these `features` of the sample.
     """
 
-    points: Points
+    points: Floats
+    features: Indices
     curvatures: Floats
     doublings: float = 0.0
     times: float = 1.0
 
     def __call__(self, kernel: FloatKernel, stretches: Floats, amplitude: float) -> Floats:
         """Its slopes in the log of each feature's stretch, its slope in log a, and its value."""
-        points = dense(self.points) * stretches
+        points = self.points * stretches[self.features]
         gram, curvatures = kernel(points, points), amplitude**2 * self.curvatures
         value, slopes = _log_determinant(gram, curvatures)
         if self.doublings:
@@ -74,11 +79,9 @@ class Determinant:
             factor = growth**self.doublings
             value, slopes = value * factor, slopes * ((1 + self.doublings) * factor)
             slopes[half, half] -= smaller_slopes * (self.doublings * factor * growth)
-        in_stretches = sum(
-            stretch_term(symbol, slopes * slope, points, points)
-            for symbol, slope in kernel.slopes(points, points).items()
-        )
-        terms: Floats = np.append(in_stretches, [2 * np.vdot(slopes, gram), value])
+        terms = np.append(np.zeros(len(stretches)), [2 * np.vdot(slopes, gram), value])
+        for symbol, slope in kernel.slopes(points, points).items():
+            terms[self.features] += stretch_term(symbol, slopes * slope, points, points)
         return self.times * terms
 
 
@@ -98,10 +101,16 @@ class DeterminantSampler:
     """Picks the rows, and among many classes a few, from which the complexity is estimated."""
 
     def __init__(
-        self, points: Points, vectors: int, outputs: int, random: np.random.RandomState
+        self,
+        kernel: FloatKernel,
+        points: Points,
+        vectors: int,
+        outputs: int,
+        random: np.random.RandomState,
     ) -> None:
         rows, dim = points.shape
         self._points = points
+        self._names_features = not kernel.kernel.in_r2.free_symbols <= {r2, dot}
         self._rows, self._columns = Lottery.among(rows, random), Lottery.among(outputs, random)
         # An output can follow no more rows than it has parameters, whatever the full machine could.
         self._capacity = vectors * (dim / outputs + 1)
@@ -120,4 +129,8 @@ class DeterminantSampler:
         count = min(curvatures.sum() ** 2 / (curvatures @ curvatures), self._capacity)
         doublings = math.log2(count / size) if count > size == len(rows) else 0.0
         sample = take_rows(self._points, rows)
-        return Determinant(sample, factors * curvatures[rows], doublings, times)
+        # Sparse rows leave most features at 0, which r² and x·z do not see.
+        features = np.flatnonzero(self._names_features | ((sample != 0).sum(axis=0) > 0))
+        return Determinant(
+            dense(sample[:, features]), features, factors * curvatures[rows], doublings, times
+        )

@@ -11,8 +11,10 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
+from scipy.special import entr
 
 from kernlim.numerics.estimators.floats.points import ROUNDING, Floats
+from kernlim.numerics.estimators.floats.rows import Rows
 from kernlim.numerics.estimators.inner.hinge import Hinge
 from kernlim.numerics.estimators.inner.joint_hinge import JointHinge
 from kernlim.numerics.estimators.inner.problem import InnerProblem, InnerSolution
@@ -26,6 +28,24 @@ _LARGEST_COST = 100
 _HINGE_WIDTH = 2.0
 # With many classes, each one's determinant counts this much. Every boundary is in two of them.
 _CLASS_SHARE = 0.35
+
+
+def observations(rows: Rows) -> float:
+    """How many independent observations the rows are worth, whatever the scale of their weights.
+
+    A copy of a row tells nothing new, so this is the perplexity of the weights. But where equal
+    points have different targets, the data are discrete, and repeats are observations of their own.
+    """
+    weights = rows.weights
+    shares = weights / weights.sum()
+    effective = math.exp(entr(shares).sum())
+    if weights.max() * ROUNDING > 1 or (weights % 1).any():
+        return effective
+    counted = weights.sum() / np.gcd.reduce(weights.astype(np.int64))
+    mixed = np.diff(rows.firsts, append=len(weights)) > 1
+    return float(
+        effective * (counted / effective) ** (mixed @ rows.point_weights() / weights.sum())
+    )
 
 
 @dataclass(frozen=True)
@@ -73,29 +93,34 @@ class SquareLossEvidence(Evidence):
     outputs: int
 
     @classmethod
-    def of(cls, targets: Floats, weights: Floats, intercept: bool) -> Self:
-        """For α‖w‖² + Σ weightᵢ (f(xᵢ) − targetᵢ)². Each column of targets counts alike."""
-        shares, unit = weights / weights.sum(), float(weights.mean())
+    def of(cls, rows: Rows, intercept: bool) -> Self:
+        """For α‖w‖² + Σ weightᵢ (f(xᵢ) − targetᵢ)²."""
+        return cls._of(rows.targets, rows.weights, observations(rows), intercept)
+
+    @classmethod
+    def of_fisher(cls, rows: Rows, signs: Floats, weights: Floats) -> Self:
+        """Fisher's direction is that of ridge regression on the signs, with α = Nμ = 1/(2C)."""
+        ridge = cls._of(signs.T, weights, observations(rows), intercept=True)
+        return replace(ridge, factor=1 / (2 * ridge.factor), power=2)
+
+    @classmethod
+    def _of(cls, targets: Floats, weights: Floats, count: float, intercept: bool) -> Self:
+        """Each column of targets is standardised, so that they all count alike."""
+        shares, unit = weights / weights.sum(), float(weights.sum() / count)
         deviations = targets - targets[0] * intercept
         deviations -= shares @ deviations * intercept
         sizes = np.abs(deviations).max(axis=0)
         deviations /= np.where(sizes > 0, sizes, 1)
         deviations /= np.where(sizes > 0, np.sqrt(shares @ deviations**2), 1)
         problem = RidgeProblem(deviations, weights / unit, 1.0, intercept, final=False)
-        largest = (_LEAST_RIDGE * len(weights)) ** -0.5
+        largest = (_LEAST_RIDGE * count) ** -0.5
         return cls(problem, problem.weights, unit, -2, largest, int((sizes > 0).sum()) or 1)
-
-    @classmethod
-    def of_fisher(cls, signs: Floats, weights: Floats) -> Self:
-        """Fisher's direction is that of ridge regression on the signs, with α = Nμ = 1/(2C)."""
-        ridge = cls.of(signs.T, weights, intercept=True)
-        return replace(ridge, factor=1 / (2 * ridge.factor), power=2)
 
     def amplified(self, problem: RidgeProblem, amplitude: float) -> InnerProblem:
         return replace(problem, alpha=amplitude**-2)
 
     def misfit(self, value: float, amplitude: float) -> tuple[float, float]:
-        half_count = len(self.weights) * self.outputs / 2
+        half_count = float(self.weights.sum()) * self.outputs / 2
         value += ROUNDING  # Constant targets leave a W of 0.
         return half_count * math.log(value), half_count / value
 
@@ -114,10 +139,9 @@ class ClassEvidence(Evidence):
     bend: float
 
     @classmethod
-    def of(cls, problem: Any, weights: Floats) -> Self:
+    def of(cls, problem: Any, rows: Rows, weights: Floats) -> Self:
         """`problem` is a classifier's, whose `costs` are C times these weights."""
-        # One label has the weight of the lighter rows, since the others may be repeats.
-        unit = float(np.quantile(weights, 0.25, method="lower"))
+        unit = float(weights.sum() / observations(rows))
         counted = replace(problem, costs=weights / unit)
         if isinstance(counted, Hinge | JointHinge):
             smooth, bend = replace(counted, width=_HINGE_WIDTH), 6 / _HINGE_WIDTH

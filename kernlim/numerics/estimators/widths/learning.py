@@ -1,12 +1,16 @@
 """A fit with gamma="learn", from the estimator's parameters to its fitted attributes."""
 
+import warnings
+
+from sklearn.exceptions import ConvergenceWarning
+
 from kernlim.core.errors import InputError
 from kernlim.numerics.estimators.final.span import VectorSpan
 from kernlim.numerics.estimators.floats.coordinates import ScaledCoordinates
 from kernlim.numerics.estimators.floats.inputs import check_positive
 from kernlim.numerics.estimators.floats.kernel import float_kernel
 from kernlim.numerics.estimators.floats.rows import Rows
-from kernlim.numerics.estimators.machine import SparseKernelMachine, warn_unconverged
+from kernlim.numerics.estimators.machine import SparseKernelMachine
 from kernlim.numerics.estimators.search.objective import MarginalFunction
 from kernlim.numerics.estimators.widths.search import WidthSearch
 
@@ -25,19 +29,20 @@ def fit_with_widths(machine: SparseKernelMachine, rows: Rows) -> None:
         return MarginalFunction(kernel, scaled.points, problem), frame
 
     vectors = machine._place(*posed(), rows, given, steps=0)
-    moved = search.minimise(vectors, machine._random(), (steps + 1) // 2)
+    moved = search.minimise(vectors, machine._random(), steps)
     if not search.converged:
-        warn_unconverged(f"The widths were still moving after half of max_iter={steps} steps.", 4)
+        message = f"The widths were still moving after max_iter={steps} steps. Raise it, or tol."
+        warnings.warn(message, ConvergenceWarning, stacklevel=3)
     setattr(machine, f"{machine._regularizer}_", search.regularization)
 
     function, frame = posed()
     machine.n_iter_ = 0
     # If every point is a vector, the span is whole at any widths.
-    if len(vectors) < len(rows.firsts) and steps:
+    if len(vectors) < len(rows.firsts):
         first_stage = 0 if len(vectors) <= _FEW_VECTORS else 1
         left = steps - search.iterations
         vectors = machine._place(function, frame, rows, moved, left, first_stage)
-    machine.n_iter_ += search.iterations
+    machine.n_iter_ = max(machine.n_iter_ + search.iterations, min(steps, 1))
     problem = evidence.resumed(machine.inner_problem(rows.targets, rows.weights))
     span = VectorSpan(function.kernel, frame, vectors, rows, problem, machine.unlimited)
     machine._store(machine._best_fit(span, rows, given))
@@ -49,7 +54,7 @@ def _width_search(machine: SparseKernelMachine, rows: Rows) -> WidthSearch:
     search = WidthSearch(
         float_kernel(machine.kernel, rows.points.shape[1]),
         rows.points,
-        machine._evidence(rows.targets, rows.weights),
+        machine._evidence(rows),
         check_positive(machine.tol, "tol", zero=True),
         bool(machine.verbose),
     )

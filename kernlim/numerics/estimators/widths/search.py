@@ -15,7 +15,7 @@ from kernlim.numerics.estimators.search.direct import SHRINK_FROM
 from kernlim.numerics.estimators.search.objective import SearchPrecision
 from kernlim.numerics.estimators.widths.complexity import DeterminantSampler
 from kernlim.numerics.estimators.widths.evidence import Evidence
-from kernlim.numerics.estimators.widths.natural import natural_widths
+from kernlim.numerics.estimators.widths.natural import clipped, natural_widths
 from kernlim.numerics.estimators.widths.objective import WidthFunction, WidthPosition
 from kernlim.numerics.estimators.widths.prior import LIKELIEST_LOG_AMPLITUDE
 
@@ -23,6 +23,8 @@ from kernlim.numerics.estimators.widths.prior import LIKELIEST_LOG_AMPLITUDE
 # progress is judged over a window.
 _ROUND = 10
 _WINDOW = 5
+# A wild value is drawn in to this many natural widths, where its square keeps the others' digits.
+_FARTHEST = 1e4
 # A warm start's width is dropped if its log is farther than this from the natural one's.
 _FARTHEST_START = 12
 # The search takes a given regularization as it is while a²N lies within this factor of 1.
@@ -45,7 +47,7 @@ class WidthSearch:
     converged: bool = field(default=True, init=False)
 
     def __post_init__(self) -> None:
-        self._natural, self._shares = natural_widths(self.points, self.kernel.radial)
+        self._natural, self._shares = natural_widths(self.points, self.kernel)
         self.sigma, self.amplitude = self._natural, math.exp(LIKELIEST_LOG_AMPLITUDE)
         self._fixed = False
 
@@ -68,9 +70,10 @@ class WidthSearch:
         if not (max_iter and self._shares.any()):
             return vectors
         frame = ScaledCoordinates.around(self.points, self.kernel, self._natural)
+        limits = np.full(len(self._natural), _FARTHEST)
         function = WidthFunction(
             FloatKernel(self.kernel.kernel, slopes_in_x=True),
-            frame.enter(self.points),
+            clipped(frame.enter(self.points), limits),
             self._shares,
             self.evidence,
             self.evidence.problem,
@@ -78,7 +81,8 @@ class WidthSearch:
             precision=SearchPrecision(self.tol),
         )
         logs = np.log(self._natural / self.sigma)
-        start = function(function.joined(frame.enter(vectors), logs, self.amplitude))
+        vectors = clipped(frame.enter(vectors), limits / np.exp(logs).clip(max=1))
+        start = function(function.joined(vectors, logs, self.amplitude))
         end = self._descend(start, random, max_iter)
         self.sigma = (self._natural / end.stretches).clip(1 / LARGEST, LARGEST)
         self.amplitude = end.amplitude
@@ -88,7 +92,8 @@ class WidthSearch:
         self, at: WidthPosition, random: np.random.RandomState, max_iter: int
     ) -> WidthPosition:
         points, vectors = at.function.points, len(at.inner.vectors)
-        sampler = DeterminantSampler(points, vectors, at.inner.coefficients.shape[1], random)
+        outputs = at.inner.coefficients.shape[1]
+        sampler = DeterminantSampler(self.kernel, points, vectors, outputs, random)
         descent, may_shrink = Descent(), points.shape[0] * vectors >= SHRINK_FROM
         self.converged = False
         while self.iterations < max_iter and not self.converged:

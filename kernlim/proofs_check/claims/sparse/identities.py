@@ -1,6 +1,6 @@
 """The algebra of the direct method, as identities in symbols."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from fractions import Fraction
 
 import numpy as np
@@ -13,7 +13,7 @@ from kernlim.proofs_check.strategies.sparse_cases import PAPER, SMOOTH_KERNELS
 from kernlim.theory.kernels import Kernel, read_kernel
 from kernlim.theory.kernels.derivatives import kernel_slopes
 from kernlim.theory.kernels.formula import coordinates
-from kernlim.theory.sparse_gradient import marginal_gradient
+from kernlim.theory.sparse_gradient import gradient_with_widths, marginal_gradient
 
 
 def _matrix(name: str, rows: int, columns: int) -> sympy.Matrix:
@@ -49,6 +49,32 @@ def equation_46(size: int) -> None:
     require(_is_zero(with_inverse - without), "The two forms differ.")
 
 
+class _Lagrangian:
+    """½ρβᵀKzβ − Σ uᵢβᵀψ(xᵢ) in symbols, for one point and two vectors."""
+
+    def __init__(self, kernel: str, dim: int) -> None:
+        self.kernel, self.dim, self.rho = read_kernel(kernel), dim, sympy.Symbol("rho")
+        self.X, self.Z = np.array(_matrix("p", 1, dim)), np.array(_matrix("v", 2, dim))
+        self.u, self.beta = np.array(_matrix("u", 1, 1)), np.array(_matrix("b", 2, 1))
+
+    def at_widths(self, widths: Entries | int) -> sympy.Expr:
+        X, Z, beta = self.X / widths, self.Z / widths, self.beta
+        inner, cross = self._table(self.kernel, Z, Z), self._table(self.kernel, X, Z)
+        return ((self.rho * beta.T @ inner / 2 - self.u.T @ cross) @ beta)[0, 0]
+
+    def by_formula(self, formula: Callable[..., Entries]) -> Entries:
+        return formula(self._slopes, self.X, self.Z, self.u, self.beta, self.rho)
+
+    def _slopes(self, rows: Entries, columns: Entries) -> dict[sympy.Symbol, Entries]:
+        slopes = kernel_slopes(self.kernel, in_x=True)
+        return {symbol: self._table(slope, rows, columns) for symbol, slope in slopes.items()}
+
+    def _table(self, kernel: Kernel, rows: Entries, columns: Entries) -> Entries:
+        variables = (*coordinates("x", self.dim), *coordinates("z", self.dim))
+        formula = sympy.Lambda(variables, kernel.in_coordinates(self.dim))
+        return np.array([[formula(*x, *z) for z in columns] for x in rows], object)
+
+
 @claim(
     "sparse.gradient-formula",
     statement="The formula that kernlim evaluates is the gradient in Z of ½ρβᵀKzβ − Σ uᵢβᵀψ(xᵢ).",
@@ -62,23 +88,34 @@ def equation_46(size: int) -> None:
     note="marginal-gradient",
 )
 def gradient_formula(kernel: str, dim: int) -> Iterator[str]:
-    def table(of: Kernel, rows: Entries, columns: Entries) -> Entries:
-        variables = [*coordinates("x", dim), *coordinates("z", dim)]
-        formula = sympy.Lambda(tuple(variables), of.in_coordinates(dim))
-        return np.array([[formula(*x, *z) for z in columns] for x in rows], object)
-
-    chosen, penalty = read_kernel(kernel), sympy.Symbol("rho")
-    X, Z = np.array(_matrix("p", 1, dim)), np.array(_matrix("v", 2, dim))
-    u, beta = np.array(_matrix("u", 1, 1)), np.array(_matrix("b", 2, 1))
-    lagrangian = (penalty * beta.T @ table(chosen, Z, Z) / 2 - u.T @ table(chosen, X, Z)) @ beta
-
-    def slopes(rows: Entries, columns: Entries) -> dict[sympy.Symbol, Entries]:
-        return {s: table(slope, rows, columns) for s, slope in kernel_slopes(chosen).items()}
-
-    gradient = marginal_gradient(slopes, X, Z, u, beta, penalty)
-    for entry, coordinate in zip(gradient.flat, Z.flat, strict=True):
-        difference = entry - lagrangian[0, 0].diff(coordinate)
+    lagrangian = _Lagrangian(kernel, dim)
+    gradient = lagrangian.by_formula(marginal_gradient)
+    for entry, coordinate in zip(gradient.flat, lagrangian.Z.flat, strict=True):
+        difference = entry - lagrangian.at_widths(1).diff(coordinate)
         require(_is_zero(difference), f"The derivatives in {coordinate} differ.")
+    yield f"kernel={kernel}"
+
+
+@claim(
+    "sparse.width-formula",
+    statement="The formula that kernlim evaluates for the widths is the derivative of "
+    "½ρβᵀKzβ − Σ uᵢβᵀψ(xᵢ) in the logarithm of each feature's width.",
+    hypotheses="The kernel is symmetric and smooth. Shown for one point and two vectors.",
+    source=f"{PAPER}, Lemma 1, applied to the widths",
+    evidence="symbolic",
+    cases=[
+        {"kernel": "gaussian", "dim": 2},
+        {"kernel": "inverse_multiquadric", "dim": 1},
+        {"kernel": "exp(-r**2)*(1 + dot) + x1*z1", "dim": 2},
+    ],
+    note="learned-widths",
+)
+def width_formula(kernel: str, dim: int) -> Iterator[str]:
+    lagrangian, sigma = _Lagrangian(kernel, dim), sympy.Symbol("sigma", positive=True)
+    for feature, entry in enumerate(lagrangian.by_formula(gradient_with_widths)[-1]):
+        widths = np.where(np.arange(dim) == feature, sigma, 1)
+        slope = lagrangian.at_widths(widths).diff(sigma).subs(sigma, 1)
+        require(_is_zero(entry - slope), f"The derivatives in width {feature + 1} differ.")
     yield f"kernel={kernel}"
 
 
