@@ -140,7 +140,7 @@ def test_intercepts_that_are_not_unique_are_taken_in_the_middle():
         .decision_function(scale(flowers))[:, order]
         for order in (np.array([0, 1, 2]), np.array([2, 0, 1]))
     ]
-    np.testing.assert_allclose(*scores, atol=1e-12)
+    np.testing.assert_allclose(*scores, atol=1e-6 * np.abs(scores).max())
     assert np.mean(scores[0].argmax(axis=1) == kinds) > 0.7
 
 

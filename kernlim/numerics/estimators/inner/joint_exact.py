@@ -12,15 +12,19 @@ from kernlim.numerics.estimators.inner.joint_loss import RoundedJointHinge
 from kernlim.numerics.estimators.inner.problem import TOLERANCE
 
 # All empirical.
-_ROUNDS = 30
+_ROUNDS = 40
 _STEPS = 1000
 _NARROWING = 0.25
-_NARROWEST = 1e-11
-# Rounds that may pass without progress, unless the gap is already down to this share of W.
+_NARROWEST = 1e-13
+# Rounds that may pass without progress, once the width is within this many of the largest miss.
 _PATIENCE = 4
-_GAP_FLOOR = 1e-14
+_FELT_WITHIN = 10
+# A miss below this share of the scores' size is rounding.
+_LEAST_MISS = 1e-13
 # A round ends within this share of what the last one gained.
 _ROUND_TOL = 1e-4
+_LATE_MISS = 1e-6
+_STALLS = 4
 # A round works on this many rows for each that has a pair in the corner, if they are far fewer.
 _NEAR = 3
 _LEAST_NEAR = 200
@@ -32,28 +36,40 @@ def exact_fit(loss: RoundedJointHinge, start: Floats) -> JointFit:
     """Solve the true problem, from near the solution with this rounding."""
     shares = loss.levels(start).clip(0, 1)
     best = fit = JointFit(loss, start, shares)
-    wanted = TOLERANCE * score_size(loss.scores(start))
+    size = score_size(loss.scores(start))
+    wanted = _AIM * TOLERANCE * size
     gained, idle = fit.gap, 0
     for _ in range(_ROUNDS):
         # Centred on the last multipliers, the rounded problem is the augmented Lagrangian.
         loss = replace(loss, centres=fit.shares, unit=max(loss.unit * _NARROWING, _NARROWEST))
-        noise = 1e-30 * float(np.square(fit.shares * loss.costs).sum())
-        before, fit = fit, _round(loss, fit, max(_ROUND_TOL * min(gained, fit.gap), noise))
+        before, fit = fit, _round(loss, fit, _ROUND_TOL * min(gained, fit.slack))
         gained = loss.unit * float(np.square(fit.shares - before.shares).sum(axis=0) @ loss.costs)
-        idle = 0 if fit.gap < best.gap / 2 else idle + 1
+        # A round moves a multiplier by its miss over the width, so tiny misses have to wait.
+        waiting = _LEAST_MISS * size < fit.largest_miss < loss.unit / _FELT_WITHIN
+        idle = 0 if fit.gap < best.gap / 2 or (waiting and loss.unit > _NARROWEST) else idle + 1
         best = min(best, fit, key=lambda each: each.gap)
-        if best.bound <= _AIM * wanted:
+        if best.bound <= wanted:
             break
         # Rounding errors grow as the width falls, and take over in the end.
-        if best.converged and idle >= (1 if best.gap <= _GAP_FLOOR * best.value else _PATIENCE):
+        if best.converged and idle >= _PATIENCE:
             break
-    return best.finished(_AIM * wanted)
+    return best.finished(wanted)
 
 
 def _round(loss: RoundedJointHinge, fit: JointFit, tolerance: float) -> JointFit:
-    def done(at: Iterate) -> bool:
-        return at.decrement <= tolerance
+    least, stalls = np.inf, 0
 
+    def done(at: Iterate) -> bool:
+        """Near the end w and the multipliers must agree too, as closely as they can be made to."""
+        nonlocal least, stalls
+        if not at.decrement <= tolerance or fit.largest_miss > _LATE_MISS:
+            return at.decrement <= tolerance
+        stalls = 0 if at.decrement < least / 2 else stalls + 1
+        least = min(least, at.decrement)
+        return at.decrement <= noise or stalls >= _STALLS
+
+    noise = 1e-30 * float(np.square(fit.shares * loss.costs).sum())
+    tolerance = max(tolerance, noise)
     newton, start = ClassNewton(), fit.unknowns
     cornered = ((fit.shares > 0) & (fit.shares < 1)).any(axis=0)
     count = _NEAR * np.count_nonzero(cornered) + _LEAST_NEAR
@@ -66,10 +82,11 @@ def _round(loss: RoundedJointHinge, fit: JointFit, tolerance: float) -> JointFit
         part = loss.on(np.flatnonzero(near), outer_pull)
         found = newton.minimise(part, start, done, _STEPS)
         shares = loss.levels(found.unknowns).clip(0, 1)
-        if done(found) and ((shares == fit.shares).all(axis=0) | near).all():
+        if found.decrement <= tolerance and ((shares == fit.shares).all(axis=0) | near).all():
             shares[:, near] = found.levels.clip(0, 1)
             return JointFit(loss, found.unknowns, shares)
         # Other rows have reached a corner.
         start = min(start, found.unknowns, key=lambda each: Iterate.at(loss, each).value)
+        least, stalls = np.inf, 0
     found = newton.minimise(loss, start, done, _STEPS)
     return JointFit(loss, found.unknowns, found.levels.clip(0, 1))

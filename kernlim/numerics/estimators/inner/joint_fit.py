@@ -62,7 +62,7 @@ class JointFit:
         return np.abs(self._unmet) > self._negligible
 
     @cached_property
-    def _largest_miss(self) -> float:
+    def largest_miss(self) -> float:
         return float(np.abs(self.shortfalls[self.held]).max(initial=0))
 
     @cached_property
@@ -70,15 +70,19 @@ class JointFit:
         """How far b may have to move for the multipliers to balance."""
         total = self.shares.sum(axis=0) @ self.loss.costs
         if np.abs(self._residual[:, -1]).max() <= _NEGLIGIBLE * total:
-            return self._largest_miss
+            return self.largest_miss
         return float(np.abs(self.shortfalls).max())
+
+    @cached_property
+    def slack(self) -> float:
+        """The part of the gap that is left if w and the multipliers agree."""
+        return float(np.vdot(self._unmet, self.shortfalls))
 
     @cached_property
     def gap(self) -> float:
         """The duality gap, as a sum of terms that cannot cancel."""
         imbalance = np.abs(self._residual[:, -1]).sum() * self._imbalance_price
-        slack = np.vdot(self._unmet, self.shortfalls)
-        gap = float(np.square(self._residual[:, :-1]).sum() / 2 + slack + imbalance)
+        gap = float(np.square(self._residual[:, :-1]).sum() / 2 + self.slack + imbalance)
         return gap if np.isfinite(gap) else np.inf
 
     @property
