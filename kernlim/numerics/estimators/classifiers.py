@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import log_softmax, softmax
-from sklearn.base import ClassifierMixin
+from sklearn.base import ClassifierMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 
@@ -17,7 +18,7 @@ from kernlim.core.errors import InputError, shorten
 from kernlim.numerics.estimators import fitting
 from kernlim.numerics.estimators.floats.points import Floats, Indices
 from kernlim.numerics.estimators.floats.rows import Rows, Targets
-from kernlim.numerics.estimators.floats.validation import as_input_errors
+from kernlim.numerics.estimators.floats.validation import as_input_errors, rows_to_predict
 from kernlim.numerics.estimators.machine import SparseKernelMachine
 
 
@@ -168,8 +169,8 @@ class SparseLogisticRegression(SparseClassifier):
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class SparseFisherDiscriminant(SparseClassifier):
-    """A classifier on vectors that are placed for the largest Fisher ratio.
+class SparseFisherDiscriminant(ClassNamePrefixFeaturesOutMixin, TransformerMixin, SparseClassifier):  # type: ignore[misc]
+    """A classifier and a projection, on vectors that are placed for the largest Fisher ratio.
 
     W(Z) = −max βᵀAzβ / βᵀ(Sz + μKz)β, where Az and Sz are the covariances of K(Z, x) between and
     within the classes.
@@ -185,6 +186,14 @@ class SparseFisherDiscriminant(SparseClassifier):
         As in `SparseKernelMachine`, which also lists the attributes.
     init, max_iter, tol, warm_start, random_state, verbose
         The search for the vectors, as there.
+
+    Attributes
+    ----------
+    direction_coef_ : array of shape (n_components, n_vectors)
+        With `direction_intercept_` and `direction_remainders_`, it is to `transform` what
+        `expansion_coef_` is to `outputs`. n_components is min(n_classes − 1, n_vectors).
+    fisher_ratios_ : array of shape (n_components,)
+        The ratio of each direction, falling.
     """
 
     mu: float | None = None
@@ -206,5 +215,41 @@ class SparseFisherDiscriminant(SparseClassifier):
 
     def _finish(self, span: fitting.VectorSpan, rows: Rows) -> fitting.FinalFit:
         final = self._largest_margin(span, rows)
-        value = fitting.final_solve(replace(span, for_value=True)).solution.value
-        return replace(final, solution=replace(final.solution, value=value))
+        fisher = fitting.final_solve(replace(span, for_value=True))
+        count = min(len(self.classes_) - 1, len(span.vectors))
+        return fitting.FisherFit(
+            final.expansion,
+            replace(final.solution, value=fisher.solution.value),
+            *fitting.fisher_directions(
+                cast(fitting.Fisher, span.problem), fisher, span.rows.points, count
+            ),
+        )
+
+    def _store(self, fit: fitting.FinalFit) -> None:
+        super()._store(fit)
+        found = cast(fitting.FisherFit, fit)
+        self.direction_coef_ = found.directions[0, :, :-1].copy()
+        self.direction_intercept_ = found.directions[0, :, -1].copy()
+        self.direction_remainders_ = found.directions[1:].copy()
+        self.fisher_ratios_ = found.ratios
+
+    @property
+    def _n_features_out(self) -> int:
+        return min(len(self.classes_) - 1, len(self.expansion_vectors_))
+
+    def transform(self, X: ArrayLike) -> Floats:
+        """Each row's coordinates along Fisher's directions, the best first.
+
+        As in `LinearDiscriminantAnalysis`, they have the mean 0 over the training rows, and the
+        identity as their covariance within the classes, once μβᵀKzβ is added to that.
+        """
+        points = rows_to_predict(self, X)
+        if not hasattr(self, "direction_coef_"):
+            raise InputError(
+                "This model was fitted by a kernlim that did not keep Fisher's directions. Fit it "
+                "again to use transform; init=model.expansion_vectors_ and max_iter=0 keep its "
+                "vectors."
+            )
+        leading = np.column_stack([self.direction_coef_, self.direction_intercept_])
+        terms = np.array([leading, *self.direction_remainders_])
+        return self._evaluate(replace(self._expansion(), terms=terms), points, scored=False)

@@ -1,3 +1,5 @@
+from .final.directions import FisherFit as FisherFit
+from .final.directions import fisher_directions as fisher_directions
 from .final.gradient import value_and_gradient as value_and_gradient
 from .final.long_route import final_solve as final_solve
 from .final.span import FinalFit as FinalFit

@@ -23,7 +23,7 @@ from kernlim.numerics.estimators import fitting
 from kernlim.numerics.estimators.final.kernel_sum import KernelSum
 from kernlim.numerics.estimators.floats.coordinates import ScaledCoordinates
 from kernlim.numerics.estimators.floats.gaussian import FloatGaussian
-from kernlim.numerics.estimators.floats.points import Floats, Indices, as_points, dense
+from kernlim.numerics.estimators.floats.points import Floats, Indices, Points, as_points, dense
 from kernlim.numerics.estimators.floats.rows import Rows, Targets, merge_rows
 from kernlim.numerics.estimators.floats.threads import one_blas_thread
 from kernlim.numerics.estimators.floats.validation import as_input_errors, rows_to_predict
@@ -222,7 +222,7 @@ class SparseKernelMachine(BaseEstimator):  # type: ignore[misc]
     def _validate(self, X: Any, y: Any) -> tuple[Any, Any]:
         tags = self.__sklearn_tags__()
         unsupervised = tags.estimator_type == "outlier_detector" or tags.transformer_tags
-        if unsupervised or (y is None and not tags.target_tags.required):
+        if (unsupervised or y is None) and not tags.target_tags.required:
             return validate_data(self, X, accept_sparse="csr"), None
         many = tags.estimator_type != "classifier"
         X, y = validate_data(self, X, y, accept_sparse="csr", multi_output=many)
@@ -398,10 +398,13 @@ class SparseKernelMachine(BaseEstimator):  # type: ignore[misc]
     def outputs(self, X: ArrayLike) -> Floats:
         """f(x) for each row, with a column for each output. It works in blocks of rows."""
         points = rows_to_predict(self, X)
-        expansion = self._expansion()
+        return self._evaluate(self._expansion(), points)
+
+    def _evaluate(self, expansion: KernelSum, points: Points, *, scored: bool = True) -> Floats:
+        """Unless `scored`, no label follows from these outputs."""
         if expansion.are_few(points.shape[0]):
             return expansion.in_fixed_order(points)
-        labels = is_classifier(self) or is_outlier_detector(self)
+        labels = scored and (is_classifier(self) or is_outlier_detector(self))
         with numerics(len(self.expansion_vectors_)):
             return expansion(points, self._scores if labels else None)
 

@@ -38,7 +38,8 @@ methods = "predict decision_function predict_proba transform score_samples".spli
 for model in map(pickle.loads, pickle.load(sys.stdin.buffer)):
     X = np.random.default_rng(0).normal(size=(1500, model.n_features_in_)).clip(0.5) - 0.5
     repr(model)
-    for name in filter(lambda name: hasattr(model, name), methods):
+    old_fisher = hasattr(model, "mu") and not hasattr(model, "direction_coef_")
+    for name in filter(lambda name: hasattr(model, name), methods[: 2 if old_fisher else None]):
         for rows in (X, X[:1], sparse.csr_array(X)):
             getattr(model, name)(rows)
     print(*{"sympy", "flint"} & sys.modules.keys(), end=";")

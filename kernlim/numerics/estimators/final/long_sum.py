@@ -26,6 +26,13 @@ def float_terms(matrix: arb_mat, count: int) -> Floats:
     return np.array(terms)
 
 
+def combined_terms(terms: Floats, matrix: Floats) -> Floats:
+    """As many terms, for the outputs that `matrix` makes of those of these terms."""
+    with working_precision(_FLOAT_BITS * (len(terms) + 1)):
+        first, *others = (ball_matrix(term) for term in terms)
+        return float_terms((ball_matrix(matrix) * sum(others, first)).mid(), len(terms))
+
+
 def scaled_terms(matrix: arb_mat, bits: int) -> tuple[Floats, Floats]:
     """Terms and exponents for `KernelSum`, where entries may lie below float64's range."""
     leading = rounded(matrix)
