@@ -23,7 +23,7 @@ from kernlim.numerics.estimators.floats.long_kernel import solved
 from kernlim.numerics.estimators.inner.hinge_newton import middle_intercept
 
 # The last bits of a sum that count as noise. The ridge that parts dependent rows takes half.
-NOISY_BITS = 40
+_NOISY_BITS = 40
 _BATCH = 32
 _ROUNDS = 50
 
@@ -96,7 +96,7 @@ class LongHinge:
 
     def _fit(self, multipliers: Entries, noise: float) -> LongHingeFit:
         weights, sizes = self.dual.weights(multipliers), self.dual.sizes(multipliers)
-        if (np.abs(weights) <= midpoints(sizes * last_bits(NOISY_BITS))).all():
+        if (np.abs(weights) <= midpoints(sizes * last_bits(_NOISY_BITS))).all():
             weights = weights * 0
         corners = midpoints(self.dual.targets - times(self.dual.matrix, weights))
         intercept = middle_intercept(corners, self.signs, self.costs, self.pull).mid()
@@ -144,7 +144,7 @@ class _Dual:
         slopes = times(self.matrix, self.weights(multipliers)) - self.targets
         slopes = midpoints(slopes - slopes[first])
         noise = times(self.magnitudes, self.sizes(multipliers)) + np.abs(self.targets)
-        noise = midpoints((noise + noise[first]) * last_bits(NOISY_BITS))
+        noise = midpoints((noise + noise[first]) * last_bits(_NOISY_BITS))
         movable = np.where(slopes < 0, multipliers < self.highest, multipliers > self.lowest)
         movable[free] = False
         rates = np.abs(slopes)
@@ -195,7 +195,7 @@ class _Dual:
         fixed[first] = (self.pull - fixed.sum()).mid()
         steps = ball_matrix(self.features[others] - self.features[first]).mid()
         right = self.targets[others] - self.targets[first] - times(steps, self.weights(fixed))
-        gram, ridge = entries(steps * steps.transpose()), last_bits(NOISY_BITS // 2)
+        gram, ridge = entries(steps * steps.transpose()), last_bits(_NOISY_BITS // 2)
         # Rows of opposite signs may have the very same features.
         least = ridge * abs(self.targets[first] / (self.highest[first] - self.lowest[first]))
         scales = each(arb.rsqrt, gram.diagonal() + least)

@@ -20,11 +20,13 @@ from kernlim.numerics.arithmetic.arrays import (
 )
 from kernlim.numerics.estimators.floats.long_kernel import rounded, solved
 from kernlim.numerics.estimators.floats.points import Indices
-from kernlim.numerics.estimators.inner.hinge_active_set import NOISY_BITS, last_bits, times
+from kernlim.numerics.estimators.inner.hinge_active_set import last_bits, times
 from kernlim.numerics.estimators.inner.joint_fit import middle_shift
 from kernlim.numerics.estimators.inner.joint_hinge import JointHinge
 from kernlim.numerics.estimators.inner.problem import InnerSolution
 
+# The last bits of a score that count as noise.
+_NOISY_BITS = 24
 _BATCH = 32
 _ROUNDS = 50
 
@@ -41,7 +43,7 @@ class LongJointHinge:
         codes, costs = self.problem.codes, self.problem.costs
         self._reach = max(1, float(np.abs(self.features).max())) ** 2 * self.features.shape[1]
         # The least b that a multiplier can make is far above the margin, and above any w·φ.
-        self._constant = arb(2) ** (ctx.prec // 5) * max(self._reach, 1 / costs.min()) ** 0.5
+        self._constant = arb(2) ** (ctx.prec // 8) * max(self._reach, 1 / costs.min()) ** 0.5
         self._design = np.column_stack([self.features, np.full(len(codes), self._constant.mid())])
         self._own = codes, np.arange(len(codes))
         self._seconds = 0.0
@@ -57,7 +59,7 @@ class LongJointHinge:
         room = np.minimum(start, costs - start).ravel()
         free = np.argsort(-room)[: min(np.count_nonzero(room), len(start) * design.ncols())]
         alphas, highest = each(arb, start), each(arb, np.broadcast_to(costs, start.shape))
-        rounding = (self._constant**2 * 2 * len(start) * costs.sum() * last_bits(NOISY_BITS)).mid()
+        rounding = (self._constant**2 * 2 * len(start) * costs.sum() * last_bits(_NOISY_BITS)).mid()
         for number in range(_ROUNDS + start.size // 4):
             self._charge(2e-5 * start.size)
             multipliers = -alphas

@@ -12,10 +12,10 @@ from kernlim.numerics.estimators.inner.joint_loss import RoundedJointHinge
 from kernlim.numerics.estimators.inner.problem import TOLERANCE
 
 # All empirical.
-_ROUNDS = 40
+_ROUNDS = 22
 _STEPS = 1000
 _NARROWING = 0.25
-_NARROWEST = 1e-13
+_NARROWEST = 2e-12
 # Rounds that may pass without progress, once the width is within this many of the largest miss.
 _PATIENCE = 4
 _FELT_WITHIN = 10
@@ -46,9 +46,9 @@ def exact_fit(loss: RoundedJointHinge, start: Floats) -> JointFit:
         gained = loss.unit * float(np.square(fit.shares - before.shares).sum(axis=0) @ loss.costs)
         # A round moves a multiplier by its miss over the width, so tiny misses have to wait.
         waiting = _LEAST_MISS * size < fit.largest_miss < loss.unit / _FELT_WITHIN
-        idle = 0 if fit.gap < best.gap / 2 or (waiting and loss.unit > _NARROWEST) else idle + 1
+        idle = 0 if fit.gap < best.gap / 2 or waiting else idle + 1
         best = min(best, fit, key=lambda each: each.gap)
-        if best.bound <= wanted:
+        if best.bound <= wanted or (best.converged and loss.unit == _NARROWEST):
             break
         # Rounding errors grow as the width falls, and take over in the end.
         if best.converged and idle >= _PATIENCE:

@@ -113,7 +113,7 @@ class JointFit:
         left, lengths, _ = linalg.svd(matrix, full_matrices=False, overwrite_a=True)
         noise = SUM_ROUNDING * max(1, np.abs(self.unknowns[:, -1]).max())
         # Along each direction w moves until the misses are gone, or the multipliers run out.
-        most = lengths * np.linalg.norm(self.loss.costs[pairs.rows])
+        most = lengths * (self.loss.costs[pairs.rows] @ np.abs(left))
         moves = np.fmin((np.abs(self.shortfalls[self.held] @ left) + noise) / lengths, most)
         moved = np.linalg.norm(moves) + np.linalg.norm(missing)
         return float(self._imbalance_price + self.loss.reach() * moved)
