@@ -27,8 +27,15 @@ def least_rank(name: str, points: Collection[Sequence[float]], width: float, bit
         return _heavy_monomials(sample, width, bits)
     # Points that are this far apart on some axis each need a pivot.
     step = max(4 * width * 2.0 ** -min(bits / _ROUGH[name], 40), 1e-300)
-    axes = zip(*sample, strict=True)
-    return max(len({x // step for x in axis if math.ulp(x) < step}) for axis in axes) // 2 + 1
+    return max(_separated(axis, step) for axis in zip(*sample, strict=True))
+
+
+def _separated(numbers: Sequence[float], step: float) -> int:
+    count, last = 0, -math.inf
+    for number in sorted(numbers):
+        if number - last > step + 2 * math.ulp(number):
+            count, last = count + 1, number
+    return max(count, 1)
 
 
 def _heavy_monomials(sample: list[Sequence[float]], width: float, bits: int) -> int:

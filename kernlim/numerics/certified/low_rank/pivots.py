@@ -34,7 +34,7 @@ _IDLE_SHARE = 0.02
 _IDLE_SECONDS = 0.3
 _ANGLE_SECONDS = 1e-5
 # No search is worth starting against a rival that takes less.
-LEAST_RIVAL_SECONDS = 0.03
+LEAST_RIVAL_SECONDS = 0.06
 
 
 @dataclass(frozen=True)

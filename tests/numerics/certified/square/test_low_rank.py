@@ -198,3 +198,10 @@ def test_the_forecast_lets_large_tables_of_low_rank_pass(kernel, shape, width):
     points = (rng.uniform(-1, 1, (1000, len(shape))) @ shape).tolist()
     job = Job("reference", kernel, has_ridge=True, width=width, rows=300_000, dim=len(points[0]))
     job.require_feasible(itertools.cycle(points))
+
+
+@pytest.mark.parametrize("kernel", ["matern32", "inverse_quadratic"])
+def test_the_forecast_still_refuses_those_of_high_rank(kernel):
+    job = Job("reference", kernel, has_ridge=True, width=1, rows=300_000, dim=5)
+    with pytest.raises(kl.LimitError, match="at least"):
+        job.require_feasible(rng.uniform(-1, 1, (1000, 5)).tolist())
