@@ -56,7 +56,7 @@ def _heavy_monomials(sample: list[Sequence[float]], width: float, bits: int) -> 
     monomials = list(itertools.islice(graded, min(len(points), cost.MAX_RANK + 100)))
     ones = np.ones(len(points))
     values = np.transpose([functools.reduce(np.multiply, factors, ones) for factors in monomials])
-    squares = np.linalg.qr(values, "r").diagonal() ** 2 / len(points)
+    squares = np.diagonal(np.linalg.qr(values, mode="r")) ** 2 / len(points)
     return sum(
         square > _RESOLVED
         and math.log2(square) + cost.log2_feature_weight(log2_width, len(factors)) > -bits
