@@ -322,6 +322,9 @@ class SparseKernelMachine(BaseEstimator):  # type: ignore[misc]
         if not fit.solution.converged:
             _warn_unconverged("The coefficients for the final vectors did not converge.")
         self.kernel_, self.sigma_ = expansion.kernel.name, expansion.sigma
+        # Kept as floats, so that prediction need not read the formula again.
+        form = fitting.float_kernel(self.kernel_, expansion.vectors.shape[1]).kernel.as_gaussian
+        self._gaussians = {self.kernel_: tuple(map(float, form))} if form else {}
         self.expansion_vectors_ = expansion.vectors
         self.expansion_coef_ = expansion.coefficients.copy()
         self.intercept_ = expansion.intercept.copy()
@@ -411,7 +414,8 @@ class SparseKernelMachine(BaseEstimator):  # type: ignore[misc]
     def _expansion(self) -> KernelSum:
         """f, made afresh from the fitted attributes, which a user may have changed."""
         name, dim = self.kernel_, self.n_features_in_
-        kernel = FloatGaussian() if name == FloatGaussian.name else fitting.float_kernel(name, dim)
+        constants = {FloatGaussian.name: (1.0, 1.0), **getattr(self, "_gaussians", {})}.get(name)
+        kernel = FloatGaussian(name, *constants) if constants else fitting.float_kernel(name, dim)
         terms = np.column_stack([self.expansion_coef_, self.intercept_])[None]
         # A pickle from 0.1.0 has no remainders.
         if len(remainders := getattr(self, "expansion_remainders_", ())):

@@ -49,6 +49,7 @@ for model in map(pickle.loads, pickle.load(sys.stdin.buffer)):
 def test_loading_and_predicting_imports_neither_sympy_nor_flint():
     models = [machine(4, random_state=0).fit(X, y) for machine in MACHINES]
     models.append(make_pipeline(StandardScaler(with_mean=False), MACHINES[0](4)).fit(X, y))
+    models.append(kl.SparseKernelRidge(4, kernel="pi*2**(-r**2)", max_iter=0).fit(X, y))
     wide = kl.SparseKernelRidge(6, sigma=1e6, alpha=0, max_iter=0, random_state=0).fit(X, y)
     assert len(wide.expansion_remainders_)
     kept = pickle.loads(KEPT.read_bytes())
@@ -117,6 +118,14 @@ def test_the_long_gaussian_keeps_its_bits_far_from_the_origin():
                 steps = [(mpmath.mpf(a) - b) / s for a, b, s in zip(x, z, sigma, strict=True)]
                 true = mpmath.exp(-mpmath.fdot(steps, steps) / 2)
                 assert abs(mpmath.mpf(value.mid().str(70, radius=False)) - true) < 2.0**-195
+
+
+def test_a_gaussian_with_other_constants_predicts_by_its_formula():
+    model = kl.SparseKernelRidge(4, kernel="pi*2**(-r**2)", max_iter=0, random_state=0).fit(X, y)
+    squares = ((X[:, None] - model.expansion_vectors_) ** 2).sum(axis=2) / model.sigma_**2
+    expected = np.pi * 2**-squares @ model.expansion_coef_[0] + model.intercept_
+    for rows in (X, np.tile(X, (100, 1))):
+        assert model.predict(rows)[:60] == pytest.approx(expected, abs=1e-12)
 
 
 def test_the_light_gaussian_is_the_defined_one():
