@@ -26,7 +26,7 @@ KERNELS = {
 
 @dataclass(frozen=True)
 class Case:
-    """Random points in [−1, 1]^d with normal targets, and 20 test points."""
+    """Random points in [−1, 1]^d with normal targets, and some test points."""
 
     name: str
     kernel: str
@@ -36,6 +36,7 @@ class Case:
     p: str | None = None
     alpha: str | None = None
     digits: int = 30
+    tests: int = 20
 
     @property
     def key(self) -> str:
@@ -44,7 +45,7 @@ class Case:
     @cached_property
     def data(self):
         rng = np.random.default_rng([self.n, self.dim])
-        X, at = rng.uniform(-1, 1, (self.n, self.dim)), rng.uniform(-1, 1, (20, self.dim))
+        X, at = (rng.uniform(-1, 1, (count, self.dim)) for count in (self.n, self.tests))
         return X, rng.normal(size=self.n), at
 
     def fit(self, **changes) -> kl.Tikhonov:

@@ -1,6 +1,8 @@
 """Certified predictions beside python-flint and mpmath, each told the precision that it needs.
 
     python benchmarks/certified.py [targets] [others] [growth] [general] [--no-mpmath]
+    python benchmarks/certified.py process
+    python benchmarks/certified.py large
 
 Those precisions are searched for once, untimed, and kept in precisions.json.
 """
@@ -15,6 +17,7 @@ from pathlib import Path
 import numpy as np
 from baselines import Case, least_bits
 from measure import median_time, print_header, print_machine, print_row, seconds, times
+from process_baselines import ProcessCase
 
 from kernlim.numerics.certified.system import System
 
@@ -39,6 +42,15 @@ TARGETS = {
     EVERYDAY_GP: 4,
     Case("harder GP", "gaussian", 1000, 3, "1", alpha="1e-10"): 3,
     Case("50 digits", "gaussian", 100, 2, "1e6", digits=50): 0.8,
+}
+PROCESS = {
+    ProcessCase(**vars(EVERYDAY_GP) | {"tests": tests}, quantity=quantity): target
+    for quantity, tests, target in [
+        ("log_likelihood", 20, 8),
+        ("leave_one_out", 20, 4),
+        ("log_likelihood_gradient", 20, 4),
+        ("variance", 1000, 4),
+    ]
 }
 OTHERS = {
     Case("other", kernel, n, dim, sigma, alpha=alpha): 0.8
@@ -116,16 +128,45 @@ def compare(cases: dict[Case, float], with_mpmath: bool) -> None:
         )
 
 
-def growth() -> None:
+def process() -> None:
+    print_header(["Quantity of the everyday GP", "kernlim", "python-flint", "Ratio", "Target"])
+    for case, target in PROCESS.items():
+        ours = median_time(case.with_kernlim, budget=9)
+        flint, (bits, algorithm, *_) = baseline_time(case, "flint")
+        print_row(
+            [
+                *(case.quantity, seconds(ours)),
+                f"{seconds(flint)} (`{algorithm}`, {bits:,} bits)",
+                times(flint / ours),
+                f"{target}×" + (", missed" if flint / ours < target else ""),
+            ]
+        )
+
+
+def peak_memory() -> str:
     import resource
 
+    return f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MB"
+
+
+def large() -> None:
+    """The targets at n = 10,000 are 130 times and 8 GB."""
+    base = median_time(EVERYDAY_GP.with_kernlim, budget=5)
+    print_header(["Everyday GP, n", "Time", "Against n = 1,000", "Peak memory so far"])
+    print_row(["1,000", seconds(base), times(1), peak_memory()])
+    for n in (3000, 10_000):
+        elapsed = median_time(replace(EVERYDAY_GP, n=n).with_kernlim, budget=8)
+        print_row([f"{n:,}", seconds(elapsed), times(elapsed / base), peak_memory()])
+
+
+def growth() -> None:
     cases = [replace(FLAT_RIDGE, kernel=kernel) for kernel in ("gaussian", "inverse_quadratic")]
     bases = {case: median_time(case.with_kernlim) for case in cases}
     print_header(["Kernel", "n", "Time", "Against n = 1,000", "Peak memory so far"])
     for n in (1000, 10_000, 100_000):
         for case, base in bases.items():
             elapsed = median_time(replace(case, n=n).with_kernlim, budget=8)
-            peak = f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MB"
+            peak = peak_memory()
             print_row([case.kernel, f"{n:,}", seconds(elapsed), times(elapsed / base), peak])
 
 
@@ -150,6 +191,10 @@ if __name__ == "__main__":
     # First, so that the peak memory is its own.
     if "growth" in options.parts:
         growth()
+    if "large" in options.parts:
+        large()
+    if "process" in options.parts:
+        process()
     if "targets" in options.parts:
         compare(TARGETS, not options.no_mpmath)
     if "others" in options.parts:

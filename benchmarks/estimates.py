@@ -84,6 +84,11 @@ def _cases() -> dict[str, Case]:
         cases[f"{kind.__name__} {' '.join(settings)}"] = kind(*sizes, **model)
 
     add(reference, 800, 3, sigma=1, alpha="1e-3", kernel="matern32")
+    add(reference, 2500, 6, sigma="0.5", alpha="1e-6")
+    add(reference, 1200, 6, "log_likelihood_gradient", sigma="0.5", alpha="1e-6")
+    add(reference, 1200, 3, "variance", tests=600, sigma=1, alpha="1e-4", kernel="matern52")
+    add(reference, 700, 4, "leave_one_out", sigma=10, alpha="1e-25", kernel="matern52")
+    add(reference, 700, 2, "leave_one_out", kernel="thin_plate_spline")
     add(reference, 300, 2, sigma=1)
     add(reference, 150, 1, sigma=100, kernel="inverse_quadratic")
     add(reference, 200, 2, sigma="1e20")

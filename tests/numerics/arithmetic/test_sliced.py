@@ -134,11 +134,17 @@ FAULTS = {
     ),
     "the radii": ("balls", "squares.abs_upper().sqrt())", "arb(0))", "sliced-products"),
     "the series' rest": ("whitening", " + plus_minus(power.norm * power.norm)", "", "whitening"),
-    "a square in the floor": ("whitening", "/ (size * size)", "/ size", "whitening"),
+    "the inverse's rest": (
+        "whitening",
+        ".widened(2 * power.norm * power.norm * defect.norm)",
+        "",
+        "whitening",
+    ),
+    "a square in the floor": ("whitening", "norm) / (size * size)", "norm) / size", "whitening"),
     "the last residual": (
         "solve",
-        "form.widened(sides.norm * sides.norm / floor)",
-        "form",
+        "forms.widened(sides.norm * sides.norm / floor)",
+        "forms",
         "whitening",
     ),
     "Horner's rounding": (

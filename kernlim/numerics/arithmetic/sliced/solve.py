@@ -122,27 +122,20 @@ def refine(
     return guess, residual
 
 
-def inverse_form(
-    matrix: Sliced, solver: RoughSolver, floor: arb, sides: Sliced, tolerance: arb, joint: bool
+def inverse_forms(
+    matrix: Sliced, solver: RoughSolver, floor: arb, sides: Sliced, tolerance: arb
 ) -> Sliced:
-    """BᵀA⁻¹B for the sides B. Unless `joint`, only its diagonal, as a row.
+    """bᵀA⁻¹b for each column b of the sides, as a row.
 
-    If R = B − AX then BᵀA⁻¹B = BᵀX + XᵀR + RᵀA⁻¹R. The last term is treated alike in its turn,
-    with fewer slices, until ‖R‖²/floor is small enough to stand for it.
+    If r = b − Ax then bᵀA⁻¹b = xᵀb + xᵀr + rᵀA⁻¹r. The last term is treated alike in its turn,
+    with fewer slices, until ‖r‖²/floor is small enough to stand for it.
     """
 
     def fine(step: Sliced) -> arb:
         return tolerance / step.size.max(tolerance)
 
-    def paired(left: Sliced, right: Sliced) -> Sliced:
-        """The sum of them all is symmetric, so their lower triangles are enough."""
-        if joint:
-            return left.T.times(right, tolerance, mirrored=True)
-        return left.column_dots(right, tolerance)
-
-    width, enough = sides.shape[1], (tolerance * floor).sqrt()
-    form = Sliced(np.zeros((0, width if joint else 1, width), np.int32))
-    for step, residual in _corrections(matrix, solver, sides, enough, fine):
-        form += paired(sides, step) + paired(step, residual)
+    forms = Sliced(sides.slices[:0, :1])
+    for step, residual in _corrections(matrix, solver, sides, (tolerance * floor).sqrt(), fine):
+        forms += step.column_dots(sides, tolerance) + step.column_dots(residual, tolerance)
         sides = residual
-    return form.widened(sides.norm * sides.norm / floor)
+    return forms.widened(sides.norm * sides.norm / floor)

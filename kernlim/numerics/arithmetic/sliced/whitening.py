@@ -1,6 +1,6 @@
 """A congruence WAWᵀ = S − E, with signs on the diagonal of S and a small E.
 
-W is a guess, and E is enclosed. W then solves roughly, and log det A is a series in E.
+W is a guess, and E is enclosed. W then solves roughly, and A⁻¹ and log det A are series in E.
 """
 
 import contextlib
@@ -115,7 +115,7 @@ class Whitening:
         found: arb = -total(defect.diagonal())
         with stage("Summing the series") as count_term:
             for order in itertools.count(2, 2):
-                if not (power.size * power.size > tolerance and power.size > 4 * power.error):
+                if _is_spent(power, tolerance):
                     break
                 following = defect.times(power, tolerance / power.norm, mirrored=True)
                 found -= total(power.column_dots(power, tolerance)) / order
@@ -124,3 +124,38 @@ class Whitening:
                 count_term()
         determinant: arb = to_balls(self.factor.diagonal()).prod()
         return found - 2 * abs(determinant).log() + plus_minus(power.norm * power.norm)
+
+    def inverse(self, tolerance: arb, is_whole: bool) -> Sliced:
+        """A⁻¹ = Wᵀ(S + F)W; or only its diagonal, as a row.
+
+        If W is triangular, the lower triangle of that needs only the lower triangle of FW.
+        """
+        factor, size = self.factor, self.factor.size
+        series = self._series(tolerance / (size * size))
+        half = series.times(factor, tolerance / size, mirrored=self._is_triangular)
+        half += factor.signed(self.signs)
+        if is_whole:
+            return factor.T.times(half, tolerance, mirrored=True)
+        return factor.column_dots(half, tolerance)
+
+    def _series(self, tolerance: arb) -> Sliced:
+        """F = (S − E)⁻¹ − S, the sum of Pₖ = (SE)ᵏS from k = 1.
+
+        The first k terms, times PₖS, give the next k. Those after them are below 2‖Pₖ‖²‖E‖.
+        """
+        defect, signs = self.defect(tolerance), self.signs
+        series = power = defect.signed(signs).T.signed(signs)
+        with stage("Summing the series") as count_step:
+            for count in itertools.count():
+                terms = power.times(series.signed(signs), tolerance, mirrored=True)
+                series += terms
+                if _is_spent(power, tolerance / defect.norm.max(tolerance)):
+                    break
+                power = power.times(power.signed(signs), tolerance, True) if count else terms
+                count_step()
+        return series.widened(2 * power.norm * power.norm * defect.norm)
+
+
+def _is_spent(power: Sliced, tolerance: arb) -> bool:
+    """Whether its square is within the tolerance, or it is lost in its own error."""
+    return not (power.size * power.size > tolerance and power.size > 4 * power.error)

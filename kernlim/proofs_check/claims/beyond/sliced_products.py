@@ -17,7 +17,7 @@ from kernlim.numerics.arithmetic.precision import dyadic
 from kernlim.numerics.arithmetic.sliced.balls import to_slices
 from kernlim.numerics.arithmetic.sliced.kernel_tables import KernelTables
 from kernlim.numerics.arithmetic.sliced.matrix import Sliced, power_of_two
-from kernlim.numerics.arithmetic.sliced.solve import inverse_form
+from kernlim.numerics.arithmetic.sliced.solve import inverse_forms
 from kernlim.numerics.arithmetic.sliced.sums import EXACT_TERMS, HALF, WIDTH
 from kernlim.numerics.arithmetic.sliced.whitening import Whitening
 from kernlim.proofs_check.oracles.finite_width import context
@@ -111,29 +111,38 @@ def _mirrored(matrix: Entries) -> Entries:
 
 @claim(
     "beyond.whitening",
-    statement="Whitening encloses the logarithm of the determinant of Hilbert's matrix, and gives "
-    "a floor. Refinement with it encloses the inverse. Both hold at any tolerance.",
+    statement="Whitening encloses the determinant and the inverse of Hilbert's matrix, and gives a "
+    "floor. Refinement with it encloses that inverse's diagonal. All hold at any tolerance, "
+    "and with a poor factor too.",
     hypotheses="The condition number is up to 2^120.",
     source="Cauchy's determinant",
     evidence="certified",
-    cases=[{"n": n, "kept": kept} for n in (3, 12, 25) for kept in (5, 70)],
+    cases=[
+        {"n": n, "kept": kept, "is_poor": is_poor}
+        for n, is_poor in ((1, True), (4, True), (3, False), (12, False), (25, False))
+        for kept in (5, 70)
+    ],
     note="slices",
 )
-def whitening(n: int, kept: int) -> Iterator[str]:
+def whitening(n: int, kept: int, is_poor: bool) -> Iterator[str]:
     hilbert = np.array([[fmpq(1, i + j + 1) for j in range(n)] for i in range(n)])
     steps = math.prod((j - i) ** 2 for i, j in itertools.combinations(range(n), 2))
     determinant, truth = steps * hilbert.prod(), inverse(hilbert)
     with working_precision(200 + 10 * n):
         matrix, tolerance = to_slices(each(arb, hilbert), -200 - 10 * n), power_of_two(-kept)
         whitened = Whitening(matrix)
+        if is_poor:
+            whitened.factor -= whitened.factor.shifted(-4)
         logarithm, floor = whitened.logdet(tolerance), whitened.floor()
         require(logarithm.overlaps(arb(determinant).log()), f"{logarithm} misses log det.")
         require(bool(0 < floor < 1 / truth.diagonal().max()), f"{floor} is no floor.")
         sides = to_slices(each(arb, identity(n)), 0)
-        for joint, part in ((True, truth), (False, truth.diagonal()[None])):
-            for aim in (tolerance, tolerance / floor, 1000 / floor):
-                found = inverse_form(matrix, whitened, floor, sides, aim, joint)
-                _require_within("The inverse", found, part)
+        diagonal = truth.diagonal()[None]
+        for aim in (tolerance, tolerance / floor, 1000 / floor):
+            _require_within("The inverse", whitened.inverse(aim, is_whole=True), truth)
+            _require_within("Its diagonal", whitened.inverse(aim, is_whole=False), diagonal)
+            forms = inverse_forms(matrix, whitened, floor, sides, aim)
+            _require_within("The refined diagonal", forms, diagonal)
     yield f"n={n}"
 
 

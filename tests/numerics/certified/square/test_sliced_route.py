@@ -47,7 +47,7 @@ def small_parts(monkeypatch):
         monkeypatch.setattr(module, "TILE_SIDE", 4)
     monkeypatch.setattr(refinement, "columns_at_once", lambda n: 4)
     monkeypatch.setattr(refinement, "tests_at_once", lambda n: 3)
-    monkeypatch.setattr(refinement, "FEW_ROWS", 0)
+    monkeypatch.setattr(refinement, "takes_cholesky", lambda system, is_bordered: not is_bordered)
 
 
 def enclosures(route, problem, names, bits, depth):

@@ -25,7 +25,7 @@ from kernlim.numerics.arithmetic.sliced.solve import (
     FloatInverse,
     FloatSolver,
     RoughSolver,
-    inverse_form,
+    inverse_forms,
     refine,
 )
 from kernlim.numerics.arithmetic.sliced.sums import bands
@@ -37,10 +37,10 @@ from kernlim.numerics.certified.square.routes.base import (
     RoutePlan,
 )
 from kernlim.numerics.certified.square.routes.refinement_plan import (
-    FEW_ROWS,
     columns_at_once,
     is_within_floats,
     plan_refinement,
+    takes_cholesky,
     tests_at_once,
 )
 from kernlim.numerics.certified.square.routes.residual import Refined, ResidualRoute
@@ -57,10 +57,12 @@ from kernlim.numerics.certified.tiles import Block, Tile
 
 # With more noise than this, a variance in float64 is seldom above it.
 _TELLING = 2.0**-12
+# A value left out is a difference, which may be this much smaller than its terms.
+_CANCELLED = 64
 
 
 class Refinement(ResidualRoute):
-    """Past the reach of one float64 factor, and for the determinant, A is whitened.
+    """For the determinant and the inverse, and past the reach of float64, A is whitened.
 
     The estimate's `depth` is the accuracy that the products in slices aim at. If it is 0, the
     residuals are taken in balls instead, which is quicker for a small matrix.
@@ -92,8 +94,8 @@ class Refinement(ResidualRoute):
             self._floats = inverse = FloatInverse(floats, exponent)
             self.floor = inverse.floor(floats, error())
         else:
-            inverts = system.n <= FEW_ROWS or self.is_bordered
-            self._floats = (FloatInverse if inverts else FloatCholesky)(floats, exponent)
+            solver = FloatCholesky if takes_cholesky(system, self.is_bordered) else FloatInverse
+            self._floats = solver(floats, exponent)
             self.floor = self._known_floor()
         self._solver = self._floats
         if not self.floor > 0:
@@ -161,20 +163,15 @@ class Refinement(ResidualRoute):
         """The more values there are, the nearer the worst of them comes to a tie, or to 0."""
         return power_of_two(-self.plan.depth - values.bit_length())
 
-    def _form(self, sides: Sliced, tolerance: arb, joint: bool) -> Sliced:
-        return inverse_form(self._sliced.matrix, self._solver, self.floor, sides, tolerance, joint)
-
-    def _batches(self, count: int) -> Iterator[slice]:
-        return counted("Solving in batches", bands(count, columns_at_once(self.system.n)))
-
     def variance(self, probes: Probes, joint: bool = False) -> Entries:
         """A covariance may be tiny, so there each column is refined on a scale of its own."""
         if joint or not self.plan.depth:
             return super().variance(probes, joint)
         prior = self.prior(probes, joint)
+        batches = bands(len(prior), columns_at_once(self.system.n))
         parts = [
             self._explained(probes._replace(points=probes.points[part]), prior[part])
-            for part in self._batches(len(prior))
+            for part in counted("Solving in batches", batches)
         ]
         return np.asarray(prior - np.concatenate(parts))
 
@@ -188,8 +185,9 @@ class Refinement(ResidualRoute):
         columns = self._sliced.kernel_at(probes, powers)
         squares = np.array([power_of_two(2 * power) for power in powers])
         least = self._approx_least_variance(columns, priors * squares)
-        form = self._form(columns, least * self._tolerance(len(priors)), joint=False)
-        explained: Entries = to_balls(form)[0] / squares
+        tolerance = least * self._tolerance(len(priors))
+        forms = inverse_forms(self._sliced.matrix, self._solver, self.floor, columns, tolerance)
+        explained: Entries = to_balls(forms)[0] / squares
         # |κ(x, z)|² ≤ κ(x, x)·κ(z, z), so nothing is explained where the prior is 0.
         explained[(priors == 0) & is_semidefinite] = arb(0)
         return explained
@@ -208,21 +206,14 @@ class Refinement(ResidualRoute):
         scaled = self._whitening.logdet(self._tolerance(1))
         return scaled - 2 * sum(self._sliced.powers) * arb(2).log(), 1
 
-    def _unit_columns(self, part: slice) -> Sliced:
-        return Sliced(np.eye(self.system.n, part.stop - part.start, -part.start, np.int32)[None])
-
-    def _invert(self, values: int) -> Sliced:
-        """The inverse of TAT, whose diagonal is seldom less than 1."""
-        identity = self._unit_columns(slice(0, self.system.n))
-        return self._form(identity, self._tolerance(values), joint=True)
-
     @cached_property
     def _inverse(self) -> Sliced:
-        """For sums over its entries."""
-        return self._invert(self.system.n)
+        """That of TAT, for sums over its entries. Its diagonal is seldom less than 1."""
+        return self._whitening.inverse(self._tolerance(self.system.n), is_whole=True)
 
     def inverse(self) -> Entries:
-        return unscaled(self._invert(self.system.n**2), self._sliced.powers, self._sliced.powers)
+        inverse = self._whitening.inverse(self._tolerance(self.system.n**2), is_whole=True)
+        return unscaled(inverse, self._sliced.powers, self._sliced.powers)
 
     def inverse_on(self, tile: Tile) -> Entries:
         powers = self._sliced.powers
@@ -233,14 +224,14 @@ class Refinement(ResidualRoute):
 
     @cached_property
     def _inverse_diagonal(self) -> Entries:
-        n = self.system.n
         if "_inverse" in vars(self):
-            parts = [self._inverse.diagonal()]
+            diagonal = self._inverse.diagonal()
         else:
-            columns = map(self._unit_columns, self._batches(n))
-            parts = [self._form(some, self._tolerance(n), joint=False) for some in columns]
-        squares = np.array([power_of_two(2 * power) for power in self._sliced.powers])
-        return np.asarray(np.hstack(list(map(to_balls, parts)))[0] * squares)
+            floats, exponent, _ = self._whitening.factor.floats()
+            least = power_of_two(2 * exponent) * float(np.square(floats).sum(axis=0).min())
+            tolerance = self._tolerance(self.system.n) * (least / _CANCELLED).max(1)
+            diagonal = self._whitening.inverse(tolerance, is_whole=False)
+        return np.asarray(unscaled(diagonal, [0], [2 * power for power in self._sliced.powers])[0])
 
     def contractions(
         self, tile: Tile, changes: Iterable[Sequence[Block]], vectors: Entries

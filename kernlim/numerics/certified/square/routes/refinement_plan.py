@@ -12,8 +12,6 @@ from kernlim.numerics.certified.square.routes.residual import ResidualRoute
 from kernlim.numerics.certified.system import System
 from kernlim.numerics.certified.tiles import TILE_SIDE
 
-# Up to so many rows, NumPy inverts the matrix in less time than SciPy takes to load.
-FEW_ROWS = 1500
 # Empirical: slices take at least so long, and beat balls past so many rows.
 _LEAST_SECONDS = 5e-3
 _MAX_ROWS_IN_BALLS = 400
@@ -29,6 +27,15 @@ _OF_WHOLE_MATRIX = frozenset({"inverse", "inverse_diagonal", "det"})
 def is_within_floats(system: System) -> bool:
     """Empirical: how far float64 reaches, with the ridge as the floor and with a proved one."""
     return system.condition_bits <= (47 if system.ridge_is_floor else 48 - system.n.bit_length())
+
+
+def takes_cholesky(system: System, is_bordered: bool) -> bool:
+    """Empirical: whether it saves more, against NumPy's inverse, than SciPy takes to load.
+
+    It is less work, and on an ill-conditioned matrix it also leaves smaller residuals.
+    """
+    most = 1500 if system.condition_bits <= 36 else 500
+    return system.n > most and system.ridge_is_floor and not is_bordered
 
 
 def tests_at_once(n: int) -> int:
@@ -49,16 +56,21 @@ def plan_refinement(
         return None
     loss = condition * (3 if system.kernel.definite else 4) // 2 + 2 * n.bit_length()
     if request.needs & {"inverse", "inverse_diagonal"}:
-        loss = max(loss, 2 * condition)
+        loss = max(loss, 2 * condition + 8)
     bits, plans = accuracy + loss + 8, []
-    sides = system.targets + system.tail_size * (not is_bordered)
     is_plain = is_within_floats(system) and abs(log2(system.problem.amplitude)) <= 300
     if is_plain and n <= _MAX_ROWS_IN_BALLS and not request.needs & _OF_WHOLE_MATRIX:
-        plans.append(RoutePlan(bits, _work_in_balls(system, request, sides, bits)))
+        plans.append(
+            RoutePlan(bits, _work_in_balls(system, request, _sides(system, is_bordered), bits))
+        )
     if bits <= _MAX_BITS and not (plans and plans[0].work.seconds < _LEAST_SECONDS):
-        work = _building(system, request, bits) + _solving(system, request, sides, bits)
+        work = _building(system, request, bits) + _solving(system, request, is_bordered, bits)
         plans.append(RoutePlan(bits, work, accuracy))
     return min(plans, key=lambda plan: plan.work.seconds, default=None)
+
+
+def _sides(system: System, is_bordered: bool) -> int:
+    return system.targets + (0 if is_bordered else system.tail_size)
 
 
 def _gain(system: System) -> int:
@@ -90,7 +102,7 @@ def _building(system: System, request: Request, bits: int) -> Work:
     return work + Work(0, cost.kernel_work(n * min(n + tests, tests_at_once(n)), bits).memory)
 
 
-def _solving(system: System, request: Request, sides: int, bits: int) -> Work:
+def _solving(system: System, request: Request, is_bordered: bool, bits: int) -> Work:
     n, needs, places = system.n, request.needs, bits / WIDTH + 1
     in_floats, condition = is_within_floats(system), system.condition_bits
     # The slices of the whitening factor, and of a step.
@@ -103,31 +115,38 @@ def _solving(system: System, request: Request, sides: int, bits: int) -> Work:
         each = cost.sliced_product(n, n, columns, 0.65 * places, step)
         if not in_floats:
             each += cost.sliced_product(n, n, columns, step, step)
-        memory = 32 * places * n * min(columns, n if "inverse" in needs else columns_at_once(n))
+        memory = 32 * places * n * min(columns, columns_at_once(n))
         return Work(steps * each.seconds, memory)
 
     work = Work(0)
     if in_floats:
-        is_quick = n > FEW_ROWS and system.ridge_is_floor and sides >= system.tail_size
+        is_quick = takes_cholesky(system, is_bordered)
         work += Work(1.2e-11 * n**3) if is_quick else Work(1.2e-10 * n**3, 32 * n * n)
-    if "det" in needs or not in_floats:
+    if needs & _OF_WHOLE_MATRIX or not in_floats:
         rounds = 1 + max(0, math.ceil((condition - 40) / _ROUND_GAIN))
         congruence = cost.sliced_product(n, n, n, (condition + 50) / WIDTH, factor).seconds
         factoring = 1.4e-10 * n**3 * (1 if system.is_semidefinite else 2.5)
         products = rounds - system.ridge_is_floor
-        work += Work(rounds * factoring + products * congruence, (16 * places + 40) * n * n)
+        work += Work(rounds * factoring + products * congruence, (12 * places + 24) * n * n)
     if "det" in needs:
         terms = (bits - condition) / 60
         work += Work(0.7 * cost.sliced_product(n, n, n, places, factor + terms**2 / 2).seconds)
-    columns = sides + len(request.at) * ("weights" in needs or request.is_joint)
+    columns = _sides(system, is_bordered) + len(request.at) * (
+        "weights" in needs or request.is_joint
+    )
     work += refining(columns, 1) + cost.scalar_work(25 * n * columns, bits)
     if request.is_joint:
         work += cost.matrix_work(2 * n * len(request.at) ** 2, bits, len(request.at))
     elif "variance" in needs:
         work += refining(len(request.at), 0.4)
     if needs & {"inverse", "inverse_diagonal"}:
-        inverting = refining(n, 0.4)
-        work += Work(inverting.seconds * (1.6 if "inverse" in needs else 1), inverting.memory)
+        sandwich = (
+            factor * (1 if system.is_semidefinite else 2) * (1.6 if "inverse" in needs else 1.2)
+        )
+        product = cost.sliced_product(
+            n, n, n, places, sandwich + 0.15 * places * math.log2(places / 4)
+        )
+        work += Work(1.3 * product.seconds, 10 * places * n * n)
     if needs == {"inverse"}:
         work += cost.scalar_work(7 * n * n, bits) + cost.storage(n * n, bits)
     return work
