@@ -120,7 +120,7 @@ def _mirrored(matrix: Entries) -> Entries:
     cases=[
         {"n": n, "kept": kept, "is_poor": is_poor}
         for n, is_poor in ((1, True), (4, True), (3, False), (12, False), (25, False))
-        for kept in (5, 70)
+        for kept in (range(5, 50, 6) if n == 1 else (5, 70))
     ],
     note="slices",
 )
