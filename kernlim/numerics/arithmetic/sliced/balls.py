@@ -38,21 +38,21 @@ def to_slices(balls: Entries, exponent: int) -> Sliced:
     if length > ctx.prec + _MAX_EXCESS:
         raise NeedsPrecisionError
     count = (length + 1) // WIDTH + 1
-    bits, flat = count * WIDTH, balls.ravel().tolist()
+    bits = count * WIDTH
     field = bits // 8 + 1
     # HALF in each place is taken off again below, and leaves the slices centred on 0.
     offset = arb(((1 << bits) + sum(HALF << place for place in range(0, bits, WIDTH)), exponent))
-    chunks = -(-len(flat) // (_GROUP * _GROUPS))
-    groups = -(-len(flat) // (_GROUP * chunks))
-    flat += [0] * (chunks * groups * _GROUP - len(flat))
+    chunks = -(-balls.size // (_GROUP * _GROUPS))
+    groups = -(-balls.size // (_GROUP * chunks))
+    padded = np.append(balls, np.zeros(chunks * groups * _GROUP - balls.size, object))
     ones = arb_mat(_GROUP, 1, [1] * _GROUP)
     powers = arb_mat(_GROUP, 1, [power_of_two(8 * field * k - exponent) for k in range(_GROUP)])
     packed, squares = [], arb(0)
     with working_precision(bits + 1):
         offsets = arb_mat(groups, 1, [offset] * groups) * ones.transpose()
-    for start in range(0, len(flat), groups * _GROUP):
+    for chunk in padded.reshape(chunks, groups, _GROUP):
         with working_precision(bits + 1):
-            fixed = arb_mat(groups, _GROUP, flat[start : start + groups * _GROUP]) + offsets
+            fixed = ball_matrix(chunk) + offsets
         with working_precision(8 * field * _GROUP):
             # The sum of a group's radii is no less than their Euclidean norm.
             sums = fixed * ones

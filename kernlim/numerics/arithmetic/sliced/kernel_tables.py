@@ -27,7 +27,7 @@ from kernlim.theory.kernels import Kernel, r2
 
 # Empirical: with fewer entries in all, or with more bits, Arb is quicker.
 MIN_ENTRIES = 50_000
-MAX_BITS = 500
+MAX_BITS = 330
 # Empirical: a polynomial costs as much as so many stray entries, and one of those as so many in a
 # whole block.
 _WORTH_A_POLYNOMIAL = 10

@@ -27,7 +27,7 @@ from kernlim.numerics.certified.system import Probes, System
 
 SOLVES = ["departures", "variance", "products", "solution"]
 METHODS = {
-    Refinement: [*SOLVES, "inverse_diagonal", "det", "inverse"],
+    Refinement: [*SOLVES, "inverse"],
     RidgeExpansion: [*SOLVES, "inverse_diagonal", "det"],
     Symmetric: [*SOLVES, "inverse_diagonal", "det", "inverse"],
     InterpolationExpansion: [*SOLVES, "inverse_diagonal", "det", "inverse"],

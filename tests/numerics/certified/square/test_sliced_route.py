@@ -7,6 +7,7 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process import kernels as sk
 
 import kernlim as kl
+from kernlim.core import bounds
 from kernlim.core.bounds import Work
 from kernlim.core.context import working_precision
 from kernlim.model.reader import read_test_points
@@ -14,11 +15,12 @@ from kernlim.numerics.arithmetic.sliced import kernel_tables
 from kernlim.numerics.certified import tiles
 from kernlim.numerics.certified.square.formulas import FORMULAS
 from kernlim.numerics.certified.square.routes import planner, refinement, sliced_system
-from kernlim.numerics.certified.square.routes.base import RoutePlan
+from kernlim.numerics.certified.square.routes.base import Request, RoutePlan
 from kernlim.numerics.certified.square.routes.bordered import BorderedRefinement
 from kernlim.numerics.certified.square.routes.dense import Dense
 from kernlim.numerics.certified.square.routes.refinement import Refinement
 from kernlim.numerics.certified.system import Probes, System
+from kernlim.numerics.forecast import Job
 
 N = 11
 DRAW = np.random.default_rng(0)
@@ -120,3 +122,19 @@ def test_the_planner_takes_slices_and_needs_one_attempt(alpha):
             "refinement",
             1,
         )
+
+
+def test_slices_give_way_once_they_have_missed_a_value_twice():
+    points = np.random.default_rng(3).uniform(size=(1000, 3))
+    choices = planner.Planner(System(kl.Tikhonov(points, sigma="1e-3", alpha=1).problem), False)
+    request = Request(frozenset({"fit", "inverse_diagonal"}))
+    assert choices.choose(request, 116)[0] is Refinement
+    assert choices.choose(request, 116, [Refinement] * 2)[0] is not Refinement
+
+
+def test_ten_thousand_rows_fit_into_eight_gigabytes(monkeypatch):
+    monkeypatch.setattr(bounds, "memory_limit", lambda: 16e9)
+    points = np.random.default_rng(4).uniform(-1, 1, (10_000, 8))
+    Job("reference", has_ridge=True, width=1, rows=10_000, dim=8).require_feasible(points.tolist())
+    system = System(kl.Tikhonov(points, sigma=1, alpha="1e-6").problem)
+    assert Refinement.estimate(system, Request(frozenset({"mean"})), 119).work.allowed

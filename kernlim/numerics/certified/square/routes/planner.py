@@ -39,6 +39,8 @@ ROUTES: tuple[type[Route], ...] = (
 # which the dense route resolves at no extra precision. It takes over unless it is far dearer.
 FAST_ATTEMPTS = 2
 DENSE_PREMIUM = 20
+# Products in slices are as blind to tiny values, so their speed must not keep the others out.
+SLICES_HANDICAP = 8
 
 # What a refusal tries for its advice. From 500 to 1,500 rows, the estimate itself is slow.
 _FEWER_DIGITS = 1000, 100, 30, 17
@@ -76,11 +78,15 @@ class Planner:
             if route is not LowRank and (estimate := route.estimate(self.system, request, accuracy))
         }
 
+        is_bulky = bool(request.needs - {"mean", "fit", "products"})
+
         def price(route: type[Route]) -> tuple[bool, float]:
             work = estimates[route].work
             seconds = work.seconds / (3 if self._is_kept(route, estimates[route]) else 1)
             if route is Dense and len(tried) >= FAST_ATTEMPTS:
                 seconds /= DENSE_PREMIUM
+            if route is Refinement and len(tried) >= FAST_ATTEMPTS and is_bulky:
+                seconds *= SLICES_HANDICAP
             return not work.allowed, seconds
 
         if LowRank in able:
@@ -124,7 +130,7 @@ class Planner:
     ) -> Answer:
         """Certify `formula`'s values. `on_failure` may raise an error that explains a failure."""
         tried: list[type[Route]] = []
-        used: list[Route] = []
+        used: list[tuple[str, int]] = []
         accuracy = bits_for(digits) + self.system.argument_bits(request.at)
 
         @functools.cache
@@ -140,11 +146,14 @@ class Planner:
             tried.append(route)
             with contextlib.suppress(ArithmeticError):
                 if not self._is_kept(route, estimate):
+                    # The memory may not hold the old one beside the new.
+                    self._kept.pop(route, None)
                     with working_precision(estimate.bits):
                         self._kept[route] = route(self.system, estimate)
-                used.append(self._kept[route])
-                with working_precision(used[-1].plan.bits):
-                    return formula(used[-1])
+                built = self._kept[route]
+                used.append((built.name, built.plan.bits))
+                with working_precision(built.plan.bits):
+                    return formula(built)
             on_failure()
             if issubclass(route, ResidualRoute):
                 self.system.condition_bits += 32 + self.system.condition_bits // 4
@@ -164,4 +173,5 @@ class Planner:
             well_posed=bool(self.system.kernel.definite),
             extra_bits=extra_bits + 2 * self.system.condition_bits,
         )
-        return replace(certified, route=used[-1].name, bits=used[-1].plan.bits)
+        name, bits = used[-1]
+        return replace(certified, route=name, bits=bits)

@@ -1,4 +1,4 @@
-"""For moderately conditioned problems: factor in float64, and certify by exact products on BLAS."""
+"""Factor in float64, and certify by exact products on BLAS. It suits moderate conditioning."""
 
 import functools
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -11,7 +11,6 @@ from kernlim.core.progress import counted
 from kernlim.model.structure import ANY_ROWS_SQUARE_LOSS
 from kernlim.numerics.arithmetic.arrays import (
     Entries,
-    Floats,
     Guess,
     ball_matrix,
     column_norms,
@@ -75,31 +74,30 @@ class Refinement(ResidualRoute):
 
     def __init__(self, system: System, estimate: RoutePlan) -> None:
         super().__init__(system, estimate)
+        if estimate.depth:
+            self.scales = scales_of(self._sliced.powers)
         self._solver: RoughSolver
-        if not estimate.depth:
-            self._start_floats(self.entries.astype(float), 0, lambda: radius_sum(self.matrix))
-            return
-        self.scales = scales_of(self._sliced.powers)
-        if is_within_floats(system):
-            floats, exponent, error = self._sliced.matrix.floats()
-            self._start_floats(floats, exponent, lambda: error)
-        else:
+        if estimate.depth and not is_within_floats(system):
             self._solver = self._whitening
             self.floor = self._known_floor() if system.ridge_is_floor else self._whitening.floor()
-
-    def _start_floats(self, floats: Floats, exponent: int, error: Callable[[], arb]) -> None:
-        system = self.system
-        self._floats: FloatSolver
-        if not system.ridge_is_floor:
-            self._floats = inverse = FloatInverse(floats, exponent)
-            self.floor = inverse.floor(floats, error())
         else:
-            solver = FloatCholesky if takes_cholesky(system, self.is_bordered) else FloatInverse
-            self._floats = solver(floats, exponent)
-            self.floor = self._known_floor()
-        self._solver = self._floats
+            self._solver, self.floor = self._in_floats
         if not self.floor > 0:
             raise NeedsPrecisionError
+
+    @cached_property
+    def _in_floats(self) -> tuple[FloatSolver, arb]:
+        """A solver, and a floor."""
+        system = self.system
+        if self.plan.depth:
+            floats, exponent, error = self._sliced.matrix.floats()
+        else:
+            floats, exponent, error = self.entries.astype(float), 0, radius_sum(self.matrix)
+        if system.ridge_is_floor:
+            solver = FloatCholesky if takes_cholesky(system, self.is_bordered) else FloatInverse
+            return solver(floats, exponent), self._known_floor()
+        inverse = FloatInverse(floats, exponent)
+        return inverse, inverse.floor(floats, error)
 
     @classmethod
     def estimate(cls, system: System, request: Request, accuracy: int) -> RoutePlan | None:
@@ -127,7 +125,7 @@ class Refinement(ResidualRoute):
     def approx_solve(self, sides: Entries) -> arb_mat:
         # Residuals soon fall below float64's range, so each column is scaled by a power of two.
         scales = np.array([power_of_two(exponent_above(norm)) for norm in column_norms(sides)])
-        step = self._floats.approx_floats((sides / scales).astype(float))
+        step = self._in_floats[0].approx_floats((sides / scales).astype(float))
         if not np.isfinite(step).all():
             raise NeedsPrecisionError
         return ball_matrix(step.astype(object) * scales).mid()
@@ -141,12 +139,12 @@ class Refinement(ResidualRoute):
         fine = columns.size * power_of_two(-ctx.prec)
         least = functools.reduce(arb.min, enough / units).max(fine)
         guess, residual = refine(self._sliced.matrix, self._solver, columns, least, fine / 4)
-        # A column of zeros keeps its exact solution.
-        norms = units * residual.norm
-        norms[(sides == 0).all(axis=0)] = arb(0)
+        guesses, norms = unscaled(guess, rows, powers), units * residual.norm
         residuals = unscaled(residual, [-power for power in rows], powers)
-        residuals[:, norms == 0] = arb(0)
-        return Refined(Guess(unscaled(guess, rows, powers)), residuals, norms)
+        # A column of zeros keeps its exact solution.
+        is_zero = (sides == 0).all(axis=0)
+        guesses[:, is_zero] = residuals[:, is_zero] = norms[is_zero] = arb(0)
+        return Refined(Guess(guesses), residuals, norms)
 
     def _by_bands(self, method: Callable[[Probes], Entries], probes: Probes) -> Entries:
         """So that the kernel's values at the test points are never all in balls at once."""
@@ -239,10 +237,8 @@ class Refinement(ResidualRoute):
         if not self._sliced.is_even:
             yield from super().contractions(tile, changes, vectors)
             return
-        inverse, share = (
-            self._inverse[tile].shifted(2 * self._sliced.powers[0]),
-            arb(2) ** -ctx.prec,
-        )
+        inverse = self._inverse[tile].shifted(2 * self._sliced.powers[0])
+        share = power_of_two(-ctx.prec)
         columns, powers = cut_columns(vectors, [0])
         sliced = functools.lru_cache(KEPT_BLOCKS)(self._sliced.sliced)
         for first, *others in changes:

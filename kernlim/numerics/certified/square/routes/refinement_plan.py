@@ -9,6 +9,7 @@ from kernlim.numerics.arithmetic.sliced.kernel_tables import is_tabulated
 from kernlim.numerics.arithmetic.sliced.sums import WIDTH
 from kernlim.numerics.certified.square.routes.base import Request, RoutePlan
 from kernlim.numerics.certified.square.routes.residual import ResidualRoute
+from kernlim.numerics.certified.square.routes.sliced_system import filling_bits
 from kernlim.numerics.certified.system import System
 from kernlim.numerics.certified.tiles import TILE_SIDE
 
@@ -64,9 +65,15 @@ def plan_refinement(
             RoutePlan(bits, _work_in_balls(system, request, _sides(system, is_bordered), bits))
         )
     if bits <= _MAX_BITS and not (plans and plans[0].work.seconds < _LEAST_SECONDS):
+        if _is_by_tables(system, filled := filling_bits(bits)):
+            bits = filled  # That costs nothing, and lets one matrix serve more quantities.
         work = _building(system, request, bits) + _solving(system, request, is_bordered, bits)
         plans.append(RoutePlan(bits, work, accuracy))
     return min(plans, key=lambda plan: plan.work.seconds, default=None)
+
+
+def _is_by_tables(system: System, bits: int) -> bool:
+    return not system.problem.operators and is_tabulated(system.kernel, system.n**2 // 2, bits)
 
 
 def _sides(system: System, is_bordered: bool) -> int:
@@ -87,7 +94,7 @@ def _work_in_balls(system: System, request: Request, sides: int, bits: int) -> W
 def _building(system: System, request: Request, bits: int) -> Work:
     """The matrix, the kernel at the test points, and the derivatives that a gradient takes."""
     n, problem, tests = system.n, system.problem, len(request.at)
-    by_tables = not problem.operators and is_tabulated(system.kernel, n * n / 2, bits)
+    by_tables = _is_by_tables(system, bits)
     work = cost.sliced_building(n, bits, by_tables)
     entries = n * tests * ("variance" in request.needs and not request.is_joint)
     if request.needs >= {"fit", "inverse"}:

@@ -33,6 +33,11 @@ _SPARE_PLACES = 3
 _SAMPLE = 16
 
 
+def filling_bits(bits: int) -> int:
+    """The most bits below 1 that take no more slices than these, for entries up to 2."""
+    return ((bits + 2) // WIDTH + 1) * WIDTH - 3
+
+
 def power_for(size: arb) -> int | None:
     """That of a row and column, which together bring an entry of this size just below 1."""
     return None if size.is_zero() else -exponent_above(size) // 2
@@ -89,11 +94,11 @@ class SlicedSystem:
     def __init__(self, system: System, is_bordered: bool = False) -> None:
         self.system, self.powers = system, list[int]()
         self._tables = KernelTables(system.n**2 // 2)
-        places = (ctx.prec + 2) // WIDTH + 1
-        self.exponent = 3 - places * WIDTH
+        self.exponent = -filling_bits(ctx.prec)
+        self._places = -self.exponent // WIDTH + 1 + _SPARE_PLACES
         size = system.n + system.tail_size * is_bordered
         parts = self._parts(is_bordered)
-        self.matrix = Sliced.joined((size, size), self.exponent, places + _SPARE_PLACES, parts)
+        self.matrix = Sliced.joined((size, size), self.exponent, self._places, parts)
 
     @property
     def is_even(self) -> bool:
@@ -200,5 +205,4 @@ class SlicedSystem:
                     part = self._cut(gram, powers[columns], self.powers[rows], tables)
                     yield (rows, columns), part.T
 
-        places = -self.exponent // WIDTH + 1 + _SPARE_PLACES
-        return Sliced.joined((problem.n, len(points)), self.exponent, places, parts())
+        return Sliced.joined((problem.n, len(points)), self.exponent, self._places, parts())
