@@ -138,3 +138,16 @@ def test_ten_thousand_rows_fit_into_eight_gigabytes(monkeypatch):
     Job("reference", has_ridge=True, width=1, rows=10_000, dim=8).require_feasible(points.tolist())
     system = System(kl.Tikhonov(points, sigma=1, alpha="1e-6").problem)
     assert Refinement.estimate(system, Request(frozenset({"mean"})), 119).work.allowed
+
+
+@pytest.mark.parametrize("route", [Refinement, BorderedRefinement])
+@pytest.mark.parametrize("alpha", [WILD, "1e-3", None])
+def test_the_floor_is_that_of_the_scaled_matrix(route, alpha):
+    """Rows that repeat make the ridge the least eigenvalue, so the floor has no room to err."""
+    points = X if alpha is None else X[np.arange(N) % 4]
+    problem = kl.Tikhonov(points, Y, sigma=1, alpha=alpha, amplitude=1000, degree=1).problem
+    with working_precision(150):
+        built = route(System(problem), RoutePlan(150, Work(0), 100))
+        matrix = (built.entries * built.scales * np.transpose(np.array(built.scales))).astype(float)
+    least = np.abs(np.linalg.eigvalsh(matrix)).min()
+    assert least / 1000 < built.floor < least * (1 + 1e-6)
