@@ -21,8 +21,8 @@ from threadpoolctl import threadpool_limits
 import kernlim as kl
 
 # Vectors, then the targets: error in %, and the ratios of fit and predict time.
-AGAINST_SVC = {"ijcnn1": (50, 1.4, 4, 200), "adult": (10, 15.2, 30, None)}
-SEEDS = 5
+AGAINST_SVC = {"ijcnn1": (50, 1.3, 5, 200), "adult": (10, 15.2, 30, None)}
+SEEDS = 9
 
 
 def timed(function, *arguments, **options):

@@ -173,7 +173,7 @@ def curve(arguments):
     fixed = functools.partial(SLMC, max_iter=0, random_state=0, **settings)
     lines = {
         "direct method": (few, lambda n: SLMC(n, random_state=0, **settings).fit(X, y)),
-        "compressed SVC (RS)": (
+        "compressed SVC, without data": (
             few,
             lambda n: kl.ReducedSetClassifier.from_svc(svc, n, random_state=0),
         ),

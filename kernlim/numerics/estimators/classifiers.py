@@ -21,6 +21,10 @@ from kernlim.numerics.estimators.floats.rows import Rows, Targets
 from kernlim.numerics.estimators.floats.validation import as_input_errors, rows_to_predict
 from kernlim.numerics.estimators.machine import SparseKernelMachine
 
+# Both empirical.
+_SPARE_VECTORS_A_CLASS = 10
+_SPARE_COORDINATES_A_ROW = 4
+
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class SparseClassifier(ClassifierMixin, SparseKernelMachine):  # type: ignore[misc]
@@ -102,7 +106,8 @@ class SparseLargeMarginClassifier(SparseClassifier):
 
     W(Z) = min ½βᵀKzβ + C Σ max(0, 1 − yᵢf(xᵢ)), with a free intercept. More than two classes share
     one margin (Weston and Watkins): W(Z) = min ½ Σ β_kᵀKzβ_k + C Σ max(0, 1 − f_yᵢ(xᵢ) + f_k(xᵢ)),
-    over the rows i and their other classes k.
+    over the rows i and their other classes k. With at least 10 vectors a class, and at least 4 of
+    their coordinates a row, the vectors are placed for each class against the rest.
 
     Parameters
     ----------
@@ -122,7 +127,22 @@ class SparseLargeMarginClassifier(SparseClassifier):
     """
 
     def inner_problem(self, y: Targets, sample_weight: Floats) -> fitting.InnerProblem:
-        return self._hinge(y, sample_weight)
+        problem = self._hinge(y, sample_weight)
+        if isinstance(problem, fitting.JointHinge) and self._has_vectors_to_spare(len(y)):
+            return replace(problem, stand_in=fitting.Hinge(self._signs(y), problem.costs))
+        return problem
+
+    def _has_vectors_to_spare(self, rows: int) -> bool:
+        """Few rows hold the joint margin, and so many free coordinates would overfit them.
+
+        Setting each class against the rest lets far more rows pull on the vectors.
+        """
+        vectors = self._wanted_vectors()
+        return bool(
+            not self._learns_widths()
+            and vectors >= _SPARE_VECTORS_A_CLASS * len(self.classes_)
+            and vectors * self.n_features_in_ >= _SPARE_COORDINATES_A_ROW * rows
+        )
 
 
 class SparseLogisticRegression(SparseClassifier):

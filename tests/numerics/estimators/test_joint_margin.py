@@ -13,6 +13,7 @@ import kernlim as kl
 from kernlim.core.context import working_precision
 from kernlim.numerics.arithmetic.arrays import each
 from kernlim.numerics.estimators.inner import class_pairs, class_problem, joint_exact
+from kernlim.numerics.estimators.inner.hinge import Hinge
 from kernlim.numerics.estimators.inner.joint_active_set import LongJointHinge
 from kernlim.numerics.estimators.inner.joint_hinge import JointHinge
 
@@ -75,6 +76,22 @@ def test_the_other_classifiers_end_with_the_same_problem(model):
     plain = not getattr(model, "modified", True)
     features = rbf_kernel(X, model.expansion_vectors_, gamma=0.3) if plain else None
     check(model, 0.3, np.where(y == 4, 15.0, 3.0), features)
+
+
+def test_vectors_to_spare_are_placed_for_each_class_against_the_rest():
+    class AgainstTheRest(kl.SparseKernelMachine):
+        def inner_problem(self, y, sample_weight):
+            return Hinge(np.where(np.equal.outer(range(3), y), 1.0, -1.0), sample_weight)
+
+    points, codes = make_blobs(45, 6, center_box=(-1, 1), random_state=0)
+    for count, alike in ((30, True), (29, False)):
+        model, other = (
+            kind(count, gamma=0.2, random_state=0).fit(points, codes)
+            for kind in (SLMC, AgainstTheRest)
+        )
+        assert np.array_equal(model.expansion_vectors_, other.expansion_vectors_) == alike
+        features = whitened(points, model.expansion_vectors_, 0.2)
+        assert model.objective_ == pytest.approx(by_clarabel(features, codes, np.ones(45))[0])
 
 
 def test_without_the_whole_newton_matrix(monkeypatch):

@@ -18,7 +18,7 @@ AT_BOUND = 1 - 1e-9
 # and lets more rows pull on the vectors at first. Empirical, like the four below.
 WIDTHS = (2.0, 0.7, 0.15)
 _SEARCH_TOL = 1e-5
-# Many rows hold the vectors in poor minima more firmly, and take a wider start.
+# One output on many rows reaches lower minima, and sooner, from a wider start.
 _MANY_ROWS = 5000
 _WIDTHS_FOR_MANY = (4.0, 1.0, 0.15)
 # Float32 holds the Newton matrix while its entries are below this.
@@ -57,7 +57,7 @@ class Hinge(InnerProblem):
         return cls(np.ones((1, len(weights))), weights, 0.0, nu * weights.sum(), unit=None)
 
     def stages(self) -> Sequence[InnerProblem]:
-        many = len(self.costs) >= _MANY_ROWS and not self.pull
+        many = len(self.costs) >= _MANY_ROWS and len(self.signs) == 1 and not self.pull
         return [replace(self, width=width) for width in (_WIDTHS_FOR_MANY if many else WIDTHS)]
 
     def centred(self, centre: Floats) -> InnerProblem:

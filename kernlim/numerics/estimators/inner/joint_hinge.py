@@ -18,12 +18,16 @@ from kernlim.numerics.estimators.inner.problem import InnerProblem, InnerSolutio
 class JointHinge(ClassProblem):
     """½ Σ ‖w_k‖² + Σ costᵢ Σ max(0, 1 − f_codeᵢ(xᵢ) + f_k(xᵢ)), over the other classes k.
 
-    `width` is that of the smoothing, and 0 is the true problem.
+    `width` is that of the smoothing, and 0 is the true problem. If there is a `stand_in`, the
+    search goes by that.
     """
 
     width: float = 0.0
+    stand_in: InnerProblem | None = None
 
     def stages(self) -> Sequence[InnerProblem]:
+        if self.stand_in:
+            return self.stand_in.stages()
         return [replace(self, width=width) for width in WIDTHS]
 
     def loss(self, design: Floats, costs: Floats) -> RoundedJointHinge:
