@@ -21,6 +21,7 @@ from kernlim.theory.sparse_gradient import stretch_term
 _ROWS = 128
 _CLASS_ROWS = 64
 _CLASSES = 5
+_FEWEST_ROWS = 16
 # A curvature below this share of the largest counts as 0.
 _FLAT = 1e-9
 
@@ -55,7 +56,7 @@ class Determinant:
 
     That gives the leading eigenvalues of DK, but only as many as there are rows in the sample. So
     the growth from half of the sample to all of it is continued for `doublings` more. The result is
-    nearly right both where K has low rank, and where it is diagonal.
+    nearly right both where K has low rank, and where it is diagonal. Between, it errs high.
 
     `points` holds only these `features` of the sample.
     """
@@ -117,7 +118,8 @@ class DeterminantSampler:
 
     def __call__(self, curvatures: Floats, times: float) -> list[Determinant]:
         """Terms that add up to the complexity, for what `Evidence.curvatures` gave."""
-        size = _ROWS if curvatures.shape[1] == 1 else _CLASS_ROWS
+        most = _ROWS if curvatures.shape[1] == 1 else _CLASS_ROWS
+        size = min(most, max(math.ceil(self._capacity), _FEWEST_ROWS))
         columns, factors = self._columns.draw(curvatures.sum(axis=0), _CLASSES)
         return [
             self._determinant(curvatures[:, column], size, times * factor / 2)

@@ -22,12 +22,36 @@ from kernlim.numerics.estimators.inner.quadratic import RidgeProblem
 
 # The least α that is chosen, for each row. Less would often take the fit beyond float64.
 _LEAST_RIDGE = 1e-8
-# The rest are empirical. A larger C than this makes the solves slow, and gains little.
-_LARGEST_COST = 100
-# The hinge is rounded over this width, which gives it much the shape of the logistic loss.
+# Empirical, like the next: the α at which the prior peaks, and the search starts.
+_LIKELIEST_RIDGE = 0.135
+# The hinge is rounded over this width, which gives it much the logistic loss's shape.
 _HINGE_WIDTH = 2.0
-# With many classes, each one's determinant counts this much. Every boundary is in two of them.
-_CLASS_SHARE = 0.35
+
+
+@dataclass(frozen=True)
+class _Calibration:
+    """How a classifier's loss is read.
+
+    Where it has the slope s, its curvature is taken as `bend`·s(1 − s). That is exact for the
+    logistic loss, and right on average for the rounded hinge. The others are empirical. With
+    many classes each one's determinant counts `class_share`, as every boundary is in two of them.
+    A C above `largest_cost` makes the solves slow, and gains little.
+    """
+
+    bend: float
+    class_share: float
+    largest_cost: float
+    likeliest_cost: float
+    tol_share: float
+
+
+_HINGE = _Calibration(
+    bend=6 / _HINGE_WIDTH, class_share=0.35, largest_cost=100, likeliest_cost=7.4, tol_share=1
+)
+# No stage follows this one, and its F has long plateaus.
+_LOGISTIC = _Calibration(
+    bend=1, class_share=0.2, largest_cost=1000, likeliest_cost=74, tol_share=0.4
+)
 
 
 def observations(rows: Rows) -> float:
@@ -61,6 +85,7 @@ class Evidence(ABC):
     factor: float
     power: int
     largest_amplitude: float
+    likeliest_amplitude: float
     given: float | None = field(default=None, kw_only=True)
 
     def regularization(self, amplitude: float) -> float:
@@ -80,6 +105,10 @@ class Evidence(ABC):
     @abstractmethod
     def curvatures(self, solution: InnerSolution, amplitude: float) -> tuple[Floats, float]:
         """Some diagonals D as columns, and how many times the determinant of each counts."""
+
+    def tol_share(self) -> float:
+        """The share of the estimator's `tol` at which the search ends."""
+        return 1.0
 
     def resumed(self, problem: InnerProblem) -> InnerProblem:
         """The machine's own problem, which starts from the last solution here if it can."""
@@ -114,7 +143,8 @@ class SquareLossEvidence(Evidence):
         deviations /= np.where(sizes > 0, np.sqrt(shares @ deviations**2), 1)
         problem = RidgeProblem(deviations, weights / unit, 1.0, intercept, final=False)
         largest = (_LEAST_RIDGE * count) ** -0.5
-        return cls(problem, problem.weights, unit, -2, largest, int((sizes > 0).sum()) or 1)
+        outputs = int((sizes > 0).sum()) or 1
+        return cls(problem, problem.weights, unit, -2, largest, _LIKELIEST_RIDGE**-0.5, outputs)
 
     def amplified(self, problem: RidgeProblem, amplitude: float) -> InnerProblem:
         return replace(problem, alpha=amplitude**-2)
@@ -130,24 +160,24 @@ class SquareLossEvidence(Evidence):
 
 @dataclass(frozen=True)
 class ClassEvidence(Evidence):
-    """The loss stands for minus the log of a label's probability. This is Laplace's method.
+    """The loss stands for minus the log of a label's probability. This is Laplace's method."""
 
-    Where the loss has the slope s, its curvature is taken as `bend`·s(1 − s). That is exact for
-    the logistic loss, and right on average for the rounded hinge.
-    """
-
-    bend: float
+    calibration: _Calibration
 
     @classmethod
     def of(cls, problem: Any, rows: Rows, weights: Floats) -> Self:
         """`problem` is a classifier's, whose `costs` are C times these weights."""
         unit = float(weights.sum() / observations(rows))
+        smooth: InnerProblem
         counted = replace(problem, costs=weights / unit)
         if isinstance(counted, Hinge | JointHinge):
-            smooth, bend = replace(counted, width=_HINGE_WIDTH), 6 / _HINGE_WIDTH
+            smooth, calibration = replace(counted, width=_HINGE_WIDTH), _HINGE
         else:
-            smooth, bend = counted.stages()[0], 1.0
-        return cls(smooth, counted.costs, 1 / unit, 2, math.sqrt(_LARGEST_COST), bend)
+            smooth, calibration = counted.stages()[0], _LOGISTIC
+        largest, likeliest = np.sqrt(
+            [calibration.largest_cost, calibration.likeliest_cost]
+        ).tolist()
+        return cls(smooth, counted.costs, 1 / unit, 2, largest, likeliest, calibration)
 
     def amplified(self, problem: Any, amplitude: float) -> InnerProblem:
         amplified: InnerProblem = replace(problem, costs=amplitude**2 * problem.costs)
@@ -159,9 +189,14 @@ class ClassEvidence(Evidence):
     def curvatures(self, solution: InnerSolution, amplitude: float) -> tuple[Floats, float]:
         weights = self.weights[:, None]
         slopes = np.minimum(np.abs(solution.multipliers) / (amplitude**2 * weights), 1)
-        curvatures = self.bend * weights * slopes * (1 - slopes)
+        curvatures = self.calibration.bend * weights * slopes * (1 - slopes)
+        if slopes.shape[1] == 1:
+            return curvatures, 1.0
         # The difference of two classes' scores has twice the variance of either.
-        return (curvatures, 1.0) if slopes.shape[1] == 1 else (2 * curvatures, _CLASS_SHARE)
+        return 2 * curvatures, self.calibration.class_share
+
+    def tol_share(self) -> float:
+        return self.calibration.tol_share
 
     def resumed(self, problem: Any) -> InnerProblem:
         memory = "places" if isinstance(problem, Hinge) else "last"

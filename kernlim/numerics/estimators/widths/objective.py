@@ -137,5 +137,6 @@ class WidthPosition:
         _, logs, log_amplitude = self.function.split(self.variables)
         varying, slopes = np.flatnonzero(self.function.shares), np.zeros(len(logs) + 1)
         of_widths, slopes[varying] = width_prior(logs[varying])
-        of_amplitude, slopes[-1] = amplitude_prior(log_amplitude)
+        likeliest = self.function.evidence.likeliest_amplitude
+        of_amplitude, slopes[-1] = amplitude_prior(log_amplitude - math.log(likeliest))
         return of_widths + of_amplitude, slopes

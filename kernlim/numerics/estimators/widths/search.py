@@ -1,6 +1,5 @@
 """The search that moves the widths and the regularization together with the vectors."""
 
-import math
 import sys
 from dataclasses import dataclass, field, replace
 
@@ -17,7 +16,6 @@ from kernlim.numerics.estimators.widths.complexity import DeterminantSampler
 from kernlim.numerics.estimators.widths.evidence import Evidence
 from kernlim.numerics.estimators.widths.natural import clipped, natural_widths
 from kernlim.numerics.estimators.widths.objective import WidthFunction, WidthPosition
-from kernlim.numerics.estimators.widths.prior import LIKELIEST_LOG_AMPLITUDE
 
 # All empirical. The curvatures and the shrunk rows are renewed after a round of steps, and
 # progress is judged over a window.
@@ -48,7 +46,7 @@ class WidthSearch:
 
     def __post_init__(self) -> None:
         self._natural, self._shares = natural_widths(self.points, self.kernel)
-        self.sigma, self.amplitude = self._natural, math.exp(LIKELIEST_LOG_AMPLITUDE)
+        self.sigma, self.amplitude = self._natural, self.evidence.likeliest_amplitude
         self._fixed = False
 
     @property
@@ -67,7 +65,7 @@ class WidthSearch:
 
     def minimise(self, vectors: Floats, random: np.random.RandomState, max_iter: int) -> Floats:
         """The vectors at the end."""
-        if not (max_iter and self._shares.any()):
+        if self.iterations >= max_iter or not self._shares.any():
             return vectors
         frame = ScaledCoordinates.around(self.points, self.kernel, self._natural)
         limits = np.full(len(self._natural), _FARTHEST)
