@@ -50,6 +50,11 @@ def as_array(points: Sequence[Point]) -> Entries:
     return cells.reshape(len(points), -1)
 
 
+def from_lower(matrix: Entries) -> Entries:
+    """The symmetric matrix with this one's lower triangle."""
+    return np.where(np.tri(len(matrix), dtype=bool), matrix, matrix.T)
+
+
 def height(matrix: Entries) -> int:
     """The most bits in any numerator or denominator."""
     return max((int(entry.height_bits()) for entry in matrix.flat), default=0)

@@ -22,6 +22,7 @@ from kernlim.numerics.arithmetic.arrays import (
     as_array,
     each,
     entries,
+    from_lower,
     rational_matrix,
 )
 from kernlim.numerics.arithmetic.precision import NeedsPrecisionError, Number
@@ -235,12 +236,21 @@ class Gram:
             return None
         return self._scaled(values)
 
+    @property
+    def _labels_need_both_triangles(self) -> bool:
+        """A pair's coordinates depend on which point is first, and a symmetry may reverse that."""
+        return self._mirrored and not self.kernel.arguments <= {r2, dot}
+
     def labels(self) -> Labels:
         """An integer for each entry, such that entries with one label are exactly equal."""
+        if self._labels_need_both_triangles:
+            return self._swapped().labels()
         return self._arrange(self._numbered(self._arguments.values()))
 
     def signed_labels(self) -> Labels:
         """Labels such that an entry with −k is minus one with k, and one with 0 is exactly 0."""
+        if self._labels_need_both_triangles:
+            return self._swapped().signed_labels()
         labels = self._signed_labels()
         with working_precision(PROBE_BITS):
             values = self._formula_balls()
@@ -289,8 +299,7 @@ class Gram:
 
     def _symmetric(self, matrix: Entries) -> Entries:
         self._require_equal(matrix, matrix.T)
-        united = np.asarray(np.frompyfunc(arb.union, 2, 1)(matrix, matrix.T))
-        return np.where(np.tri(len(matrix), dtype=bool), united, united.T)
+        return from_lower(np.asarray(np.frompyfunc(arb.union, 2, 1)(matrix, matrix.T)))
 
     def require_symmetric(self) -> None:
         """Refuse a formula in coordinates that changes when a row and a column swap places."""

@@ -4,6 +4,7 @@ import mpmath
 import pytest
 from flint import arb, arb_mat, fmpq
 
+import kernlim as kl
 from kernlim.core.context import working_precision
 from kernlim.numerics.arithmetic.arrays import absolute_sum
 from kernlim.numerics.arithmetic.gram import Gram
@@ -53,3 +54,11 @@ def test_the_absolute_sum_counts_midpoints_and_radii_whatever_their_signs():
     matrix = arb_mat([[arb(1), arb(-1), arb(0, 2)], [arb(-3, 1), arb(3), arb(2) ** -5000]])
     with working_precision(10):
         assert 11 < absolute_sum(matrix) < 11.1
+
+
+@pytest.mark.parametrize("model", [{}, {"loss": "hinge"}, {"loss": "logistic"}])
+def test_a_symmetry_that_reorders_the_rows_proves_zeros_for_a_formula_in_coordinates(model):
+    X = [(0, 1), (1, 2), (1, -2), (0, -1), (2, -1), (2, 1)]
+    y = [1 if second > 0 else -1 for _, second in X]
+    fit = kl.Tikhonov(X, y, "gaussian*(1 + x1*z1)", sigma=1, alpha="0.1", **model)
+    assert str(fit.predict([["1/2", 0]])) == "[0]"

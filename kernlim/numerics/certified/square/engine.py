@@ -14,7 +14,7 @@ from kernlim.core.errors import SingularError
 from kernlim.model.problem import require_structure
 from kernlim.model.quantities import QUANTITIES
 from kernlim.model.structure import ANY_ROWS_SQUARE_LOSS
-from kernlim.numerics.arithmetic.arrays import independent_columns
+from kernlim.numerics.arithmetic.arrays import from_lower, independent_columns
 from kernlim.numerics.arithmetic.precision import EXTRA_BITS, Number
 from kernlim.numerics.certified.certify import Answer
 from kernlim.numerics.certified.square.formulas import FORMULAS, influence
@@ -49,9 +49,7 @@ class ArbEngine:
 
         def evaluate(route: Route) -> list[Number]:
             cells = np.asarray(formula(route, probes), object)
-            if name in _SYMMETRIC:
-                cells = np.where(np.tri(len(cells), dtype=bool), cells, cells.T)
-            numbers = list(cells.flat)
+            numbers = list((from_lower(cells) if name in _SYMMETRIC else cells).flat)
             for index, number in known.items():
                 numbers[index] = number
             if name == "leave_one_out" and not all(arb(x).is_finite() for x in numbers):
