@@ -12,6 +12,7 @@ from kernlim.numerics.arithmetic.arrays import (
     absolute_sum,
     ball_matrix,
     entries,
+    from_lower,
     midpoints,
     objects,
     plus_minus,
@@ -58,7 +59,8 @@ def _tridiagonalize(matrix: arb_mat) -> tuple[list[arb], list[arb], arb]:
     done = 0  # So many leading rows and columns of `matrix` are finished, and are not read again.
     for step in counted("Reducing the matrix", range(matrix.nrows() - 1)):
         if step % _PERIOD == 0:
-            matrix, done = ball_matrix(entries(matrix)[done:, done:]), 0
+            # The update below is a reflection only of a symmetric matrix, as the midpoints must be.
+            matrix, done = ball_matrix(from_lower(entries(matrix)[done:, done:])), 0
             error += radius_sum(matrix)
             matrix = matrix.mid()
         diagonal.append(matrix[done, done].mid())

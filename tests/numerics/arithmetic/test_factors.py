@@ -48,3 +48,14 @@ def test_the_eigenvalues_of_every_matrix_in_the_balls_are_enclosed(n, place):
         moved = middle.copy()
         moved[place, place] += change
         assert all(map(arb.contains, found, np.linalg.eigvalsh(moved)[::-1].tolist()))
+
+
+@pytest.mark.parametrize(("row", "column"), [(0, 1), (1, 2), (2, 1), (2, 0)])
+def test_the_midpoints_need_not_be_symmetric(row, column):
+    for seed in range(40):
+        root = np.random.default_rng(seed).integers(-9, 9, (3, 3)).astype(float)
+        true, balls = root + root.T, each(arb, root + root.T)
+        with working_precision(45):
+            balls[row, column] += arb(1 / 64, 1 / 64)
+            found = enclose_eigenvalues(ball_matrix(balls), 25)
+        assert all(map(arb.contains, found, np.linalg.eigvalsh(true)[::-1].tolist()))

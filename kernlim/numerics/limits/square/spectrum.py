@@ -247,7 +247,6 @@ def _enclosed(metric: Entries, block: Entries) -> list[arb]:
     unit, pivots = ldl(to_balls(metric))
     lower = unit * each(arb.sqrt, pivots)
     symmetric = multiply(multiply(lower.T, block), lower)
-    symmetric = (symmetric + symmetric.T) / 2  # The bounds below need symmetric midpoints.
     if not all(entry.is_finite() for entry in itertools.chain(*symmetric)):
         raise NeedsPrecisionError
     return _nonzero(enclose_eigenvalues(ball_matrix(symmetric), ctx.prec // 2))
