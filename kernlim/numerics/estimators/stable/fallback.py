@@ -221,14 +221,14 @@ class FallbackSolver:
         with np.errstate(all="ignore"):
             for _, route in self._routes() if self._first_route else ():
                 values, errors = estimate(route, at if len(left) == len(at) else at[left])
+                if len(left) == len(at) and self._serves_all(values, errors):
+                    self.route = route.name
+                    return values
                 size = np.maximum(size, _least_maximum(values, errors))
                 served = self._has_digits(values, errors, size)
                 if not served.all():
                     size = np.maximum(size, self._system.nearness(at[left]) * fitted_size)
                     served = self._has_digits(values, errors, size)
-                elif len(left) == len(at):
-                    self.route = route.name
-                    return values
                 good = served.all(axis=1)
                 answer[left[good]], left = values[good], left[~good]
                 if not len(left):
@@ -237,6 +237,12 @@ class FallbackSolver:
         subject = f"the {noun} at {'row' if len(left) == 1 else 'rows'} {name_rows(list(left))}"
         answer[left] = self._last_resort(certify, at[left], subject)
         return answer
+
+    def _serves_all(self, values: Floats, errors: Floats) -> bool:
+        """The usual case, which each column's largest value and largest error settle."""
+        largest = np.maximum(values.max(axis=0), -values.min(axis=0))[None]
+        worst = errors.max(axis=0)[None]
+        return bool(self._has_digits(largest, worst, _least_maximum(largest, worst)).all())
 
     def _has_digits(self, values: Floats, errors: Floats, size: Floats) -> NDArray[np.bool_]:
         return np.isfinite(values) & (errors <= 10.0**-self._digits * size)
