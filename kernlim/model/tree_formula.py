@@ -22,7 +22,7 @@ from kernlim.theory.matern import Matern
 
 def with_kernel_of(tree: KernelTree, problem: Problem) -> Problem:
     """The problem with the tree's kernel, width and amplitude in place of its own."""
-    kernel, width, amplitude = _single_kernel(tree, problem.dim)
+    kernel, width, amplitude = single_kernel(tree, problem.dim)
     points, kernel = width.scaled(problem.given_points), kernel.in_dimension(problem.dim)
     return replace(problem, kernel=kernel, points=points, width=width, amplitude=amplitude)
 
@@ -35,7 +35,7 @@ def leaf_problem(leaf: Leaf, problem: Problem) -> Problem:
     return Problem(kernel, points, problem.target_columns[:1], leaf.width, amplitude=leaf.amplitude)
 
 
-def _single_kernel(tree: KernelTree, dim: int) -> tuple[Kernel, Width, fmpq]:
+def single_kernel(tree: KernelTree, dim: int) -> tuple[Kernel, Width, fmpq]:
     """The kernel, width and amplitude of the tree without its white noise."""
     if isinstance(tree, Leaf) and tree.kernel and tree.amplitude == 1 and _takes(tree.kernel, dim):
         return tree.kernel, tree.width, tree.amplitude

@@ -30,11 +30,12 @@ def read_model(
             return pose(model, Given(name, X, y, sample_weight))
     *others, last = _CLASSES
     raise InputTypeError(
-        f"from_model takes an {', '.join(others)} or {last}, not {_describe(model)}."
+        f"from_model takes an {', '.join(others)} or {last}, not {describe(model)}."
     )
 
 
-def _describe(model: object) -> str:
+def describe(model: object) -> str:
+    """What was given in place of a model, and what to give."""
     name = type(model).__name__
     if isinstance(model, type):
         return f"the class {model.__name__}. Give a fitted object"
@@ -42,6 +43,8 @@ def _describe(model: object) -> str:
         return f"{name}, a class derived from one, which may compute something else"
     if hasattr(model, "best_estimator_"):
         return f"{name}. Give its best_estimator_"
+    if hasattr(model, "refit"):
+        return f"{name}, which has no best_estimator_. Fit it, with refit=True"
     if hasattr(model, "named_steps"):
         return f"{name}. Give its last step, model[-1], and points that model[:-1] has transformed"
     return name

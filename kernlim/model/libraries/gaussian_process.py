@@ -29,7 +29,7 @@ def pose_gaussian_process(model: Any, given: Given) -> Problem:
             "This GaussianProcessRegressor's kernel_, alpha or data have changed since it was "
             "fitted, so its predictions belong to no one problem. Fit it again."
         )
-    offsets, scales = _normalisation(model)
+    offsets, scales = normalisation(model)
     given.require_same_points(model, X)
     if given.y is not None:
         targets = numbers(given.y, "y")
@@ -47,7 +47,7 @@ def pose_gaussian_process(model: Any, given: Given) -> Problem:
     return replace(pose(model, X, y, tree, ridge, {}), readout=readout, kernel_tree=tree)
 
 
-def _normalisation(model: Any) -> tuple[Array, Array]:
+def normalisation(model: Any) -> tuple[Array, Array]:
     """The mean and deviation of `normalize_y`, which have no public names.
 
     They are what the model predicts with white noise of variance 1 for its kernel. That is exact,

@@ -12,13 +12,11 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.svm import SVC, NuSVC
 
 from kernlim.core.bounds import Work
-from kernlim.core.columns import column_names, matched_columns
-from kernlim.core.errors import InputError, InputTypeError, shorten
 from kernlim.numerics.estimators import fitting
 from kernlim.numerics.estimators.classifiers import SparseClassifier
-from kernlim.numerics.estimators.floats.points import Floats, Indices, Points, as_points
-from kernlim.numerics.estimators.floats.rows import Rows, Targets, merge_rows
-from kernlim.numerics.estimators.machine import TOL, numerics
+from kernlim.numerics.estimators.floats.points import Floats, Indices, Points
+from kernlim.numerics.estimators.floats.rows import Rows, Targets
+from kernlim.numerics.estimators.machine import TOL
 
 
 def _distance(
@@ -64,46 +62,29 @@ class ReducedSetClassifier(SparseClassifier):
         y: ArrayLike | None = None,
         **options: Any,
     ) -> Self:
-        """Compress a fitted `SVC` or `NuSVC` with the RBF kernel.
+        """Compress a fitted `SVC` or `NuSVC`. It needs no data.
 
-        Given training data too, β and b are solved afresh (MRS), which is usually more accurate.
-        `options` are parameters of this class, such as `random_state`.
+        This is not the reduced set method. The SVC is asked about its support vectors and moved
+        copies of them, and the direct method is trained on its decision values.
+
+        Parameters
+        ----------
+        svc : SVC or NuSVC
+            Or a search, such as `GridSearchCV`, whose best estimator is one.
+        n_vectors : int
+            The most vectors to use. If the SVC has no more, the result is the SVC's own function.
+        X, y : arrays, optional
+            Rows like those to be predicted, to train on as well. Without y, the SVC labels them.
+        **options
+            Parameters of this class, such as `random_state`. The kernel and its width are the
+            SVC's unless they are given.
+
+        Returns
+        -------
+        ReducedSetClassifier
+            Fitted. Its `fidelity_` is the share of held-out copies that get the SVC's label.
         """
-        _check_svc(svc)
-        if (X is None) != (y is None):
-            raise InputError("Give both X and y, or neither.")
-        if X is not None and isinstance(svc, NuSVC) and "C" not in options:
-            raise InputError("A NuSVC has no C with which to solve for β afresh; give C.")
-        if fixed := options.keys() & {"kernel", "gamma", "sigma", "modified"}:
-            raise InputError(f"{min(fixed)} follows from the other arguments; drop it.")
-        # The fitted value of gamma="scale" has no public name.
-        inherited = {"C": svc.C or 1.0, "gamma": svc._gamma, "class_weight": svc.class_weight}
-        model = cls(n_vectors, modified=X is not None, **inherited | options)
-        model._check_flags()
-        rows = None if X is None else model._read(_in_order_of(svc, X), y, None)
-        if rows and not (
-            np.array_equal(model.classes_, svc.classes_)
-            and model.n_features_in_ == svc.n_features_in_
-        ):
-            raise InputError("X and y must have the columns and the classes of the SVC.")
-        for name in {"classes_", "n_features_in_", "feature_names_in_"} & vars(svc).keys():
-            setattr(model, name, getattr(svc, name))
-        with numerics(model._wanted_vectors()):
-            model._compress(svc, rows)
-        return model
-
-    def _compress(self, svc: SVC | NuSVC, rows: Rows | None) -> None:
-        support = merge_rows(
-            as_points(svc.support_vectors_),
-            fitting.pair_coefficients(svc),
-            np.ones(len(svc.support_)),
-        )
-        kernel, frame, scaled = self._enter(support)
-        coefficients = support.weights[:, None] * np.asarray(support.targets, np.float64)
-        function = _distance(kernel, scaled.points, coefficients, svc.intercept_)
-        vectors = self._place(function, frame, support, self._given_vectors())
-        span = fitting.VectorSpan(kernel, frame, vectors, support, function.problem, self.unlimited)
-        self._store(self._finish(span, rows or support))
+        return fitting.compress_classifier(cls, svc, X, y, {"n_vectors": n_vectors, **options})
 
     def _work(self, rows: int, dim: int, stored: float) -> Work:
         gram = 0 if self.kernel in ("gaussian", "rbf") else 8 * rows**2
@@ -141,27 +122,6 @@ def pairs_of_each_class(classes: int) -> tuple[Indices, NDArray[np.bool_]]:
     pairs = np.array(list(itertools.combinations(range(classes), 2)))
     _, columns, sides = np.nonzero(pairs == np.arange(classes)[:, None, None])
     return columns.reshape(classes, -1), sides.reshape(classes, -1) == 0
-
-
-def _in_order_of(svc: SVC | NuSVC, X: ArrayLike) -> Any:
-    """X with its columns as the SVC saw them, where both have names."""
-    seen, given = list(getattr(svc, "feature_names_in_", ())), column_names(X)
-    # Columns that are only numbered have no names, as in scikit-learn.
-    named = any(isinstance(name, str) for name in given or ())
-    if seen and given and named and (strangers := sorted(set(seen) ^ set(given), key=str)):
-        raise InputError(
-            f"X must have the columns of the SVC, but only one of them has {shorten(strangers[0])}."
-        )
-    return matched_columns(X, seen, "X")
-
-
-def _check_svc(svc: SVC | NuSVC) -> None:
-    if not isinstance(svc, SVC | NuSVC):
-        raise InputTypeError(f"Only an SVC or a NuSVC can be compressed, not {type(svc).__name__}.")
-    if not hasattr(svc, "support_"):
-        raise InputError("The SVC is not fitted; call its fit first.")
-    if svc.kernel != "rbf":
-        raise InputError(f"The SVC's kernel is {shorten(svc.kernel)}; only rbf can be compressed.")
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

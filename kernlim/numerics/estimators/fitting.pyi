@@ -1,3 +1,6 @@
+from .compression.models import compress_classifier as compress_classifier
+from .compression.models import compress_one_class as compress_one_class
+from .compression.models import compress_regressor as compress_regressor
 from .final.directions import FisherFit as FisherFit
 from .final.directions import fisher_directions as fisher_directions
 from .final.gradient import value_and_gradient as value_and_gradient
@@ -13,7 +16,6 @@ from .floats.kernel import FloatKernel as FloatKernel
 from .floats.kernel import float_kernel as float_kernel
 from .floats.long_kernel import LongKernel as LongKernel
 from .full_svm import full_svm as full_svm
-from .full_svm import pair_coefficients as pair_coefficients
 from .inner.hinge import AT_BOUND as AT_BOUND
 from .inner.hinge import Hinge as Hinge
 from .inner.joint_hinge import JointHinge as JointHinge

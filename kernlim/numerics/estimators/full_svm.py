@@ -5,12 +5,13 @@ import warnings
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.svm import SVC, NuSVC
+from sklearn.svm import SVC
 
 from kernlim.core.bounds import Work
 from kernlim.core.errors import OutsideMethodError
+from kernlim.model.libraries.fitted_function import pair_coefficients
 from kernlim.numerics.estimators.floats.kernel import FloatKernel
-from kernlim.numerics.estimators.floats.points import Floats, Points, dense
+from kernlim.numerics.estimators.floats.points import Floats, Points
 from kernlim.numerics.estimators.floats.rows import Targets
 from kernlim.numerics.estimators.inner.hinge import AT_BOUND, Hinge
 from kernlim.numerics.estimators.search.objective import MarginalFunction
@@ -20,17 +21,6 @@ _SVC_ITERATIONS = 10_000_000
 # How far a margin may miss its optimality condition. LIBSVM aims at a tenth of this.
 _VIOLATION = 1e-2
 _ROUNDS = 6
-
-
-def pair_coefficients(svc: SVC | NuSVC) -> Floats:
-    """Each support vector's coefficient, in a column for each pair of classes."""
-    packed, classes = dense(svc.dual_coef_), len(svc.classes_)
-    owners = np.repeat(np.arange(classes), svc.n_support_)
-    columns = [
-        packed[second - 1] * (owners == first) + packed[first] * (owners == second)
-        for first, second in itertools.combinations(range(classes), 2)
-    ]
-    return np.column_stack(columns)
 
 
 def full_svm(

@@ -333,6 +333,7 @@ class SparseKernelMachine(BaseEstimator):  # type: ignore[misc]
         self.objective_ = float(fit.solution.value)
         if self._regularizer:
             setattr(self, f"{self._regularizer}_", self._regularization())
+        self.__dict__.pop("fidelity_", None)  # It was that of a compressed model.
 
     def _given_vectors(self) -> Floats | None:
         if self.warm_start and hasattr(self, "expansion_vectors_"):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -36,6 +37,31 @@ class SparseKernelRidge(MultiOutputMixin, RegressorMixin, SparseKernelMachine): 
     fit_intercept: bool = True
 
     _regularizer = "alpha"
+
+    @classmethod
+    def from_model(
+        cls,
+        model: Any,
+        n_vectors: int,
+        X: ArrayLike | None = None,
+        y: ArrayLike | None = None,
+        **options: Any,
+    ) -> Self:
+        """Compress a fitted `SVR`, `NuSVR`, `KernelRidge` or Gaussian process. It needs no data.
+
+        Parameters
+        ----------
+        model : SVR, NuSVR, KernelRidge or GaussianProcessRegressor
+            Or a search whose best estimator is one. Of a Gaussian process, the mean is kept.
+        n_vectors, X, y, **options
+            As in `ReducedSetClassifier.from_svc`.
+
+        Returns
+        -------
+        SparseKernelRidge
+            Fitted. Its `fidelity_` is the R² against `model`, on held-out points.
+        """
+        return fitting.compress_regressor(cls, model, X, y, {"n_vectors": n_vectors, **options})
 
     def _encode(self, y: Targets) -> Targets:
         targets: Floats = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")

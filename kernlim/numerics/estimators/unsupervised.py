@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -39,6 +40,25 @@ class SparseOneClassSVM(OutlierMixin, SparseKernelMachine):  # type: ignore[misc
     nu: float = 0.5
 
     _why_fixed_widths = "W is least when they are infinite, where all rows look alike"
+
+    @classmethod
+    def from_model(
+        cls, model: Any, n_vectors: int, X: ArrayLike | None = None, **options: Any
+    ) -> Self:
+        """Compress a fitted `OneClassSVM`, and keep its boundary. It needs no data.
+
+        Parameters
+        ----------
+        model : OneClassSVM
+        n_vectors, X, **options
+            As in `ReducedSetClassifier.from_svc`.
+
+        Returns
+        -------
+        SparseOneClassSVM
+            Fitted. Its `fidelity_` is the share of held-out points that get `model`'s label.
+        """
+        return fitting.compress_one_class(cls, model, X, {"n_vectors": n_vectors, **options})
 
     def inner_problem(self, y: Targets, sample_weight: Floats) -> fitting.InnerProblem:
         return fitting.Hinge.one_class(sample_weight, fitting.check_positive(self.nu, "nu", 1))

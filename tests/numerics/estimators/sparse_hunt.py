@@ -11,9 +11,11 @@ import gmpy2
 import mpmath
 import numpy as np
 from gmpy2 import exp, mpfr, sqrt
+from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
 import kernlim as kl
+from kernlim.numerics.estimators.inner.quadratic import ReducedSet
 
 BITS = 2000
 ALLOWED = 1e-5
@@ -130,11 +132,23 @@ def true_outputs(model, X, y, weights, at, svc=None):
             w, b = components(phi, weights, len(model.intercept_))
         elif isinstance(model, kl.SparseOneClassSVM):
             w, b = hinge(phi, long(np.ones(len(X))), weights, 0, model.nu * weights.sum())
-        elif svc and not model.modified:
+        elif svc:
             w, b = phi[svc.support_].T @ long(svc.dual_coef_[0]), svc.intercept_[0]
         else:
             w, b = hinge(phi, long(np.where(y > 0, 1, -1)), model.C * weights, 1, 0)
         return (there @ w + b).astype(float).reshape(len(at), -1)
+
+
+def projection(svc, count, **options):
+    """The reduced set of this very SVC, whose coefficients the reference then knows."""
+    points, u = svc.support_vectors_, svc.dual_coef_[0]
+    squared_norm = u @ rbf_kernel(points, gamma=svc.gamma) @ u
+
+    class Projection(kl.SparseKernelMachine):
+        def inner_problem(self, y, sample_weight):
+            return ReducedSet((y * sample_weight)[:, None], squared_norm, svc.intercept_)
+
+    return Projection(count, **options).fit(points, u)
 
 
 def draw(seed):
@@ -166,8 +180,12 @@ def draw(seed):
     search["init"] = str(random.choice(["random", "k-means"]))
     if machine in ("rs", "mrs"):
         svc = SVC(C=strength, gamma=0.5 / sigma**2, max_iter=10_000).fit(X, y)
-        data = (X, y) if machine == "mrs" else ()
-        return kl.ReducedSetClassifier.from_svc(svc, count, *data, **search), X, y, weights**0, svc
+        model = projection(svc, count, sigma=sigma, **search)
+        if machine == "rs":
+            return model, X, y, weights**0, svc
+        start = {"init": model.expansion_vectors_, "max_iter": 0}
+        model = kl.SparseLargeMarginClassifier(C=strength, sigma=sigma, **start)
+        return model.fit(X, y), X, y, weights**0, None
     model = {
         "ridge": kl.SparseKernelRidge(
             alpha=(random.random() > 0.15) / strength, fit_intercept=random.random() < 0.5

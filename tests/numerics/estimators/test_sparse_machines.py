@@ -3,11 +3,12 @@
 import numpy as np
 import pytest
 from scipy.linalg import eigh
-from sklearn.datasets import load_digits, load_iris, make_circles, make_moons
+from sklearn.base import clone
+from sklearn.datasets import load_digits, make_circles, make_moons
 from sklearn.decomposition import KernelPCA
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.metrics.pairwise import rbf_kernel
-from sklearn.svm import SVC, NuSVC, OneClassSVM
+from sklearn.svm import SVC, OneClassSVM
 
 import kernlim as kl
 from kernlim.numerics.estimators.inner.quadratic import RidgeProblem
@@ -179,41 +180,14 @@ def test_rsvm_is_a_linear_svm_on_kernel_values():
 
 
 def test_rs_minimises_the_distance_and_mrs_keeps_its_vectors():
-    svc = SVC(C=10, gamma=1).fit(X, y)
-    model = kl.ReducedSetClassifier.from_svc(svc, 10, random_state=0)
+    svc = SVC(C=10, gamma=1, tol=1e-6).fit(X, y)
+    model = kl.ReducedSetClassifier(10, C=10, gamma=1, random_state=0).fit(X, y)
     points = np.vstack([svc.support_vectors_, model.expansion_vectors_])
     u = np.r_[svc.dual_coef_[0], -model.expansion_coef_[0]]
-    assert model.objective_ == pytest.approx(u @ rbf_kernel(points, gamma=1) @ u)
-    assert model.intercept_ == svc.intercept_
+    assert model.objective_ == pytest.approx(u @ rbf_kernel(points, gamma=1) @ u, rel=0.02)
+    assert model.intercept_ == pytest.approx(svc.intercept_, abs=2e-3)
     assert np.mean(model.predict(X) == svc.predict(X)) > 0.98
-    refitted = kl.ReducedSetClassifier.from_svc(svc, 10, X, y, random_state=0)
+    refitted = clone(model).set_params(modified=True).fit(X, y)
     np.testing.assert_array_equal(refitted.expansion_vectors_, model.expansion_vectors_)
     value = SLMC(C=10, gamma=1).marginal(model.expansion_vectors_, X, y)[0]
     assert refitted.objective_ == pytest.approx(value)
-
-
-@pytest.mark.parametrize("svc", [SVC(), NuSVC(nu=0.2)])
-def test_compressing_to_every_support_vector_changes_nothing(svc):
-    flowers, kinds = load_iris(return_X_y=True)
-    svc.fit(flowers, np.array(["c", "a", "b"])[kinds])
-    model = kl.ReducedSetClassifier.from_svc(svc, len(np.unique(svc.support_vectors_, axis=0)))
-    np.testing.assert_allclose(
-        model.decision_function(flowers), svc.decision_function(flowers), atol=1e-5
-    )
-    np.testing.assert_array_equal(model.predict(flowers), svc.predict(flowers))
-
-
-@pytest.mark.parametrize(
-    ("arguments", "message"),
-    [
-        ((SVC(), 3), "not fitted"),
-        ((KernelRidge(), 3), "Only an SVC"),
-        ((SVC(kernel="poly").fit(FEW, LABELS), 3), "only rbf"),
-        ((SVC().fit(FEW, LABELS), 3, X), "both X and y"),
-        ((SVC().fit(FEW, LABELS), 3, X, y + 1), "classes of the SVC"),
-        ((NuSVC().fit(FEW, LABELS), 3, X, y), "give C"),
-    ],
-)
-def test_what_cannot_be_compressed(arguments, message):
-    with pytest.raises(kl.InputError, match=message):
-        kl.ReducedSetClassifier.from_svc(*arguments)

@@ -50,6 +50,13 @@ def take_rows(points: Points, rows: Indices) -> Points:
     return points.take(rows, axis=0) if is_dense(points) else points[rows]
 
 
+def stacked(parts: list[Points]) -> Points:
+    """The rows of all the parts. They are sparse if any part is."""
+    if all(map(is_dense, parts)):
+        return np.vstack(parts)
+    return as_points(sparse.vstack([sparse.csr_array(part) for part in parts]))
+
+
 def block_rows(columns: int) -> int:
     return max(_MIN_BLOCK_ROWS, _BLOCK_ENTRIES // columns)
 

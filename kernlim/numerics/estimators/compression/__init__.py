@@ -1,0 +1,1 @@
+"""Compress a fitted scikit-learn model, by fitting a sparse machine to its own answers."""
