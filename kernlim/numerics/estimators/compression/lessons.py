@@ -130,7 +130,8 @@ class Classes(Lesson):
         for (first, second), output in zip(pairs, outputs.T, strict=True):
             worst[first] = np.minimum(worst[first], output)
             worst[second] = np.minimum(worst[second], -output)
-        return worst.T / 2
+        scores: Floats = worst.T / 2
+        return scores
 
 
 class Boundary(Lesson):
