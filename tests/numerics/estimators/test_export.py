@@ -12,7 +12,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
-from sklearn.svm import SVC
+from sklearn.svm import SVC, SVR, OneClassSVM
 
 import kernlim as kl
 
@@ -68,6 +68,18 @@ def test_every_method_agrees_on_offset_data(machine, labels):
 )
 def test_labels_keep_their_type(classes):
     assert_agrees(small(kl.ReducedSVM).fit(X, classes[y]), X)
+
+
+@pytest.mark.parametrize(
+    ("compress", "full"),
+    [
+        (kl.ReducedSetClassifier.from_svc, SVC()),
+        (kl.SparseKernelRidge.from_model, SVR()),
+        (kl.SparseOneClassSVM.from_model, OneClassSVM()),
+    ],
+)
+def test_compressed_models(compress, full):
+    assert_agrees(compress(full.fit(X, y), 4, max_iter=0, random_state=0), X)
 
 
 def test_targets_with_columns():
