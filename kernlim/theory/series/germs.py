@@ -133,7 +133,7 @@ class Germs:
 
     def power(self, base: Germ, exponent: fmpq) -> Germ:
         if exponent.q != 1:
-            return base.positive().mapped(lambda series: series ** acb(exponent))
+            return base.positive().mapped(functools.partial(_root, acb(exponent)))
         if exponent < 0:
             return self.power(base.inverse(), -exponent)
         if exponent <= 1:
@@ -192,11 +192,22 @@ class Germs:
         return identities[function]()
 
 
+def _root(exponent: acb, x: acb_series) -> acb_series:
+    """x to this power, as a square. FLINT 3.6 aborts on the square root of some sparse series."""
+    half = x ** (exponent / 2)
+    whole = half * half
+    # This is tighter, and may be exact, as a removable singularity needs.
+    whole[0] = x[0] ** exponent
+    return whole
+
+
 def _bessel(function: sympy.FunctionClass, order: acb, x: acb_series) -> acb_series:
     """Taylor's series at the constant term of x, applied to the rest of x."""
     bessel, below, above = _BESSEL[function]
     rest = acb_series([0, *x.coeffs()[1:]], prec=x.prec)
-    last = (x.prec - 1) // rest.valuation() if rest.length() else 0
+    if not rest.length():
+        return acb_series([bessel(x[0], order)], prec=x.prec)
+    last = (x.prec - 1) // rest.valuation()
     # Coefficient k for each order, in steps of 1. Each k has two orders fewer than the last.
     row = np.array([bessel(x[0], order + step) for step in range(-last, last + 1)], object)
     coefficients = [row[last]]

@@ -105,3 +105,24 @@ def test_parts_with_arguments_of_their_own_are_put_together():
         assert (found[2, 1, 1, 0] * 120).contains(1)
         assert (found[0, 0, 0, 6] * 720).contains(1)
     assert max(2 * (a + b + c) + d for a, b, c, d in found) == 8
+
+
+def test_the_square_root_of_a_long_sparse_series_is_found():
+    """FLINT's own aborts the process here. With u and v for the squares, this is u²·v."""
+    kernel = as_analytic(read_kernel("1/sqrt(1 + (x1 - z1)**2 + 2*(x2 - z2)**2)"))
+    with working_precision(100):
+        assert (kernel.coefficients(36)[4, 2] * 8).contains(-15)
+
+
+@pytest.mark.parametrize(
+    ("formula", "powers"), [("besseli(0, r**2 + dot)", (1, 1)), ("2*besseli(0, r**20)", (20,))]
+)
+def test_a_bessel_function_may_have_an_argument_whose_short_series_is_constant(formula, powers):
+    with working_precision(100):
+        assert (as_analytic(read_kernel(formula)).coefficients(40)[powers] * 2).contains(1)
+
+
+def test_a_root_keeps_the_exact_value_that_removes_a_singularity():
+    with working_precision(100):
+        found = as_analytic(read_kernel("(sqrt(4 + r**2) - 2)/r**2")).coefficients(2)
+        assert (found[(0,)] * 4).contains(1)
