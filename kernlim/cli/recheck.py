@@ -5,8 +5,7 @@ import typer
 
 from kernlim.cli import console, options, output
 from kernlim.cli.options import option
-from kernlim.core.data import count
-from kernlim.core.errors import printable
+from kernlim.core.errors import count, printable
 from kernlim.core.progress import counted
 
 if TYPE_CHECKING:

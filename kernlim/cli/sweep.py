@@ -10,8 +10,7 @@ from kernlim.cli.groups import AtFile, Model, ProblemFile, RidgeGrids, TestPoint
 from kernlim.cli.options import option
 from kernlim.cli.setup import Setup
 from kernlim.core.bounds import DEFAULT_DIGITS, check_digits
-from kernlim.core.data import count
-from kernlim.core.errors import InputError
+from kernlim.core.errors import InputError, count
 from kernlim.core.files import check_folder
 from kernlim.core.progress import counted, stage
 from kernlim.model.quantities import read_quantity

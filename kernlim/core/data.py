@@ -6,10 +6,15 @@ from typing import Any
 from flint import fmpq
 
 from kernlim.core.bounds import MAX_ROWS
-from kernlim.core.columns import column_names as column_names
-from kernlim.core.columns import matched_columns as matched_columns
-from kernlim.core.errors import InputError, InputTypeError, LimitError, SingularError, shorten
-from kernlim.core.errors import count as count
+from kernlim.core.columns import column_names, matched_columns
+from kernlim.core.errors import (
+    InputError,
+    InputTypeError,
+    LimitError,
+    SingularError,
+    count,
+    shorten,
+)
 from kernlim.core.exact import read_number, read_positive, write_number
 
 Point = tuple[fmpq, ...]

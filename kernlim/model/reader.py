@@ -3,9 +3,9 @@
 from flint import fmpq
 
 from kernlim.core.bounds import check_count, check_flag
+from kernlim.core.columns import column_names
 from kernlim.core.data import (
     Points,
-    column_names,
     is_row,
     read_column,
     read_points,

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 from flint import arb, fmpq
 
 from kernlim.core.bounds import MAX_EXACT_BITS
-from kernlim.core.data import Points, as_rows, count, is_row, read_row_numbers
-from kernlim.core.errors import InputError
+from kernlim.core.data import Points, as_rows, is_row, read_row_numbers
+from kernlim.core.errors import InputError, count
 from kernlim.core.exact import log2, read_positive
 
 if TYPE_CHECKING:  # The command line checks options here before it loads SymPy.

@@ -8,8 +8,7 @@ from flint import fmpq, fmpq_mat, nmod_mat
 from numpy.typing import NDArray
 
 from kernlim.core.bounds import Work
-from kernlim.core.data import count
-from kernlim.core.errors import SingularError, shorten
+from kernlim.core.errors import SingularError, count, shorten
 from kernlim.model.problem import Problem, on_rows
 from kernlim.theory.monomials import (
     Monomial,

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kernlim.core.data import matched_columns, read_row_numbers
+from kernlim.core.columns import matched_columns
+from kernlim.core.data import read_row_numbers
 from kernlim.core.errors import InputError
 from kernlim.model.kernel_tree import KernelTree
 from kernlim.model.problem import Problem

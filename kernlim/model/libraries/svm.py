@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from kernlim.core.data import matched_columns
+from kernlim.core.columns import matched_columns
 from kernlim.core.errors import InputError, OutsideMethodError
 from kernlim.core.exact import read_number
 from kernlim.model.labels import read_labels

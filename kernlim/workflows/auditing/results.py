@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Literal
 
-from kernlim.core.data import Document, count
+from kernlim.core.data import Document
 from kernlim.core.display import ShownAsText, Summary
+from kernlim.core.errors import count
 from kernlim.theory.losses import LOSS_PARAMETERS
 from kernlim.workflows.render import formats
 

@@ -1,7 +1,7 @@
 """Compare what a reference file says of its problem, and of how it was made."""
 
-from kernlim.core.data import Document, count
-from kernlim.core.errors import KernlimError
+from kernlim.core.data import Document
+from kernlim.core.errors import KernlimError, count
 from kernlim.core.exact import READINGS, is_number_text, read_number, read_stored
 from kernlim.model.labels import read_labels
 from kernlim.numerics.certified.tikhonov import ENGINES

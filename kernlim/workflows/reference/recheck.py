@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from kernlim.core.data import count
 from kernlim.core.display import Shown, ShownAsText, Summary, Table, listed
-from kernlim.core.errors import KernlimError, printable
+from kernlim.core.errors import KernlimError, count, printable
 from kernlim.core.files import explained
 from kernlim.numerics.certified.tikhonov import Tikhonov
 from kernlim.workflows.asked import compute_quantity, have_test_points

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kernlim.core.bounds import DEFAULT_DIGITS
-from kernlim.core.data import Document, count, write_points
+from kernlim.core.data import Document, write_points
 from kernlim.core.display import ShownAsText, Summary, Table
-from kernlim.core.errors import OutsideMethodError
+from kernlim.core.errors import OutsideMethodError, count
 from kernlim.core.exact import write_number
 from kernlim.model.json_form import LATEST_FORMAT, write_problem
 from kernlim.numerics.certified.tikhonov import Tikhonov

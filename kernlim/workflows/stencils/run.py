@@ -3,8 +3,8 @@
 from typing import Any
 
 from kernlim.core.bounds import DEFAULT_DIGITS
-from kernlim.core.data import count, name_rows
-from kernlim.core.errors import InputError, SingularError
+from kernlim.core.data import name_rows
+from kernlim.core.errors import InputError, SingularError, count
 from kernlim.model.reader import read_more_points
 from kernlim.numerics.certified.tikhonov import Tikhonov
 from kernlim.numerics.limits.flat import FlatLimit, flat_limit

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kernlim.core.data import Document, count, write_points
+from kernlim.core.data import Document, write_points
 from kernlim.core.display import Summary, Table
-from kernlim.core.errors import InputError, printable, shorten
+from kernlim.core.errors import InputError, count, printable, shorten
 from kernlim.model.quantities import QUANTITIES
 from kernlim.model.scores import SCORES
 from kernlim.workflows.render import formats

@@ -5,8 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import PurePath
 from typing import Self
 
-from kernlim.core.data import count
-from kernlim.core.errors import printable
+from kernlim.core.errors import count, printable
 from kernlim.workflows.tables.numbers import Body
 from kernlim.workflows.tables.table import Column
 

@@ -7,8 +7,7 @@ from functools import partial
 
 from flint import fmpq
 
-from kernlim.core.data import count
-from kernlim.core.errors import InputError
+from kernlim.core.errors import InputError, count
 from kernlim.workflows.tables.cells import NUMERIC
 from kernlim.workflows.tables.records import COMMENT_MARKS
 from kernlim.workflows.tables.source import count_unmarked_lines, last_filled_line, lines_of

@@ -6,8 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
-from kernlim.core.data import count
-from kernlim.core.errors import InputError, shorten
+from kernlim.core.errors import InputError, count, shorten
 from kernlim.workflows.tables.cells import NUMERIC, quoted
 from kernlim.workflows.tables.commented_header import remark_names
 from kernlim.workflows.tables.header import Header, find_header

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from kernlim.core.data import Points, count
-from kernlim.core.errors import InputError, printable, shorten
+from kernlim.core.data import Points
+from kernlim.core.errors import InputError, count, printable, shorten
 from kernlim.workflows.tables.account import Account
 from kernlim.workflows.tables.dataset import Dataset, check_assumed, check_counters
 from kernlim.workflows.tables.libsvm import feature

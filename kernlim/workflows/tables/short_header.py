@@ -3,7 +3,7 @@
 import itertools
 import re
 
-from kernlim.core.data import count
+from kernlim.core.errors import count
 from kernlim.workflows.tables.cells import WHOLE, Kind, kind_of
 from kernlim.workflows.tables.numbered import is_count
 from kernlim.workflows.tables.records import Record

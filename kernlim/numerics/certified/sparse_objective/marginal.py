@@ -9,9 +9,9 @@ from flint import fmpq
 from kernlim.core.bounds import DEFAULT_DIGITS, Work, check_digits, check_flag
 from kernlim.core.caching import cached_property
 from kernlim.core.context import working_precision
-from kernlim.core.data import Points, count, group_equal, name_rows
+from kernlim.core.data import Points, group_equal, name_rows
 from kernlim.core.display import Shown, Summary
-from kernlim.core.errors import InputError, SingularError, shorten, suggest
+from kernlim.core.errors import InputError, SingularError, count, shorten, suggest
 from kernlim.core.exact import read_positive
 from kernlim.core.pickles import PickledState
 from kernlim.core.progress import stage

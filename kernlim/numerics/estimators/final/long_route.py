@@ -16,11 +16,11 @@ from kernlim.numerics.estimators.final.float_route import in_floats
 from kernlim.numerics.estimators.final.long_solve import solve_long
 from kernlim.numerics.estimators.final.long_sum import float_terms, scaled_terms
 from kernlim.numerics.estimators.final.span import FinalFit, VectorSpan
+from kernlim.numerics.estimators.floats.long_gaussian import rounded
 from kernlim.numerics.estimators.floats.long_kernel import (
     LongFeatures,
     LongKernel,
     long_whitener,
-    rounded,
     shifted,
 )
 from kernlim.numerics.estimators.floats.points import (

@@ -8,7 +8,8 @@ from scipy.linalg import svdvals
 
 from kernlim.numerics.arithmetic.arrays import Entries, Floats, ball_matrix, entries
 from kernlim.numerics.estimators.final.accuracy import column_norms
-from kernlim.numerics.estimators.floats.long_kernel import LongFeatures, rounded, shifted, solved
+from kernlim.numerics.estimators.floats.long_gaussian import rounded
+from kernlim.numerics.estimators.floats.long_kernel import LongFeatures, shifted, solved
 from kernlim.numerics.estimators.floats.points import ROUNDING
 from kernlim.numerics.estimators.inner.hinge import Hinge
 from kernlim.numerics.estimators.inner.hinge_active_set import LongHinge

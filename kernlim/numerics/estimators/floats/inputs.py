@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_array
 
-from kernlim.core.data import count, is_row, matched_columns
-from kernlim.core.errors import InputError, shorten
+from kernlim.core.columns import matched_columns
+from kernlim.core.data import is_row
+from kernlim.core.errors import InputError, count, shorten
 from kernlim.core.exact import log2, to_float
 from kernlim.model.spellings import read_width
 from kernlim.numerics.estimators.floats.points import Floats, Points, column_moments, dense

@@ -15,8 +15,7 @@ from kernlim.core.caching import cached_property
 from kernlim.numerics.arithmetic.arrays import Entries, Floats, ball_matrix, each, entries
 from kernlim.numerics.arithmetic.gram import Gram
 from kernlim.numerics.estimators.floats.kernel import whiten
-from kernlim.numerics.estimators.floats.long_gaussian import long_gaussian
-from kernlim.numerics.estimators.floats.long_gaussian import rounded as rounded
+from kernlim.numerics.estimators.floats.long_gaussian import long_gaussian, rounded
 from kernlim.numerics.estimators.floats.points import Points, blocks, dense, kernel_blocks
 from kernlim.theory.kernels import KERNELS, Kernel
 

@@ -18,7 +18,8 @@ from kernlim.numerics.arithmetic.arrays import (
     entries,
     midpoints,
 )
-from kernlim.numerics.estimators.floats.long_kernel import rounded, solved
+from kernlim.numerics.estimators.floats.long_gaussian import rounded
+from kernlim.numerics.estimators.floats.long_kernel import solved
 from kernlim.numerics.estimators.floats.points import Indices
 from kernlim.numerics.estimators.inner.hinge_active_set import last_bits, times
 from kernlim.numerics.estimators.inner.joint_fit import middle_shift

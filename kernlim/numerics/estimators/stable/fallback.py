@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from kernlim.core.caching import cached_property
 from kernlim.core.context import working_precision
-from kernlim.core.data import count, name_rows, repeated_rows
-from kernlim.core.errors import CertificationError, LimitError, OutsideMethodError
+from kernlim.core.data import name_rows, repeated_rows
+from kernlim.core.errors import CertificationError, LimitError, OutsideMethodError, count
 from kernlim.core.exact import log2, read_positive, to_float
 from kernlim.model.spellings import read_ridge, read_width
 from kernlim.numerics.arithmetic.arrays import Floats

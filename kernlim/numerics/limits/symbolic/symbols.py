@@ -7,7 +7,8 @@ from typing import Any
 
 import sympy
 
-from kernlim.core.data import as_rows, column_names, read_column
+from kernlim.core.columns import column_names
+from kernlim.core.data import as_rows, read_column
 from kernlim.core.errors import InputError, LimitError, shorten
 from kernlim.core.exact import read_number
 from kernlim.model.spellings import Spellings
