@@ -126,8 +126,8 @@ class Refined:
             for tile in kernel.tiles(at[rows]):
                 tile.add_product(c, total)
                 probed[tile.rows] += tile.whole @ self._responses[tile.columns]
-            values[rows] = total.whole
-            errors[rows] = np.outer(norms(probed) + self._least_weight, self._misfits)
+            np.add(total.head, total.rest, out=values[rows])
+            np.outer(norms(probed) + self._least_weight, self._misfits, out=errors[rows])
             errors[rows] += of_sums + 2 * ROUNDING * np.abs(values[rows])
         return Estimate(values, errors)
 
