@@ -176,7 +176,7 @@ class Gram:
         parts = {}
         for multiple, (variable, constants) in multiples.items():
             unit = 1 / width if variable in (r2, dot) else width.rsqrt()
-            factor = math.prod((evaluate(c, {}, BALLS) for c in constants), start=unit)
+            factor: Numbers = math.prod((evaluate(c, {}, BALLS) for c in constants), start=unit)
             if variable in unscaled:
                 parts[multiple] = np.multiply(factor, unscaled[variable])
             else:
