@@ -44,7 +44,7 @@ def fisher_directions(
     left = residuals.T @ (shares * residuals) + penalty
     order = left / left.trace() - explained / (explained.trace() or 1)
     turn = np.linalg.eigh(order)[1][:, :count]
-    r, s = (np.vecdot(turn, matrix @ turn, axis=0) for matrix in (explained, left))
+    r, s = ((turn.T @ matrix @ turn).diagonal() for matrix in (explained, left))
     kept = r > _FAINT * r[0]
     # A direction's sign is arbitrary. The last class gets a positive mean.
     signs = np.where(scores[targets[:, -1].argmax()] @ turn < 0, -1, 1)

@@ -113,7 +113,7 @@ def _along(at: Iterate, step: Floats) -> Iterate | None:
         return None
     rates = at.loss.differences(step / at.loss.unit)
     before, curvature = np.vdot(at.slopes, rates), np.vdot(step[:, :-1], step[:, :-1])
-    tried = {}
+    tried: dict[float, tuple[Floats, Floats]] = {}
 
     def slope(length: float) -> float:
         levels = at.levels + (rates if length == 1 else length * rates)

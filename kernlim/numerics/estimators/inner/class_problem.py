@@ -22,7 +22,7 @@ _COLD_STAGES = 12
 _SAMPLED = 20
 # Float32 pays from this many products, and holds Newton matrices up to this size.
 _SINGLE_FROM = 1e6
-_SINGLE_STIFFNESS = 1e5
+_SINGLE_STIFFNESS = 2e5
 
 
 @dataclass
@@ -76,13 +76,14 @@ class ClassProblem(InnerProblem):
             start = self._first(design)
         before = last.found.value if last.found and last.found.loss.codes is self.codes else None
         last.found = None  # It is large.
-        allowed = np.inf
+        allowed, asked_from = 0.0, np.inf
 
         def done(at: Iterate) -> bool:
-            nonlocal allowed
-            # The value takes a pass over the rows, so it is asked for only near the end.
-            if at.decrement <= 4 * allowed:
+            nonlocal allowed, asked_from
+            # The value takes a pass over the rows, so it is asked for only now and then.
+            if at.decrement <= asked_from:
                 allowed = self._allowed_excess(at, before)
+                asked_from = max(4 * allowed, at.decrement / 100)
             return at.decrement <= 2 * allowed
 
         last.found = last.newton.minimise(loss, start, done, _ROUGH_STEPS)
@@ -97,11 +98,15 @@ class ClassProblem(InnerProblem):
 
     def _design(self, features: Floats) -> Floats:
         largest = np.abs(features[:: len(features) // 256 + 1]).max()
-        stiffness = self.costs.sum() / self.classes * max(largest, 1) ** 2
+        # Only rows with multipliers bend the loss, and the last solve says how many those are.
+        last = self.last.found
+        pulling = self.costs.sum() if last is None else last.multipliers.take(last.loss.own).sum()
+        stiffness = abs(float(pulling)) / self.classes * max(float(largest), 1) ** 2
         single = (
             features.size * self.classes >= _SINGLE_FROM
             and largest >= 1e-2
             and 1 <= stiffness <= _SINGLE_STIFFNESS
+            and self.costs.max() <= _SINGLE_STIFFNESS
         )
         if not single:
             return with_ones(features)

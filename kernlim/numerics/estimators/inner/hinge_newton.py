@@ -75,7 +75,8 @@ class LinearHinge:
     def _outputs(self, solution: Floats) -> Floats:
         """f on the rows, for (w, b). The features may be in float32."""
         weights = solution[:-1].astype(self.features.dtype, copy=False)
-        return np.add(self.features @ weights, solution[-1], dtype=float)
+        outputs: Floats = np.add(self.features @ weights, solution[-1], dtype=float)
+        return outputs
 
     def smoothed(
         self, width: float, centres: Floats | float, guess: Places, tol: float

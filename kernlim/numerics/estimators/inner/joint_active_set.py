@@ -111,7 +111,7 @@ class LongJointHinge:
         rounding: arb,
     ) -> list[int] | None:
         """Make these multipliers optimal, from `count` free ones in front. Gives the free pairs."""
-        free = list(range(count))
+        free, lowest = list(range(count)), highest * 0
         # It parts pairs that depend on each other, and leaves them shortfalls below the rounding.
         raised = gram + np.diag(midpoints(rounding / highest / 2**10))
         for _ in range(_ROUNDS * (len(alphas) + 1)):
@@ -122,13 +122,13 @@ class LongJointHinge:
                 best = midpoints(
                     now + entries(solved(ball_matrix(matrix), ball_matrix(right)))[:, 0]
                 )
-                allowed = np.clip(best, arb(0), highest[free])
+                allowed = np.clip(best, lowest[free], highest[free])
                 outside = np.flatnonzero(allowed != best)
                 if len(outside):
                     shares = midpoints((allowed - now)[outside] / (best - now)[outside])
                     first = outside[shares.argmin()]
                     best = np.clip(
-                        midpoints(now + (best - now) * shares.min()), arb(0), highest[free]
+                        midpoints(now + (best - now) * shares.min()), lowest[free], highest[free]
                     )
                     best[first] = allowed[first]
                 alphas[free] = best

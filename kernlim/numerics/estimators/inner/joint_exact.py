@@ -7,6 +7,7 @@ import numpy as np
 from kernlim.numerics.estimators.floats.points import Floats
 from kernlim.numerics.estimators.inner.class_loss import score_size
 from kernlim.numerics.estimators.inner.class_newton import ClassNewton, Iterate
+from kernlim.numerics.estimators.inner.hinge_newton import SUM_ROUNDING
 from kernlim.numerics.estimators.inner.joint_fit import JointFit
 from kernlim.numerics.estimators.inner.joint_loss import RoundedJointHinge
 from kernlim.numerics.estimators.inner.problem import TOLERANCE
@@ -68,15 +69,15 @@ def _round(loss: RoundedJointHinge, fit: JointFit, tolerance: float) -> JointFit
         least = min(least, at.decrement)
         return at.decrement <= noise or stalls >= _STALLS
 
-    noise = 1e-30 * float(np.square(fit.shares * loss.costs).sum())
+    noise = SUM_ROUNDING**2 * float(np.square(fit.shares * loss.costs).sum())
     tolerance = max(tolerance, noise)
     newton, start = ClassNewton(), fit.unknowns
-    cornered = ((fit.shares > 0) & (fit.shares < 1)).any(axis=0)
+    cornered = ((fit.shares > 0) & (fit.shares < 1)).sum(axis=0) > 0
     count = _NEAR * np.count_nonzero(cornered) + _LEAST_NEAR
     if count < 0.7 * len(cornered):
         distances = np.abs(fit.shortfalls)
         distances.put(loss.own, np.inf)
-        near = np.zeros(len(cornered), bool)
+        near = np.zeros(len(cornered), np.bool_)
         near[np.argpartition(distances.min(axis=0) * ~cornered, count)[:count]] = True
         outer_pull = (fit.multipliers() * ~near) @ loss.design
         part = loss.on(np.flatnonzero(near), outer_pull)

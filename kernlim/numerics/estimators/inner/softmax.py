@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -12,13 +13,15 @@ from kernlim.numerics.estimators.inner.class_loss import ClassLoss, score_size
 from kernlim.numerics.estimators.inner.class_newton import ClassNewton, Iterate
 from kernlim.numerics.estimators.inner.class_pairs import ClassPairs, Inverse
 from kernlim.numerics.estimators.inner.class_problem import ClassProblem, class_solution, with_ones
+from kernlim.numerics.estimators.inner.hinge_newton import SUM_ROUNDING
 from kernlim.numerics.estimators.inner.problem import TOLERANCE, InnerProblem, InnerSolution
 
 # All empirical. The last solve takes so many rounds of so many steps at most.
 _ROUNDS = 12
 _STEPS = 60
+_ROUND_GAIN = 1e-7
 # The error that is aimed at, beside the one that is accepted, and the accepted share of W.
-_AIM = 1e-3
+_AIM = 1e-2
 _CONVERGED = 1e-9
 # Scores below this leave probabilities that are equal to 12 digits, once within the tolerance.
 _LEAST_SIZE = 1e-6
@@ -143,8 +146,10 @@ def _closely(loss: SoftmaxLoss, unknowns: Floats) -> tuple[Iterate, float]:
         wanted = _AIM * TOLERANCE * max(score_size(loss.scores(unknowns)), _LEAST_SIZE)
         # Each round starts from fresh levels, and asks for a gradient that is far smaller.
         start = Iterate.at(loss, unknowns)
-        small = 1e-5 * np.abs(start.pull).max()
-        at = newton.minimise(loss, unknowns, lambda at: np.abs(at.pull).max() <= small, _STEPS)  # noqa: B023
+        noise = SUM_ROUNDING * np.linalg.norm(start.multipliers) * max(reach, 1)
+        enough = wanted / max(_bound(start, reach), wanted) / 4
+        small = max(noise, max(_ROUND_GAIN, enough) * np.abs(start.pull).max())
+        at = newton.minimise(loss, unknowns, partial(_is_flat, small), _STEPS)
         unknowns, before, error = at.unknowns, error, _bound(at, reach)
         if error <= wanted:
             return at, error
@@ -157,6 +162,10 @@ def _closely(loss: SoftmaxLoss, unknowns: Floats) -> tuple[Iterate, float]:
         step = inverse(Iterate.at(loss, unknowns).pull)
         error = min(error, 10 * float(np.abs(loss.differences(step)).max()))
     return at, error
+
+
+def _is_flat(small: float, at: Iterate) -> bool:
+    return bool(np.abs(at.pull).max() <= small)
 
 
 def _bound(at: Iterate, reach: float) -> float:

@@ -118,7 +118,7 @@ class Evaluation:
         solution = self.solution
         squares = solution.weights**2
         noise = SINGLE_ROUNDING * (1 + np.vecdot(self.vectors, self.vectors).mean())
-        terms = np.sqrt(np.vecdot(self.whitener, self.whitener, axis=0) @ squares)
+        terms = np.sqrt(np.square(self.whitener).sum(axis=0) @ squares)
         pulls = np.sqrt(np.einsum("ik,ik->k", solution.multipliers, solution.multipliers))
         # With a tiny C nearly all of W is a constant, so it is measured against ‖w‖² too.
         size = min(abs(self.value), 100 * (solution.penalty * squares).sum())
