@@ -117,12 +117,16 @@ def column_norms(matrix: Entries) -> Entries:
     return np.array([(c * c.transpose())[0, 0].abs_upper().sqrt().upper() for c in columns], object)
 
 
+def absolute_row_sums(matrix: arb_mat) -> Entries:
+    """An upper bound on the sum of each row's magnitudes, hence on its Euclidean norm."""
+    # The product with [−1, 1] in each place holds every choice of signs.
+    signs = arb_mat(matrix.ncols(), 1, [arb(0, 1)] * matrix.ncols())
+    return each(arb.abs_upper, entries(matrix * signs)[:, 0])
+
+
 def absolute_sum(matrix: arb_mat) -> arb:
     """An upper bound on the sum of the entries' magnitudes, hence on the spectral norm."""
-    rows, columns = matrix.nrows(), matrix.ncols()
-    # The product with [−1, 1] in each place holds every choice of signs, row by row.
-    sums = matrix * arb_mat(columns, 1, [arb(0, 1)] * columns)
-    return sum((sums[row, 0].abs_upper() for row in range(rows)), arb(0)).upper()
+    return sum(absolute_row_sums(matrix), arb(0)).upper()
 
 
 def radius_sum(matrix: arb_mat) -> arb:

@@ -155,7 +155,7 @@ def test_a_failed_certificate_falls_back_on_the_dense_route(monkeypatch):
         monkeypatch.setattr(
             route,
             "approx_solve",
-            lambda self, sides: self.matrix.solve(arb_mat(sides.tolist())).mid() * -3,
+            lambda self, sides, sizes: self.matrix.solve(arb_mat(sides.tolist())).mid() * -3,
         )
     for solver in (FloatSolver, Whitening):
         monkeypatch.setattr(solver, "approx_solve", lambda self, sides: -sides.mid())

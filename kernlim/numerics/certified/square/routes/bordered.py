@@ -8,6 +8,7 @@ from kernlim.numerics.arithmetic.arrays import (
     Entries,
     ball_matrix,
     each,
+    entries,
     product,
     widen,
     zeros,
@@ -65,6 +66,6 @@ class BorderedRefinement(Refinement):
         return self._by_bands(self._mean, probes)
 
     def _mean(self, probes: Probes) -> Entries:
-        rows = np.hstack([self.kernel_at(probes), self.system.tail_at(probes)])
-        errors = np.outer(self._lengths(rows.T) / self.floor, self._solved.norms)
-        return widen(product(rows, self._solved.guess), errors)
+        rows = ball_matrix(np.hstack([self.kernel_at(probes), self.system.tail_at(probes)]))
+        errors = np.outer(self._lengths(rows) / self.floor, self._solved.norms)
+        return widen(entries(rows * ball_matrix(self._solved.guess)), errors)

@@ -13,7 +13,6 @@ from kernlim.numerics.arithmetic.arrays import (
     Entries,
     Guess,
     ball_matrix,
-    column_norms,
     radius_sum,
 )
 from kernlim.numerics.arithmetic.precision import NeedsPrecisionError
@@ -122,9 +121,9 @@ class Refinement(ResidualRoute):
     def _whitening(self) -> Whitening:
         return Whitening(self._sliced.matrix)
 
-    def approx_solve(self, sides: Entries) -> arb_mat:
+    def approx_solve(self, sides: Entries, sizes: Entries) -> arb_mat:
         # Residuals soon fall below float64's range, so each column is scaled by a power of two.
-        scales = np.array([power_of_two(exponent_above(norm)) for norm in column_norms(sides)])
+        scales = np.array([power_of_two(exponent_above(size)) for size in sizes])
         step = self._in_floats[0].approx_floats((sides / scales).astype(float))
         if not np.isfinite(step).all():
             raise NeedsPrecisionError

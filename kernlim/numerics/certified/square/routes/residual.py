@@ -17,9 +17,9 @@ from kernlim.numerics.arithmetic import cost
 from kernlim.numerics.arithmetic.arrays import (
     Entries,
     Guess,
+    absolute_row_sums,
     ball_matrix,
     column_norms,
-    each,
     entries,
     product,
     widen,
@@ -61,11 +61,11 @@ class ResidualRoute(Route):
     def _matrix_entries(self) -> Entries:
         return self.system.matrix()
 
-    def _lengths(self, columns: Entries) -> Entries:
-        """A bound on ‖Tv‖ for each column v."""
+    def _lengths(self, rows: arb_mat) -> Entries:
+        """A bound on ‖Tv‖ for each row v."""
         if isinstance(self.scales, arb):
-            return np.asarray(column_norms(columns) * self.scales)
-        return column_norms(columns * self.scales)
+            return np.asarray(absolute_row_sums(rows) * self.scales)
+        return absolute_row_sums(ball_matrix(entries(rows) * self.scales.T))
 
     def _enclosed(self, solved: Refined) -> Entries:
         return widen(solved.guess, self.scales * solved.norms / self.floor)
@@ -80,32 +80,33 @@ class ResidualRoute(Route):
             + cost.storage(3 * n * tests, bits)
         )
 
-    def approx_solve(self, sides: Entries) -> arb_mat:
-        """Exact numbers near A⁻¹·sides."""
+    def approx_solve(self, sides: Entries, sizes: Entries) -> arb_mat:
+        """Exact numbers near A⁻¹·sides, whose columns have about these sizes."""
         raise NotImplementedError
 
     def _refine(self, sides: Entries, enough: Entries | int = 0) -> Refined:
         """Correct the guess until each residual is `enough` or is down to its own rounding."""
         residual, guess = ball_matrix(sides), arb_mat(*sides.shape)
         # An exact matrix can leave the residual without any rounding to stop at.
-        enough = enough + column_norms(sides) * arb(2) ** -ctx.prec
+        enough = enough + absolute_row_sums(residual.transpose()) * arb(2) ** -ctx.prec
         previous = np.full(sides.shape[1], arb.pos_inf())
         with stage("Refining the solution") as count_step:
             for count in itertools.count():
-                cells = entries(residual)
-                norms = column_norms(cells)
-                unfinished = (norms > 4 * column_norms(each(arb.rad, cells))) & (norms > enough)
+                rows = residual.transpose()
+                sizes, noise = absolute_row_sums(rows), absolute_row_sums(rows - rows.mid())
+                unfinished = (sizes > 4 * noise) & (sizes > enough)
                 if not unfinished.any():
                     break
-                if not np.all(4 * norms < previous, where=unfinished):
+                if not np.all(4 * sizes < previous, where=unfinished):
                     raise NeedsPrecisionError
                 # The first step may enlarge the residual, where the solution is large.
-                previous = norms if count else previous
-                step = self.approx_solve(entries(residual.mid()))
+                previous = sizes if count else previous
+                step = self.approx_solve(entries(residual.mid()), sizes)
                 guess += step
                 residual -= self.matrix * step
                 count_step()
-        return Refined(Guess(entries(guess)), cells, norms)
+        cells = entries(residual)
+        return Refined(Guess(entries(guess)), cells, column_norms(cells))
 
     @cached_property
     def _solved(self) -> Refined:
@@ -126,13 +127,14 @@ class ResidualRoute(Route):
         return widen(known, np.outer(solved.norms, solved.norms) / self.floor)
 
     def cross(self, probes: Probes) -> Entries:
-        rows = self.kernel_at(probes)
-        weights = self._lengths(rows.T) / self.floor
+        rows = ball_matrix(self.kernel_at(probes))
+        weights = self._lengths(rows) / self.floor
         if self.system.kernel.definite and probes.operator is None:
             # kᵀA⁻¹k ≤ κ(x, x), so by Cauchy–Schwarz only the square root of λ is lost.
             priors = self.system.prior(probes.points) / self.floor
             weights = np.array([w.min(p.sqrt()) for w, p in zip(weights, priors, strict=True)])
-        return widen(product(rows, self._solved.guess), np.outer(weights, self._solved.norms))
+        known = entries(rows * ball_matrix(self._solved.guess))
+        return widen(known, np.outer(weights, self._solved.norms))
 
     def variance(self, probes: Probes, joint: bool = False) -> Entries:
         """kᵀA⁻¹k = kᵀw̃ + w̃ᵀr + rᵀA⁻¹r, so half the digits of w̃ are enough."""

@@ -88,7 +88,7 @@ class Symmetric(ResidualRoute):
             raise NeedsPrecisionError
         return first, floor, shift + first.error
 
-    def approx_solve(self, sides: Entries) -> arb_mat:
+    def approx_solve(self, sides: Entries, sizes: Entries) -> arb_mat:
         with working_precision(self.plan.depth):
             return ball_matrix(self._factor.approx_solve(sides))
 
