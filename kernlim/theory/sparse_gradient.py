@@ -93,18 +93,16 @@ def stretch_term(symbol: sympy.Symbol, pull: Array, points: Any, vectors: Array)
 
     D_j = x_j ∂/∂x_j + z_j ∂/∂z_j, which is −∂/∂log σ_j since κ sees only x_j/σ_j and z_j/σ_j.
     """
-    term: Array
-    if symbol in (r2, dot):
-        products = (pull.T @ points * vectors).sum(axis=0)
-        if symbol == dot:
-            term = 2 * products
-        else:
-            squares = pull.sum(axis=1) @ (points * points) + pull.sum(axis=0) @ (vectors * vectors)
-            term = 2 * (squares - 2 * products)
-        return term
-    term, axis = vectors[0] * 0, int(symbol.name[1:]) - 1
-    sums, moving = (pull.sum(axis=1), points) if symbol.name[0] == "x" else (pull.sum(0), vectors)
-    term[axis] = (sums @ moving[:, [axis]])[0]
+    term: Array = np.zeros(vectors.shape[1], vectors.dtype)
+    if symbol == dot:
+        term += 2 * (pull.T @ points * vectors).sum(axis=0)
+    elif symbol == r2:
+        squares = pull.sum(axis=1) @ (points * points) + pull.sum(axis=0) @ (vectors * vectors)
+        term += 2 * squares - 4 * (pull.T @ points * vectors).sum(axis=0)
+    else:
+        axis, of_points = int(symbol.name[1:]) - 1, symbol.name[0] == "x"
+        sums, moving = (pull.sum(axis=1), points) if of_points else (pull.sum(axis=0), vectors)
+        term[axis] = (sums @ moving[:, [axis]])[0]
     return term
 
 

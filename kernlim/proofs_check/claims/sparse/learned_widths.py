@@ -1,5 +1,6 @@
 """The estimators' gradient in the widths, against differences of certified values of W."""
 
+import math
 from collections.abc import Iterator
 from fractions import Fraction
 
@@ -77,7 +78,7 @@ def width_gradient(problem: Case) -> Iterator[str]:
         posed = problem | {"machine": machine}
         expected = np.array(list(_certified_slopes(posed, widths)))
         error = np.abs(_float_slopes(posed, widths) - expected).max()
-        size = max(1, abs(float(_at_widths(posed, widths).value(5))), np.linalg.norm(expected))
+        size = max(1, abs(float(_at_widths(posed, widths).value(5))), math.hypot(*expected))
         require(error <= _TOLERANCE * size, f"For {machine}, a slope is off by {error:.3g}.")
         yield machine
     yield from coverage(problem)
