@@ -19,6 +19,7 @@ from kernlim.numerics.arithmetic.precision import EXTRA_BITS, Number
 from kernlim.numerics.certified.certify import Answer
 from kernlim.numerics.certified.square.formulas import FORMULAS, influence
 from kernlim.numerics.certified.square.routes.base import Request, Route
+from kernlim.numerics.certified.square.routes.graded import Graded
 from kernlim.numerics.certified.square.routes.planner import Planner
 from kernlim.numerics.certified.square.routes.rational import Rational
 from kernlim.numerics.certified.square.symmetry import Symmetry
@@ -30,6 +31,10 @@ _MAX_SYMMETRY_POINTS = 2000
 _SYMMETRIC = "inverse", "covariance"
 # Stencils often have zeros that nothing here proves. So many bits more still decide their floats.
 _EXTRA_BITS_OF_WEIGHTS = 1200
+
+
+class _MayHaveCancelledError(Exception):
+    """The graded route left a value open, which may be a tiny one that elimination would see."""
 
 
 class ArbEngine:
@@ -46,8 +51,10 @@ class ArbEngine:
     ) -> Answer:
         """`known` has the values, by their flat indices, that need no computing."""
         needs, formula = FORMULAS[name]
+        used: list[type[Route]] = []
 
         def evaluate(route: Route) -> list[Number]:
+            used.append(type(route))
             cells = np.asarray(formula(route, probes), object)
             numbers = list((from_lower(cells) if name in _SYMMETRIC else cells).flat)
             for index, number in known.items():
@@ -61,6 +68,9 @@ class ArbEngine:
             if self.system.n <= _MAX_SYMMETRY_POINTS:
                 proved |= self._symmetry.prove(name, probes, indices)
             if len(proved) < len(indices) and self._rational is not None:
+                # Where rationals can be afforded, elimination takes a small part of their time.
+                if used[-1] is Graded:
+                    raise _MayHaveCancelledError
                 with contextlib.suppress(NotRationalError, ZeroDivisionError):
                     with working_precision(64):
                         numbers = evaluate(self._rational)
@@ -71,7 +81,10 @@ class ArbEngine:
         request = Request(frozenset(needs), tests, is_joint=name == "covariance")
         explain = functools.partial(self._refuse_if_singular, name, known)
         extra_bits = _EXTRA_BITS_OF_WEIGHTS if name == "weights" else EXTRA_BITS
-        return self.planner.run(request, evaluate, digits, exactly, explain, extra_bits)
+        run = functools.partial(self.planner.run, request, evaluate, digits, exactly, explain)
+        with contextlib.suppress(_MayHaveCancelledError):
+            return run(extra_bits)
+        return run(extra_bits, without=Graded)
 
     @cached_property
     def _symmetry(self) -> Symmetry:

@@ -17,9 +17,11 @@ from kernlim.numerics.certified.square.routes import planner
 from kernlim.numerics.certified.square.routes.base import Request, RoutePlan
 from kernlim.numerics.certified.square.routes.dense import Dense
 from kernlim.numerics.certified.square.routes.graded import Graded
+from kernlim.numerics.certified.square.routes.rational import Rational
 from kernlim.numerics.certified.system import Probes, System
 from kernlim.numerics.forecast import Job
 from kernlim.theory.operators import read_operator
+from kernlim.theory.series.analytic import AnalyticKernel
 
 KERNELS = [
     "inverse_quadratic",
@@ -210,3 +212,39 @@ def test_a_width_that_no_other_route_could_afford_is_let_through():
     Job("reference", "inverse_quadratic", rows=70, dim=1).require_feasible(x[:, None])
     fit = kl.Tikhonov(x, np.exp(x), "inverse_quadratic", sigma="1e9999")
     assert float(fit.predict([0.3])[0]) == pytest.approx(np.exp(0.3), rel=1e-13)
+
+
+@pytest.mark.parametrize(
+    ("dim", "sigma", "longest"), [(5, "1e100", 0), (8, "1e100", 0), (6, "1e9999", 20_000)]
+)
+def test_pricing_a_kernel_of_many_arguments_expands_no_long_series(
+    dim, sigma, longest, monkeypatch
+):
+    def checked(kernel, through):
+        assert kernel.length(through) <= longest
+        return coefficients(kernel, through)
+
+    coefficients = AnalyticKernel.coefficients
+    monkeypatch.setattr(AnalyticKernel, "coefficients", checked)
+    squares = " + ".join(f"(x{axis} - z{axis})**2" for axis in range(1, dim + 1))
+    fit, _ = scattered(60, dim, f"1/(1 + {squares})", sigma=sigma)
+    Graded.estimate(System(fit.problem), Request(frozenset({"fit"})), 120)
+
+
+def test_a_value_that_cancels_goes_to_elimination_and_not_to_rationals(monkeypatch):
+    monkeypatch.setattr(Rational, "solve", lambda *_: pytest.fail("It went to rationals."))
+    circle = [(Fraction(1 - t * t, 1 + t * t), Fraction(2 * t, 1 + t * t)) for t in range(-8, 8)]
+    fit = kl.Tikhonov(circle, wavy(16), "inverse_quadratic", sigma="1e100")
+    probes = Probes(read_test_points(fit.problem, [("1/3", "1/7")]))
+    first, _ = planner.Planner(System(fit.problem), False).choose(
+        Request(frozenset({"mean"}), probes), 120
+    )
+    assert first is Graded
+    assert fit.predict([("1/3", "1/7")])[0].resolved
+
+
+@pytest.mark.parametrize(("n", "dim"), [(16, 1), (21, 2)])
+def test_a_tail_whose_first_term_cancels_by_parity_takes_one_attempt(n, dim):
+    fit, _ = scattered(n, dim, "multiquadric", sigma="1e300", degree=2)
+    fit.tail()
+    assert (fit.provenance["tail"]["route"], fit.provenance["tail"]["attempts"]) == ("graded", 1)

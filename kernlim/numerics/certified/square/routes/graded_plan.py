@@ -34,6 +34,8 @@ from kernlim.theory.series.analytic import AnalyticKernel, as_analytic
 _LEAST_LOG2_WIDTH = 4
 # The Gaussian's matrix at this width is flat enough to show the size of V⁻¹.
 _FLAT_LOG2_WIDTH = 4
+# Each pair of coordinates at least doubles the series, and more are slow even to sort out.
+_MAX_VARIABLES = 30
 
 
 class _Effort(NamedTuple):
@@ -48,26 +50,27 @@ def plan_graded(system: System, request: Request, accuracy: int) -> RoutePlan | 
     top = generic_degree(system.dim, system.n)
     extra = int((accuracy + 4 * top) / system.log2_width)
     kindest = _Effort(accuracy + lost_bits(system.n, top), top + extra)
-    least = _work(system, request, kindest, 2**system.dim)
-    if least.seconds >= _rival_seconds(system, request, accuracy):
+    rival = _rival_seconds(system, request, accuracy)
+    if _work(system, request, kindest, 2**system.dim).seconds >= rival:
         return None
     kernel = as_analytic(system.kernel)
-    if kernel is None or len(system.basis or []) < system.n:
+    # The trials of `_effort` expand the kernel, which is dear if it has many arguments.
+    if kernel is None or _whole_work(system, request, kindest, kernel).seconds >= rival:
+        return None
+    if len(system.basis or []) < system.n:
         return None
     effort = _effort(system, request, accuracy, kernel)
     if effort is None or count_monomials(system.dim, effort.degree) > cost.MAX_FEATURES:
         return None
-    work = _work(system, request, effort, 2**system.dim if splits_by_parity(kernel) else 1)
-    work += series_work(kernel, system.dim, effort.degree, effort.bits)
-    if not kernel.is_stationary:
-        size = count_monomials(system.dim, effort.degree)
-        work += cost.matrix_work(2 * system.n * size * size, effort.bits, system.n)
-    return RoutePlan(effort.bits, work + exact_work(system, system.basis or []), effort.degree)
+    work = _whole_work(system, request, effort, kernel) + exact_work(system, system.basis or [])
+    return RoutePlan(effort.bits, work, effort.degree)
 
 
 def _may_apply(system: System, request: Request, accuracy: int) -> bool:
     kernel = system.kernel
     if system.n > cost.MAX_FEATURES or system.log2_width < _LEAST_LOG2_WIDTH or not kernel.even:
+        return False
+    if len(kernel.variables) > _MAX_VARIABLES:
         return False
     # Rows with no ridge beside rows with one would need scales of their own.
     if system.least_share == 0:
@@ -120,7 +123,11 @@ def _effort(
     bits += int(max(surveyed.lost_bits / 3, surveyed.lost_bits - gain))
     needed += 2 * order_of(request.probes.operator) if request.probes.operator else 0
     extra, short = math.ceil(needed / gain) - 1, top - whole_degrees(kept)
-    if short < 0:
+    # Parity cancels the first power of σ in every other coefficient of a tail.
+    has_tail = "fit" in request.needs and system.tail_size > 0
+    if short <= 0 and has_tail:
+        extra += 1
+    elif short < 0:
         extra += "variance" in request.needs
     elif request.at or request.needs & {"fit", "inverse"}:
         # Where a low degree is skipped, symmetry often cancels two powers of σ.
@@ -143,6 +150,15 @@ def _log2_lengths(system: System, request: Request, kernel: AnalyticKernel) -> t
     reach += int(request.probes.operator is not None)
     diagonal = math.log2(system.dim) / 2
     return log2(offset + 1) + diagonal, log2(offset + max(reach, fmpq(1))) + diagonal
+
+
+def _whole_work(system: System, request: Request, effort: _Effort, kernel: AnalyticKernel) -> Work:
+    work = _work(system, request, effort, 2**system.dim if splits_by_parity(kernel) else 1)
+    work += series_work(kernel, system.dim, effort.degree, effort.bits)
+    if not kernel.is_stationary:
+        size = count_monomials(system.dim, effort.degree)
+        work += cost.matrix_work(2 * system.n * size * size, effort.bits, system.n)
+    return work
 
 
 def _work(system: System, request: Request, effort: _Effort, blocks: int) -> Work:

@@ -64,13 +64,17 @@ class Planner:
         )
 
     def choose(
-        self, request: Request, accuracy: int, tried: Sequence[type[Route]] = ()
+        self,
+        request: Request,
+        accuracy: int,
+        tried: Sequence[type[Route]] = (),
+        without: type[Route] | None = None,
     ) -> tuple[type[Route], RoutePlan]:
         able = [
             route
             for route in ROUTES
             if self.system.problem.structure in route.supports and request.needs <= route.serves
-            if route.differentiates or request.probes.operator is None
+            if route is not without and (route.differentiates or request.probes.operator is None)
         ]
         estimates = {
             route: estimate
@@ -127,6 +131,7 @@ class Planner:
         exactly: Callable[[list[int]], Mapping[int, Number]],
         on_failure: Callable[[], None],
         extra_bits: int = EXTRA_BITS,
+        without: type[Route] | None = None,
     ) -> Answer:
         """Certify `formula`'s values. `on_failure` may raise an error that explains a failure."""
         tried: list[type[Route]] = []
@@ -135,7 +140,7 @@ class Planner:
 
         @functools.cache
         def choice(accuracy: int, attempts: int) -> tuple[type[Route], RoutePlan]:
-            return self.choose(request, accuracy, tried)
+            return self.choose(request, accuracy, tried, without)
 
         start = choice(accuracy, 0)[1].bits
         # The loop counts in the first route's bits; what is not lost to conditioning is accuracy.

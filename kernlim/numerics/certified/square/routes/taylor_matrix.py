@@ -21,8 +21,8 @@ from kernlim.theory.series.analytic import DISTANCE, DOT, AnalyticKernel
 from kernlim.theory.series.truncated import NoSeriesError
 
 _MAX_LOG2_RADIUS = 4000
-# `survey` tries a part of M of at most this degree and this size.
-_SURVEYED_DEGREE, _SURVEYED_MONOMIALS = 24, 120
+# `survey` tries a part of M of at most this degree and this size, from a series this long.
+_SURVEYED_DEGREE, _SURVEYED_MONOMIALS, _SURVEYED_LENGTH = 24, 120, 20_000
 
 _Coefficients = dict[tuple[int, ...], arb]
 # Takes some monomials, and gives their rows and columns of M.
@@ -160,10 +160,17 @@ class Survey(NamedTuple):
 
 @functools.lru_cache(maxsize=256)
 def survey(kernel: AnalyticKernel, dim: int, degree: int, disc: Disc) -> Survey | None:
-    """A trial on M up to this degree, or on a part of it. None if M looks singular."""
+    """A trial on M up to this degree, or on a part of it.
+
+    None if M looks singular, or if even its least part has too long a series.
+    """
     tried = min(degree, _SURVEYED_DEGREE)
     while tried > 2 and count_monomials(dim, tried) > _SURVEYED_MONOMIALS:
         tried -= 1
+    while kernel.length(2 * tried) > _SURVEYED_LENGTH:
+        tried -= 1
+    if tried < min(degree, 1):
+        return None
     bits, solution = 128 + 16 * tried, []
     with working_precision(bits):
         try:
