@@ -135,6 +135,13 @@ def test_the_active_set_method_from_nothing():
     assert fit.value == pytest.approx(value, rel=1e-10)
 
 
+def test_too_long_an_active_set_method_is_refused_before_it_starts():
+    codes = np.arange(300) % 30
+    long = LongJointHinge(JointHinge(codes, 30, np.ones(300)), np.ones((300, 40)), unlimited=False)
+    with pytest.raises(kl.LimitError, match="Lower gamma or C"):
+        long.solve(np.full((300, 30), -0.5))
+
+
 def test_a_very_wide_kernel_gives_the_linear_machine():
     """With C = σ², the Gaussian's full machine tends to the linear one, by terms in 1/σ²."""
     points, codes = X[:24], np.arange(24) % 3

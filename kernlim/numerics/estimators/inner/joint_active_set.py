@@ -31,6 +31,11 @@ _NOISY_BITS = 24
 _BATCH = 32
 _ROUNDS = 50
 
+_ADVICE = (
+    "Float64 cannot settle the joint margin of these classes, as happens when the kernel is too "
+    "narrow for the vectors to cover the rows. Lower gamma or C, or use SparseLogisticRegression."
+)
+
 
 @dataclass
 class LongJointHinge:
@@ -59,6 +64,8 @@ class LongJointHinge:
         start[self._own] = 0
         room = np.minimum(start, costs - start).ravel()
         free = np.argsort(-room)[: min(np.count_nonzero(room), len(start) * design.ncols())]
+        # Each pair that is left between its bounds takes about a step.
+        self._require(np.count_nonzero(room) * _step_seconds(len(free), len(free)))
         alphas, highest = each(arb, start), each(arb, np.broadcast_to(costs, start.shape))
         rounding = (self._constant**2 * 2 * len(start) * costs.sum() * last_bits(_NOISY_BITS)).mid()
         for number in range(_ROUNDS + start.size // 4):
@@ -88,7 +95,10 @@ class LongJointHinge:
 
     def _charge(self, seconds: float) -> None:
         self._seconds += seconds
-        Work(self._seconds, 0).require(self.unlimited)
+        self._require(self._seconds)
+
+    def _require(self, seconds: float) -> None:
+        Work(seconds).require(self.unlimited, lambda: _ADVICE)
 
     def _gram(self, pairs: Indices) -> Entries:
         if not len(pairs):
@@ -116,7 +126,7 @@ class LongJointHinge:
         raised = gram + np.diag(midpoints(rounding / highest / 2**10))
         for _ in range(_ROUNDS * (len(alphas) + 1)):
             while free:
-                self._charge(2e-6 * len(alphas) * len(free) + 3e-8 * len(free) ** 3)
+                self._charge(_step_seconds(len(alphas), len(free)))
                 now = alphas[free]
                 matrix, right = raised[np.ix_(free, free)], shortfalls[free, None]
                 best = midpoints(
@@ -165,6 +175,11 @@ class LongJointHinge:
             resolution=float((rounding * (1 + self._reach * problem.costs.sum())).sqrt()),
         )
         return weights, intercept, solution
+
+
+def _step_seconds(pairs: int, free: int) -> float:
+    """Empirical."""
+    return 2e-6 * pairs * free + 3e-8 * free**3
 
 
 def _violations(shortfalls: Entries, alphas: Entries, highest: Entries, rounding: arb) -> Floats:

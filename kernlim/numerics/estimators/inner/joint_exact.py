@@ -25,7 +25,7 @@ _LEAST_MISS = 1e-13
 # A round ends within this share of what the last one gained.
 _ROUND_TOL = 1e-4
 _LATE_MISS = 1e-6
-_STALLS = 4
+_STALLS = 25
 # A round works on this many rows for each that has a pair in the corner, if they are far fewer.
 _NEAR = 3
 _LEAST_NEAR = 200
