@@ -26,7 +26,11 @@ from kernlim.numerics.estimators.floats.gaussian import FloatGaussian
 from kernlim.numerics.estimators.floats.points import Floats, Indices, Points, as_points, dense
 from kernlim.numerics.estimators.floats.rows import Rows, Targets, merge_rows
 from kernlim.numerics.estimators.floats.threads import one_blas_thread
-from kernlim.numerics.estimators.floats.validation import as_input_errors, rows_to_predict
+from kernlim.numerics.estimators.floats.validation import (
+    as_input_errors,
+    check_unmasked,
+    rows_to_predict,
+)
 
 if TYPE_CHECKING:
     import sympy
@@ -207,6 +211,8 @@ class SparseKernelMachine(BaseEstimator):  # type: ignore[misc]
 
     def _read(self, X: Any, y: Any, sample_weight: Any) -> Rows:
         self._check_flags()
+        for name, values in {"X": X, "y": y, "sample_weight": sample_weight}.items():
+            check_unmasked(values, name)
         with as_input_errors():
             X, y = self._validate(X, y)
             weights = fitting.check_weights(sample_weight, X.shape[0])

@@ -91,12 +91,20 @@ def test_changed_attributes_are_used_at_once_and_predicting_changes_none():
         (np.zeros((0, 2)), "0 sample"),
         ([[1j, 0]], "[Cc]omplex"),
         ([["a", "b"]], "strings"),
+        (np.ma.masked_equal([[1, -999]], -999), "masked"),
         ([[1, 2], [3]], "inhomogeneous"),
     ],
 )
 def test_a_single_row_is_still_checked(row, message):
     with pytest.raises(kl.InputError, match=message):
         kl.SparseKernelRidge(2, max_iter=0).fit(X, y).predict(row)
+
+
+def test_masked_entries_are_not_fitted():
+    model = kl.SparseKernelRidge(2, max_iter=0).fit(np.ma.array(X), y)
+    for points, targets in [(np.ma.masked_less(X, 0), y), (X, np.ma.masked_equal(y, 0))]:
+        with pytest.raises(kl.InputError, match="masked"):
+            model.fit(points, targets)
 
 
 def test_a_single_row_must_have_the_names_of_the_columns():

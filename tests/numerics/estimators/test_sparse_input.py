@@ -85,6 +85,13 @@ def test_entries_stored_twice_or_as_zeros_are_one_point_and_stay_as_they_were():
     assert model.predict(matrix) == pytest.approx(model.predict(matrix.toarray()))
 
 
+def test_true_stored_twice_is_one():
+    matrix = sparse.csr_array((np.ones(3, bool), [1, 1, 0], [0, 2, 3]), shape=(2, 4))
+    model = kl.SparseKernelRidge().fit(matrix, [1, 2])
+    assert sorted(model.expansion_vectors_.tolist()) == [[0, 1, 0, 0], [1, 0, 0, 0]]
+    assert model.predict(matrix) == pytest.approx(model.predict(matrix.toarray()))
+
+
 def test_w_and_its_gradient():
     model = kl.SparseKernelRidge()
     value, gradient = model.marginal(X[:4] + 0.1, sparse.csr_array(X), y)

@@ -33,8 +33,10 @@ def as_points(matrix: Any) -> Points:
 
 def _canonical(matrix: Any) -> Points:
     """A copy that stores each nonzero once, in order."""
-    points = sparse.csr_array(matrix, dtype=np.float64, copy=True)
+    points = sparse.csr_array(matrix, copy=True)
+    # In the matrix's own type, as `toarray` does: True stored twice is 1, not 2.
     points.sum_duplicates()
+    points.data = points.data.astype(np.float64, copy=False)
     points.eliminate_zeros()
     # scikit-learn's k-means and SVC take only short indices.
     points.indices, points.indptr = sparse.safely_cast_index_arrays(points)
