@@ -13,15 +13,17 @@ from kernlim.numerics.estimators.inner.joint_loss import RoundedJointHinge
 from kernlim.numerics.estimators.inner.problem import TOLERANCE
 
 # All empirical.
-_ROUNDS = 22
+_ROUNDS = 26
 _STEPS = 1000
 _NARROWING = 0.25
-_NARROWEST = 2e-12
+# The narrowest width for a cost of 1, and the range in which it stays.
+_NARROWEST = 2e-16
+_NARROWEST_RANGE = 4e-15, 2e-12
 # Rounds that may pass without progress, once the width is within this many of the largest miss.
 _PATIENCE = 4
 _FELT_WITHIN = 10
 # A miss below this share of the scores' size is rounding.
-_LEAST_MISS = 1e-13
+_LEAST_MISS = 1e-14
 # A round ends within this share of what the last one gained.
 _ROUND_TOL = 1e-4
 _LATE_MISS = 1e-6
@@ -39,17 +41,18 @@ def exact_fit(loss: RoundedJointHinge, start: Floats) -> JointFit:
     best = fit = JointFit(loss, start, shares)
     size = score_size(loss.scores(start))
     wanted = _AIM * TOLERANCE * size
+    narrowest = float(np.clip(_NARROWEST * loss.costs.max(), *_NARROWEST_RANGE))
     gained, idle = fit.gap, 0
     for _ in range(_ROUNDS):
         # Centred on the last multipliers, the rounded problem is the augmented Lagrangian.
-        loss = replace(loss, centres=fit.shares, unit=max(loss.unit * _NARROWING, _NARROWEST))
+        loss = replace(loss, centres=fit.shares, unit=max(loss.unit * _NARROWING, narrowest))
         before, fit = fit, _round(loss, fit, _ROUND_TOL * min(gained, fit.slack))
         gained = loss.unit * float(np.square(fit.shares - before.shares).sum(axis=0) @ loss.costs)
         # A round moves a multiplier by its miss over the width, so tiny misses have to wait.
         waiting = _LEAST_MISS * size < fit.largest_miss < loss.unit / _FELT_WITHIN
         idle = 0 if fit.gap < best.gap / 2 or waiting else idle + 1
         best = min(best, fit, key=lambda each: each.gap)
-        if best.bound <= wanted or (best.converged and loss.unit == _NARROWEST):
+        if best.bound <= wanted or (best.converged and loss.unit == narrowest):
             break
         # Rounding errors grow as the width falls, and take over in the end.
         if best.converged and idle >= _PATIENCE:

@@ -14,7 +14,7 @@ from kernlim.numerics.estimators.inner.joint_loss import RoundedJointHinge
 # A multiplier or an imbalance below this share of the largest, or of their sum, is rounding.
 _NEGLIGIBLE = 1e-12
 # The pairs on the margin are analysed if their matrix has no more entries than this.
-_LARGEST_ANALYSIS = 2e7
+_LARGEST_ANALYSIS = 4e7
 
 
 @dataclass(frozen=True)
