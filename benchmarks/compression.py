@@ -3,6 +3,9 @@
     python benchmarks/compression.py --data DIR [--only classifiers regressors one-class]
                                      [--sets NAME ...]
 
+By default the sets are letter, phoneme and concrete, which take about two minutes. The others
+are vowel, waveform, usps and bike.
+
 A cell is a mean over three splits (USPS has one). "Agreement" is with the original on the
 test rows: the share of equal labels, or R². `fidelity_` estimates it without those rows.
 """
@@ -11,14 +14,14 @@ import numpy as np
 from measure import CLOCK, print_header, print_machine, print_row, seconds
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.metrics import r2_score, root_mean_squared_error
-from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, SVR, OneClassSVM
 from sparse_data import PARAMETERS, argument_parser, error, splits
+from tabular import TABULAR, standardised
 
 import kernlim as kl
 
 VECTORS = 50
-TABULAR = ("letter", "phoneme", "vowel", "bike", "concrete")
+DEFAULT_SETS = ["letter", "phoneme", "concrete"]
 CLASSIFIERS = {
     "letter": (10, 1 / 16),
     "phoneme": (100, 0.6),
@@ -34,12 +37,8 @@ DETECTORS = {"bike": 0.05, "concrete": 0.2}
 
 
 def scaled_splits(folder, name):
-    if name not in TABULAR:
-        yield from splits(folder, name)[:3]
-        return
-    for X, y, X_test, y_test in splits(folder, name):
-        scaler = StandardScaler().fit(X)
-        yield scaler.transform(X), y, scaler.transform(X_test), y_test
+    parts = splits(folder, name)[:3]
+    return [standardised(*part) for part in parts] if name in TABULAR else parts
 
 
 def equal_share(wanted, found):
@@ -104,11 +103,13 @@ def one_class(folder, chosen):
 def main():
     parts = {"classifiers": classifiers, "regressors": regressors, "one-class": one_class}
     parser = argument_parser(__doc__, list(parts))
-    parser.add_argument("--sets", nargs="+", choices=sorted({*CLASSIFIERS, *TABULAR}))
+    parser.add_argument(
+        "--sets", nargs="+", choices=[*CLASSIFIERS, *REGRESSORS], default=DEFAULT_SETS
+    )
     arguments = parser.parse_args()
     print_machine()
     for part in arguments.only:
-        parts[part](arguments.data, lambda name: name in (arguments.sets or [name]))
+        parts[part](arguments.data, lambda name: name in arguments.sets)
 
 
 if __name__ == "__main__":

@@ -18,7 +18,7 @@ from kernlim.model.libraries.given import Array, numbers
 from kernlim.model.libraries.sklearn_kernels import estimator_kernel, process_kernel
 from kernlim.model.spellings import Width
 from kernlim.model.tree_formula import single_kernel
-from kernlim.theory.kernels import Kernel
+from kernlim.theory.kernels import Kernel, read_kernel
 
 # Farther than any width reaches, and its square is still a float.
 _FAR = 1e150
@@ -91,6 +91,11 @@ def read_function(model: Any) -> FittedFunction | None:
         return None
     intercept = intercept + to_float(constant) * coefficients.sum(axis=0)
     coefficients = to_float(amplitude) * coefficients
+    if not kernel.variables:
+        # A constant is all intercept, and any kernel serves for the rest.
+        intercept = intercept + float(kernel.expression) * coefficients.sum(axis=0)
+        nothing = np.zeros_like(coefficients[:1])
+        return FittedFunction(read_kernel("gaussian"), width, points[:1], nothing, intercept)
     if kernel.name == "dot" and coefficients.shape[1] < points.shape[0]:
         # A linear model needs only its w.
         points, coefficients = (points.T @ coefficients).T, np.eye(coefficients.shape[1])
@@ -160,7 +165,9 @@ def measured_gamma(svm: Any) -> float:
             best = np.flatnonzero(heights < _FAR).max()
             gamma = heights[best] ** (1 / svm.degree) / steps[best]
     if not 0 < gamma < math.inf:
-        raise OutsideMethodError("The kernel is constant.")
+        if svm.gamma == 0:
+            return 0.0
+        raise OutsideMethodError("The kernel's gamma is out of range.")
     stated = not isinstance(svm.gamma, str) and math.isclose(gamma, svm.gamma, rel_tol=1e-3)
     return float(svm.gamma if stated else gamma)
 

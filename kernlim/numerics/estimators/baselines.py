@@ -52,6 +52,8 @@ class ReducedSetClassifier(SparseClassifier):
     modified: bool = False
 
     _why_fixed_widths = "it approximates a full SVM, which has a fixed width"
+    # Whether equal votes go to the first class, as in the `SVC` that this is a copy of.
+    _ties_to_first = False
 
     @classmethod
     def from_svc(
@@ -82,9 +84,16 @@ class ReducedSetClassifier(SparseClassifier):
         Returns
         -------
         ReducedSetClassifier
-            Fitted. Its `fidelity_` is the share of held-out copies that get the SVC's label.
+            Fitted. Its `fidelity_` is a cautious estimate of the share of new rows that get the
+            SVC's label.
         """
         return fitting.compress_classifier(cls, svc, X, y, {"n_vectors": n_vectors, **options})
+
+    def predict(self, X: ArrayLike) -> Targets:
+        """The class of each row."""
+        if not self._ties_to_first:
+            return super().predict(X)
+        return np.take(self.classes_, self.decision_function(X).round().argmax(axis=1))
 
     def _work(self, rows: int, dim: int, stored: float) -> Work:
         gram = 0 if self.kernel in ("gaussian", "rbf") else 8 * rows**2
@@ -102,6 +111,7 @@ class ReducedSetClassifier(SparseClassifier):
 
     def _finish(self, span: fitting.VectorSpan, rows: Rows) -> fitting.FinalFit:
         self._pairwise = not self.modified and len(self.classes_) > 2
+        self._ties_to_first = False
         return self._largest_margin(span, rows) if self.modified else fitting.final_solve(span)
 
     def _scores(self, outputs: Floats) -> Floats:

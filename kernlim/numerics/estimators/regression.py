@@ -59,7 +59,7 @@ class SparseKernelRidge(MultiOutputMixin, RegressorMixin, SparseKernelMachine): 
         Returns
         -------
         SparseKernelRidge
-            Fitted. Its `fidelity_` is the R² against `model`, on held-out points.
+            Fitted. Its `fidelity_` is a cautious estimate of the worst target's R² against `model`.
         """
         return fitting.compress_regressor(cls, model, X, y, {"n_vectors": n_vectors, **options})
 

@@ -56,7 +56,8 @@ class SparseOneClassSVM(OutlierMixin, SparseKernelMachine):  # type: ignore[misc
         Returns
         -------
         SparseOneClassSVM
-            Fitted. Its `fidelity_` is the share of held-out points that get `model`'s label.
+            Fitted. Its `fidelity_` is a cautious estimate of the share of new rows that get
+            `model`'s label.
         """
         return fitting.compress_one_class(cls, model, X, {"n_vectors": n_vectors, **options})
 

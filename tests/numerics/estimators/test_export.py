@@ -82,6 +82,14 @@ def test_compressed_models(compress, full):
     assert_agrees(compress(full.fit(X, y), 4, max_iter=0, random_state=0), X)
 
 
+def test_a_whole_svc_keeps_its_rule_for_equal_votes():
+    random = np.random.RandomState(0)
+    points = random.randn(200, 2)
+    svc = SVC(C=10).fit(points[:40], random.randint(5, size=40))
+    assert (svc.predict(points) != svc.decision_function(points).argmax(axis=1)).any()
+    assert_agrees(kl.ReducedSetClassifier.from_svc(svc, 40), points)
+
+
 def test_targets_with_columns():
     assert_agrees(small().fit(X, X[:, :1]), X)
 

@@ -18,6 +18,11 @@ _NEIGHBOURS = 50
 _BLUR = 0.15
 
 
+def sample(points: Points, size: int, random: np.random.RandomState) -> Points:
+    """At most so many of them, in a random order."""
+    return points[random.permutation(points.shape[0])[:size]]
+
+
 class Copier:
     """Copies distinct `points`, and moves each copy towards another. `sigma` scales distances."""
 

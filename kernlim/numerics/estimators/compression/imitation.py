@@ -5,8 +5,9 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from kernlim.model.libraries.fitted_function import FittedFunction
-from kernlim.numerics.estimators.compression.copies import Copier
+from kernlim.model.libraries.fitted_function import FittedFunction, for_arrays
+from kernlim.numerics.estimators.compression.copies import Copier, sample
+from kernlim.numerics.estimators.compression.fidelity import estimate_fidelity
 from kernlim.numerics.estimators.compression.lessons import Lesson
 from kernlim.numerics.estimators.final.float_route import in_floats
 from kernlim.numerics.estimators.final.kernel_sum import KernelSum
@@ -31,6 +32,8 @@ _REAL_WEIGHT = 3
 # Directions with less than this share of κ(x, x) are not worth the digits that they cost.
 _FAINT = 1e-10
 _NORM_SAMPLE = 200
+# A point of that sample is isolated if no other's kernel value reaches this share of κ(x, x).
+_OUT_OF_REACH = 0.01
 
 
 @dataclass(frozen=True)
@@ -57,12 +60,13 @@ class Imitation:
         self._sigma = choose_width(
             self._kernel.kernel, machine.gamma, machine.sigma, self.known, machine._columns()
         )
-        self._sources = self._sample(self.known.points, _MOST_KNOWN)
-        self._copier = Copier(self._sources, self._sigma, self._random)
+        self._copier = self._copier_of(self.known.points)
 
-    def copies(self, count: int) -> Points:
-        """New ones at each call."""
-        return self.lesson.copies(self._copier, count)
+    def fidelity(self, X: Points | None) -> float:
+        """That of the fitted machine. X holds the user's rows."""
+        kept = self.lesson.original.points
+        copier = self._copier if X is None or kept is None else self._copier_of(kept)
+        return estimate_fidelity(for_arrays(self.machine).predict, self.lesson, copier, X)
 
     def copy_exactly(self, function: FittedFunction) -> None:
         """Give the machine this very expansion."""
@@ -74,12 +78,13 @@ class Imitation:
 
     def fit(self, labelled: Labelled | None) -> None:
         """Give the machine the expansion that the direct method finds."""
-        machine, (size, dim) = self.machine, self._sources.shape
+        machine, sources = self.machine, self._copier.points
+        size, dim = sources.shape
         count = max(_LEAST_COPIES, _COPIES_PER_VECTOR * machine._wanted_vectors(), size)
         # A copy of a sparse row holds the entries of two.
-        stored = min(dim, 2 * self._sources.size / size)
+        stored = min(dim, 2 * sources.size / size)
         machine._work(size + count, dim, stored).require(machine.unlimited)
-        points = stacked([self._sources, self.copies(count)])
+        points = stacked([sources, self.lesson.typical_copies(self._copier, count)])
         answers = self.lesson.answers(points)
         targets, weights = answers.targets, answers.weights
         weights[:size] *= _REAL_WEIGHT
@@ -95,8 +100,8 @@ class Imitation:
         pupil = _pupil(machine, pose, rank, self._sigma).fit(points, targets, weights)
         _take_over(machine, pupil, answers.unit)
 
-    def _sample(self, points: Points, size: int) -> Points:
-        return points[self._random.permutation(points.shape[0])[:size]]
+    def _copier_of(self, points: Points) -> Copier:
+        return Copier(sample(points, _MOST_KNOWN, self._random), self._sigma, self._random)
 
     def _penalty_and_rank(self, points: Points, unit: Floats) -> tuple[float, int]:
         """What ‖w‖² costs for each point, and how many vectors the kernel can tell apart here.
@@ -104,16 +109,19 @@ class Imitation:
         The original's norm is taken from the interpolant of its outputs on a sample. That serves
         for any kernel, also one that is not the original's.
         """
-        sample = self._sample(points, max(_NORM_SAMPLE, 2 * self.machine._wanted_vectors()))
-        scaled = ScaledCoordinates.around(sample, self._kernel, self._sigma).enter(sample)
+        some = sample(points, max(_NORM_SAMPLE, 2 * self.machine._wanted_vectors()), self._random)
+        scaled = ScaledCoordinates.around(some, self._kernel, self._sigma).enter(some)
         with np.errstate(all="ignore"):
             self._kernel.check_on(scaled)
-        eigenvalues, eigenvectors = np.linalg.eigh(self._kernel(scaled, scaled))
+        gram = self._kernel(scaled, scaled)
+        eigenvalues, eigenvectors = np.linalg.eigh(gram)
         height = float(eigenvalues.mean()) or 1.0
-        values = self.lesson.original.outputs(sample) / unit
+        values = self.lesson.original.outputs(some) / unit
         parts = eigenvectors.T @ (values - values.mean(axis=0))
         squared_norm = (parts**2).mean(axis=1) @ (1 / eigenvalues.clip(_FAINT * height))
-        penalty = height * max(self.lesson.norm_cost / max(height * squared_norm, 1), _FAINT)
+        isolated = np.mean((np.abs(gram) >= _OUT_OF_REACH * gram.diagonal()).sum(axis=0) == 1)
+        least = max(self.lesson.isolated_penalty * isolated**2, _FAINT)
+        penalty = height * max(self.lesson.norm_cost / max(height * squared_norm, 1), least)
         return penalty, max(1, int(np.count_nonzero(eigenvalues > _FAINT * height)))
 
 

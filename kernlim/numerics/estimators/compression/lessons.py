@@ -26,8 +26,9 @@ _INLIERS = 0.75
 # A class's copies are drawn from so many times more, by this power of their margin.
 _CANDIDATES = 3
 _MARGIN_POWER = 3
-# A spread below this share of the values is rounding.
-_ROUNDING_SPREAD = 1e-10
+# A spread below this share of the values is rounding, and a constant is judged by the second.
+_ROUNDING_SPREAD = 1e-14
+_CONSTANT_SPREAD = 1e-7
 
 
 @dataclass(frozen=True)
@@ -48,10 +49,17 @@ class Lesson(ABC):
     beyond: ClassVar[float] = 0.5
     # The answers have no noise, so the original's own ‖w‖² costs only this for each point.
     norm_cost: ClassVar[float] = 1e-3
+    # The least penalty for each point, where the kernel leaves them all isolated. With less, the
+    # logistic loss is fitted by the far tails of huge bumps, and Newton's method crawls.
+    isolated_penalty: ClassVar[float] = 2e-4
 
     def copies(self, copier: Copier, count: int) -> Points:
         """New ones at each call."""
         return copier.copies(count, self.long_share, self.beyond)
+
+    def typical_copies(self, copier: Copier, count: int) -> Points:
+        """Those that are most like real rows."""
+        return self.copies(copier, count)
 
     @abstractmethod
     def answers(self, points: Points) -> Answers:
@@ -65,7 +73,8 @@ class Lesson(ABC):
         """True targets, to stand beside those of `answers`."""
         return targets
 
-    def fidelity(self, wanted: Targets, found: Targets) -> float:
+    def agreement(self, wanted: Targets, found: Targets, usual: Targets) -> float:
+        """The share of equal labels. `usual` holds the original's answers at typical points."""
         return float(np.mean(wanted == found))
 
 
@@ -78,11 +87,13 @@ class Values(Lesson):
     # Outside the data a regressor may do anything, and that would cost vectors.
     beyond = 0.0
     norm_cost = 1e-5
+    isolated_penalty = 0.0
 
     def answers(self, points: Points) -> Answers:
         values = self.original.outputs(points)
         check_magnitude(values, f"What the {self.original.name} predicts")
-        unit = _power_of_two(values.std(axis=0))
+        sizes = _column_sizes(values)
+        unit = sizes * _power_of_two((values / sizes).std(axis=0))
         return Answers(values / unit, np.ones(len(values)), unit)
 
     def problem(self, targets: Floats, weights: Floats, penalty: float) -> InnerProblem:
@@ -91,19 +102,21 @@ class Values(Lesson):
     def in_units(self, targets: Floats, unit: Floats) -> Floats:
         return targets / unit
 
-    def fidelity(self, wanted: Targets, found: Targets) -> float:
-        # R², but a target that is constant up to rounding is not judged by that rounding.
-        least = (_ROUNDING_SPREAD * np.abs(wanted).max(axis=0)) ** 2 + np.finfo(float).tiny
-        errors = ((wanted - found) ** 2).mean(axis=0)
-        return float(np.mean(1 - errors / np.maximum(wanted.var(axis=0), least)))
+    def agreement(self, wanted: Targets, found: Targets, usual: Targets) -> float:
+        """The worst target's R², against no less than its usual spread: the rows may be few."""
+        sizes = _column_sizes(np.concatenate([wanted, usual]))
+        errors = np.mean(((wanted - found) / sizes) ** 2, axis=0)
+        spreads = np.maximum((wanted / sizes).std(axis=0), (usual / sizes).std(axis=0))
+        spreads = np.where(spreads > _ROUNDING_SPREAD, spreads, _CONSTANT_SPREAD)
+        return float(np.min(1 - errors / spreads**2))
 
 
 class Classes(Lesson):
     """Logistic loss on soft labels, which tell how far each point is from the boundary."""
 
-    def copies(self, copier: Copier, count: int) -> Points:
+    def typical_copies(self, copier: Copier, count: int) -> Points:
         """Mostly those with a wide margin, since such are the rows that the SVC has dropped."""
-        candidates = super().copies(copier, _CANDIDATES * count)
+        candidates = self.copies(copier, _CANDIDATES * count)
         margins = _margins(self.original.outputs(candidates, self._class_scores))
         # The first to finish, in a race at these speeds.
         speeds = (margins / (margins.max() or 1)) ** _MARGIN_POWER
@@ -184,6 +197,11 @@ def _margins(scores: Floats) -> Floats:
 
 def _two_sides(decisions: Floats) -> Floats:
     return decisions * [-0.5, 0.5]
+
+
+def _column_sizes(values: Floats) -> Floats:
+    """Divided by these, values of any scale have squares within the range of floats."""
+    return _power_of_two(np.abs(values).max(axis=0))
 
 
 def _power_of_two(sizes: Floats | float) -> Floats:

@@ -14,7 +14,7 @@ from sklearn.utils import column_or_1d
 
 from kernlim.core.errors import InputError, count, shorten, suggest
 from kernlim.core.exact import to_float
-from kernlim.model.libraries.fitted_function import FittedFunction, for_arrays
+from kernlim.model.libraries.fitted_function import FittedFunction
 from kernlim.numerics.estimators.compression.imitation import Imitation, Labelled
 from kernlim.numerics.estimators.compression.lessons import Boundary, Classes, Lesson, Values
 from kernlim.numerics.estimators.compression.original import Original
@@ -27,8 +27,6 @@ Machine = TypeVar("Machine", bound=SparseKernelMachine)
 Options = Mapping[str, Any]
 
 _KERNEL_OPTIONS = {"kernel", "gamma", "sigma"}
-# `fidelity_` is measured at so many points.
-_HELD_OUT = 2000
 
 
 def compress_classifier(kind: type[Machine], svc: Any, X: Any, y: Any, options: Options) -> Machine:
@@ -47,6 +45,7 @@ def compress_classifier(kind: type[Machine], svc: Any, X: Any, y: Any, options: 
     exact = _exact_function(machine, original, options)
     # The original itself has an output for each pair of classes.
     machine._pairwise = exact is not None and len(svc.classes_) > 2
+    machine._ties_to_first = machine._pairwise and not svc.break_ties
     return _fitted(machine, Classes(original), exact, points, labelled)
 
 
@@ -155,7 +154,5 @@ def _fitted(
         imitation.copy_exactly(exact)
     else:
         imitation.fit(labelled)
-    held_out = imitation.copies(_HELD_OUT)
-    found = for_arrays(machine).predict(held_out)
-    machine.fidelity_ = lesson.fidelity(original.predict(held_out), found)
+    machine.fidelity_ = imitation.fidelity(points)
     return machine

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.utils import check_array, check_consistent_length
 
 from kernlim.core.columns import column_names, matched_columns
-from kernlim.core.errors import InputError, InputTypeError, shorten
+from kernlim.core.errors import InputError, InputTypeError, KernlimError, shorten
 from kernlim.core.exact import to_float
 from kernlim.model.libraries import describe
 from kernlim.model.libraries.fitted_function import (
@@ -39,7 +39,7 @@ _BLOCK_ENTRIES = 2**21
 
 
 class Original:
-    """`points` are the rows that the model has kept, if any.
+    """`points` are the rows that the model has kept, if any: `kept_share` of its training rows.
 
     `function` is its formula, if that is known and has a kernel that a sparse machine can take.
     """
@@ -47,7 +47,8 @@ class Original:
     def __init__(self, model: Any, kinds: Sequence[type], method: str) -> None:
         self.model = model = getattr(model, "best_estimator_", model)
         self.name = type(model).__name__
-        if not any(isinstance(model, kind) for kind in kinds):
+        base = next((kind for kind in kinds if isinstance(model, kind)), None)
+        if base is None:
             names = " or ".join(kind.__name__ for kind in kinds)
             raise InputTypeError(f"{method} takes a fitted {names}, not {describe(model)}.")
         if not (hasattr(model, "dual_coef_") or hasattr(model, "alpha_")):
@@ -57,14 +58,19 @@ class Original:
                 f"The {self.name}'s kernel is {model.kernel}, so it cannot be asked about points "
                 "anywhere. Fit a sparse machine to the data instead."
             )
+        if hasattr(model, "classes_") and len(model.n_support_) < len(model.classes_):
+            raise InputError(
+                f"The {self.name} lists a class whose rows all had weight 0, and has no function "
+                "for it. Fit it again without those rows."
+            )
         kept = kept_points(model)
         self._takes_sparse = not is_dense(kept)
         self.points: Points = as_points(kept) if kept.shape[0] else None
         self.dim: int = kept.shape[1] if kept.shape[0] else model.shape_fit_[-1]
-        function = read_function(model)
-        self.function = function if function and function.kernel.is_semidefinite(self.dim) else None
-        # LIBSVM takes one kernel value at a time, which is many times slower.
+        self.function = _usable_function(model, base, self.dim)
         is_svm = hasattr(model, "support_")
+        self.kept_share: float = len(model.support_) / model.shape_fit_[0] if is_svm else 1.0
+        # LIBSVM takes one kernel value at a time, which is many times slower.
         self._evaluate = _evaluator(self.function) if self.function and is_svm else None
 
     def read_rows(self, X: Any, y: Any) -> Points | None:
@@ -119,6 +125,21 @@ class Original:
 
     def _in_form(self, points: Points) -> Points:
         return as_points(points) if self._takes_sparse else dense(points)
+
+
+def _usable_function(model: Any, base: type, dim: int) -> FittedFunction | None:
+    # A derived class may compute something else.
+    methods = ("predict", "decision_function")
+    if any(getattr(type(model), name, None) is not getattr(base, name, None) for name in methods):
+        return None
+    function = read_function(model)
+    if function is None or not function.kernel.is_semidefinite(dim):
+        return None
+    try:
+        float_kernel(function.kernel.name, dim)
+    except KernlimError:
+        return None
+    return function
 
 
 def _evaluator(function: FittedFunction) -> Callable[[Points], Floats]:

@@ -53,7 +53,8 @@ def method_outputs(
         codes, decisions = witness.then("Greater", 0.0), numbers(witness)
     else:
         witness = scores.then("Gather", 0, axis=1)
-        codes, decisions = scores.then("ArgMax", axis=1, keepdims=0), numbers(scores, classes)
+        ranked = scores.then("Round") if getattr(machine, "_ties_to_first", False) else scores
+        codes, decisions = ranked.then("ArgMax", axis=1, keepdims=0), numbers(scores, classes)
     outputs = {"predict": _labels(machine.classes_, codes, witness)}
     if hasattr(machine, "predict_proba"):
         logits = f * np.array([0.0, 1.0]) if width == 1 else f
