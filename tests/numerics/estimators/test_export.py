@@ -7,11 +7,23 @@ import pandas as pd
 import pytest
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import make_blobs
-from sklearn.decomposition import PCA
+from sklearn.decomposition import PCA, IncrementalPCA, TruncatedSVD
 from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.feature_selection import SelectKBest
 from sklearn.impute import SimpleImputer
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
+from sklearn.pipeline import Pipeline, make_pipeline, make_union
+from sklearn.preprocessing import (
+    Binarizer,
+    FunctionTransformer,
+    MaxAbsScaler,
+    MinMaxScaler,
+    Normalizer,
+    OneHotEncoder,
+    OrdinalEncoder,
+    RobustScaler,
+    StandardScaler,
+)
+from sklearn.random_projection import GaussianRandomProjection
 from sklearn.svm import SVC, SVR, OneClassSVM
 
 import kernlim as kl
@@ -148,8 +160,65 @@ def test_missing_numbers_are_imputed(missing):
     assert_agrees(model, points)
 
 
+@pytest.mark.parametrize(
+    "step",
+    [
+        StandardScaler(copy=False),
+        MinMaxScaler(clip=True),
+        make_union(MaxAbsScaler(), RobustScaler(), SelectKBest(k=1), FunctionTransformer()),
+        make_union(IncrementalPCA(2), TruncatedSVD(), GaussianRandomProjection(2, random_state=0)),
+        make_union(Normalizer(), Normalizer("l1"), Normalizer("max")),
+    ],
+)
+def test_steps_agree_on_far_rows_and_on_zeros(step):
+    model = make_pipeline(step, small()).fit(X.copy(), y)
+    assert_agrees(model, np.vstack([X, 3 * X, np.zeros(3)]))
+
+
+def test_a_marker_of_missing_values_is_found_in_float32():
+    points = np.where(X > 8, -999.9, X)
+    model = make_pipeline(SimpleImputer(missing_values=-999.9), small()).fit(points, y)
+    found = run(kl.to_onnx(model), {"X": np.float32(points)})
+    assert found["predict"] == pytest.approx(model.predict(points), abs=1e-5)
+
+
+@pytest.mark.filterwarnings("ignore:Found unknown categories")
+@pytest.mark.parametrize(
+    "encoder",
+    [
+        OneHotEncoder(handle_unknown="ignore"),
+        OneHotEncoder(handle_unknown="ignore", drop="first"),
+        OrdinalEncoder(
+            handle_unknown="use_encoded_value", unknown_value=5, encoded_missing_value=7
+        ),
+    ],
+)
+def test_categories_that_are_fractions_missing_or_unknown(encoder):
+    points = np.column_stack([np.array([1, 0.1, np.nan, 2])[y], y % 2, np.ones(len(y))])
+    model = make_pipeline(encoder, small(sigma=3).set_params(n_vectors=3)).fit(points, y)
+    rows = np.vstack([points, [[1.5, 0, 1], [1, 0.5, 1], [2, np.nan, 9]]])
+    found = run(kl.to_onnx(model, points), {"X": np.float32(rows)})
+    assert found["predict"] == pytest.approx(model.predict(rows), abs=1e-6)
+
+
+@pytest.mark.parametrize("encoder", [OneHotEncoder(), OrdinalEncoder()])
+def test_an_unknown_category_that_the_encoder_refuses_gets_no_answer(encoder):
+    points = X.round(-1)
+    graph = kl.to_onnx(make_pipeline(encoder, small()).fit(points, y), points)
+    with pytest.raises(Exception, match="out of data bounds"):
+        run(graph, {"X": np.float32([[0, 0.5, 0]])})
+
+
+def test_named_columns_too_far_from_zero_for_float32():
+    frame = pd.DataFrame({"time": 1.7e9 + X[:, 0], "b": X[:, 1]})
+    model = make_pipeline(make_column_transformer((StandardScaler(), ["time", "b"])), small())
+    with pytest.raises(kl.OutsideMethodError, match="cannot tell their rows apart"):
+        kl.to_onnx(model.fit(frame, y), frame)
+
+
 def test_named_columns_of_numbers_and_text():
     frame = pd.DataFrame({"a b": X[:, 0], "c": y, "kind": np.array(["u", "v"])[y % 2]})
+    frame.loc[::7, "kind"] = np.nan
     columns = make_column_transformer(
         (make_pipeline(SimpleImputer(), StandardScaler()), ["a b", "c"]),
         (make_pipeline(SimpleImputer(strategy="most_frequent"), OneHotEncoder()), ["kind"]),
@@ -168,9 +237,9 @@ def test_a_row_of_nan_gets_no_label():
         run(graph, {"X": np.float32([[0, np.nan, 0]])})
 
 
-class Doubled(kl.SparseKernelRidge):
+class Clipped(kl.SparseKernelRidge):
     def predict(self, X):
-        return 2 * super().predict(X)
+        return super().predict(X).clip(-100, 100)
 
 
 @pytest.mark.parametrize(
@@ -180,9 +249,15 @@ class Doubled(kl.SparseKernelRidge):
         (small(kernel="matern(1/3)"), X, y, "besselk"),
         (small(), X + 1e10, y, "cannot tell their rows apart"),
         (make_pipeline(StandardScaler(), small()), X + 1e10, y, "cannot tell their rows apart"),
+        (make_pipeline(StandardScaler(), small(kernel="1 + dot")), X + 1e10, y, "rows apart"),
+        (make_pipeline(StandardScaler(), small()), X * 1e60, y, "rows apart"),
+        (make_pipeline(OneHotEncoder(), small()), X.round(-1) + 2**24, y, "too many digits"),
+        (make_pipeline(make_union(MaxAbsScaler(clip=True)), small()), X, y, "Scaler's clip"),
+        (make_pipeline(Binarizer(), small().set_params(n_vectors=2)), X, y, "right for Binarizer"),
+        (small(), X, X * [1, 1, 1e-50], "range of float32"),
         (small(), X, y * 1e50, "range of float32"),
         (small(), X, y * 1e-50, "range of float32"),
-        (small(Doubled), X, y, "would not agree with predict"),
+        (small(Clipped), X, y, "computes predict in a way of its own"),
         (make_pipeline(PCA(), FunctionTransformer(np.sin), small()), X, y, "functiontransformer"),
         (make_pipeline(TfidfVectorizer(), small()), [f"w{k}" for k in range(80)], y, "documents"),
     ],
@@ -203,6 +278,7 @@ def test_bad_arguments():
     model = small().fit(X, y)
     for call, message in [
         (lambda: kl.to_onnx(SVC()), "not SVC"),
+        (lambda: kl.to_onnx(type("Own", (Pipeline,), {})([("model", model)])), "not Own"),
         (lambda: kl.to_onnx(small()), "not fitted"),
         (lambda: kl.to_onnx(model, dtype=int), "dtype must be"),
         (lambda: kl.to_onnx(model, X[:, :2]), "2 features"),

@@ -14,7 +14,7 @@ from kernlim.core.errors import InputError, LimitError, OutsideMethodError, shor
 from kernlim.numerics.estimators.export.graph import Graph
 from kernlim.numerics.estimators.export.methods import method_outputs
 from kernlim.numerics.estimators.export.steps import EarlierSteps
-from kernlim.numerics.estimators.export.trial import check_methods, steps_agree
+from kernlim.numerics.estimators.export.trial import check_methods, graph_features, steps_agree
 from kernlim.numerics.estimators.final.kernel_sum import KernelSum
 from kernlim.numerics.estimators.floats.points import Floats, squared_norms
 from kernlim.numerics.estimators.floats.validation import as_input_errors, rows_to_predict
@@ -42,8 +42,8 @@ def convert(
         check_methods(machine, probes, dtype)
         if X is not None:
             check_methods(machine, rows_to_predict(machine, features), dtype)
-        if dtype == np.float32 and expansion.kernel.radial:
-            _check_resolution(earlier, features, expansion.sigma)
+        if dtype == np.float32:
+            _check_resolution(earlier, features, expansion)
     graph = Graph("kernlim")
     outputs = method_outputs(machine, earlier.add_to(graph, dtype), dtype)
     if both := outputs.keys() & earlier.feeds.keys():
@@ -83,9 +83,7 @@ def _with_rows(steps: list[tuple[str, Any]], X: Any, probes: Floats) -> tuple[Ea
 def _sample(X: Any) -> Any:
     """Some of the rows. Floats become float64, or scikit-learn's steps would round to float32."""
     if hasattr(X, "iloc") and X.ndim == 2 and len(X):
-        # ONNX has no missing text.
-        rows = X.dropna(subset=X.select_dtypes(exclude="number").columns)
-        rows = rows.iloc[:: len(rows) // _TRIAL_ROWS + 1]
+        rows = X.iloc[:: len(X) // _TRIAL_ROWS + 1]
         return rows.astype(dict.fromkeys(rows.select_dtypes("floating"), np.float64))
     rows = check_array(X, "csr", dtype=None, ensure_all_finite=False, input_name="X")
     rows = rows[:: rows.shape[0] // _TRIAL_ROWS + 1]
@@ -93,9 +91,10 @@ def _sample(X: Any) -> Any:
 
 
 def _undone(steps: list[tuple[str, Any]], probes: Floats) -> Any:
+    rows = probes.copy()  # A step with copy=False writes to its input.
     for _, step in reversed(steps):
-        probes = step.inverse_transform(probes)
-    return probes
+        rows = step.inverse_transform(rows)
+    return rows
 
 
 def _made_up(steps: list[tuple[str, Any]], probes: Floats) -> Floats:
@@ -124,13 +123,14 @@ def _fault(earlier: EarlierSteps) -> str | None:
     return None if agree else "Its graph gives other values than it does."
 
 
-def _check_resolution(earlier: EarlierSteps, features: Floats, sigma: float | Floats) -> None:
-    rows = earlier.feeds.get("X")
-    if rows is None or rows.dtype == object:
-        return
-    rounded = earlier.transform(rows.astype(np.float32).astype(np.float64))
-    if not np.median(squared_norms((rounded - features) / sigma)) <= _COARSE**2:
+def _check_resolution(earlier: EarlierSteps, features: Floats, expansion: KernelSum) -> None:
+    moves = squared_norms((graph_features(earlier, np.float32) - features) / expansion.sigma)
+    allowed = _COARSE**2
+    if not expansion.kernel.radial:
+        # Such a kernel may vary over the whole spread of the data, whatever σ is.
+        allowed *= max(1, (features / expansion.sigma).var(axis=0).sum())
+    if not np.median(moves) <= allowed:
         raise OutsideMethodError(
-            "The data lie so far from 0 that float32 cannot tell their rows apart. "
+            "The data lie so far from 0, or so near, that float32 cannot tell their rows apart. "
             'Give dtype="float64".'
         )

@@ -33,7 +33,7 @@ class Tensor:
         return self.graph.node(operator, self, *others, **attributes)
 
     def cast(self, dtype: DTypeLike) -> Tensor:
-        return self.then("Cast", to=_element_type(dtype))
+        return self.then("Cast", to=element_type(dtype))
 
     def times(self, matrix: ArrayLike, *shift: Operand) -> Tensor:
         """self @ matrix + shift. onnxruntime would fold a factor into a MatMul as a float32."""
@@ -77,7 +77,7 @@ class Graph:
         return next(self._names)
 
     def input(self, name: str, dtype: DTypeLike, shape: Shape) -> Tensor:
-        self._proto.input.append(helper.make_tensor_value_info(name, _element_type(dtype), shape))
+        self._proto.input.append(helper.make_tensor_value_info(name, element_type(dtype), shape))
         return Tensor(self, name)
 
     def node(self, operator: str, *inputs: Operand, **attributes: Any) -> Tensor:
@@ -110,7 +110,7 @@ class Graph:
     def finished(self, outputs: Mapping[str, Output]) -> onnx.GraphProto:
         for name, output in outputs.items():
             self._rename(output.tensor, name)
-            kind = _element_type(output.dtype)
+            kind = element_type(output.dtype)
             self._proto.output.append(helper.make_tensor_value_info(name, kind, output.shape))
         return self._proto
 
@@ -123,5 +123,5 @@ class Graph:
         )
 
 
-def _element_type(dtype: DTypeLike) -> int:
+def element_type(dtype: DTypeLike) -> int:
     return helper.np_dtype_to_tensor_dtype(np.dtype(dtype))

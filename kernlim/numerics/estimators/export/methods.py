@@ -20,10 +20,30 @@ CANCELS = (
 )
 
 
+# What the outputs are made of, besides the methods of their names.
+_UNDERLYING = ("outputs", "_scores", "_logits")
+
+
+def is_foreign(definition: Any) -> bool:
+    """Whether a class or a method comes from outside kernlim."""
+    return not str(getattr(definition, "__module__", "")).startswith("kernlim.")
+
+
 def method_outputs(
     machine: SparseKernelMachine, points: Tensor, dtype: DTypeLike
 ) -> dict[str, Output]:
     """`points` are float64, and so is everything up to the results, which are cast to `dtype`."""
+    outputs = _outputs(machine, points, dtype)
+    for name in (*outputs, *_UNDERLYING):
+        if hasattr(machine, name) and is_foreign(getattr(machine, name)):
+            raise OutsideMethodError(
+                f"{type(machine).__name__} computes {name} in a way of its own, which a graph "
+                "cannot follow. Export the estimator that it is built on."
+            )
+    return outputs
+
+
+def _outputs(machine: SparseKernelMachine, points: Tensor, dtype: DTypeLike) -> dict[str, Output]:
     expansion = machine._expansion()
     if len(expansion.terms) > 1:
         raise OutsideMethodError(CANCELS)

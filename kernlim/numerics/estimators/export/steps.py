@@ -1,7 +1,6 @@
 """The inputs of a graph, and a pipeline's steps before its estimator, which skl2onnx converts."""
 
 import itertools
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -10,17 +9,16 @@ import numpy as np
 import onnx
 from numpy.typing import DTypeLike, NDArray
 from skl2onnx import convert_sklearn
-from skl2onnx.algebra.onnx_ops import OnnxConcat, OnnxEqual, OnnxIdentity, OnnxIsNaN, OnnxWhere
 from skl2onnx.common.data_types import DoubleTensorType, StringTensorType
 from sklearn.compose import ColumnTransformer
-from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline
 
 from kernlim.core.caching import cached_property
 from kernlim.core.columns import column_names
 from kernlim.core.errors import OutsideMethodError
+from kernlim.numerics.estimators.export.converters import check_supported, own_converters
 from kernlim.numerics.estimators.export.graph import OPSET, ROWS, Graph, Output, Tensor
-from kernlim.numerics.estimators.export.methods import CANCELS, method_outputs
+from kernlim.numerics.estimators.export.methods import CANCELS, is_foreign, method_outputs
 from kernlim.numerics.estimators.floats.points import Floats, dense
 from kernlim.numerics.estimators.machine import SparseKernelMachine
 
@@ -41,6 +39,7 @@ class EarlierSteps:
         return {str(name): _numbers_or_text(self.rows[[name]]) for name in names}
 
     def transform(self, rows: Any) -> Floats:
+        rows = rows.copy()  # A step with copy=False writes to its input.
         for _, step in self.steps:
             rows = step.transform(rows)
         return dense(rows)
@@ -61,7 +60,7 @@ class EarlierSteps:
                     features = _transform(machine, inputs[0])
                     inputs, shapes = [features.tensor], {"X": (np.dtype(float), features.shape[1])}
             else:
-                inputs = [graph.include(_converted(steps, shapes), inputs).cast(np.float64)]
+                inputs = [graph.include(_converted(steps, shapes, dtype), inputs).cast(np.float64)]
         return inputs[0]
 
 
@@ -72,14 +71,17 @@ def _is_machine(step: object) -> bool:
 def _transform(machine: SparseKernelMachine, points: Tensor) -> Output:
     outputs = method_outputs(machine, points, np.float64)
     if "transform" not in outputs:
-        raise OutsideMethodError(CANCELS)
+        own = is_foreign(type(machine))
+        raise OutsideMethodError("Its transform is its own." if own else CANCELS)
     return outputs["transform"]
 
 
 def _converted(
-    steps: list[tuple[str, Any]], shapes: Mapping[str, tuple[DTypeLike, int]]
+    steps: list[tuple[str, Any]], shapes: Mapping[str, tuple[DTypeLike, int]], dtype: DTypeLike
 ) -> onnx.ModelProto:
     """In float64, since a mean that is rounded to float32 ruins data with an offset."""
+    pipeline = Pipeline(steps)
+    check_supported(pipeline)
     types = [
         (
             name,
@@ -88,32 +90,9 @@ def _converted(
         for name, (kind, width) in shapes.items()
     ]
     converted: onnx.ModelProto = convert_sklearn(
-        Pipeline(steps),
-        "steps",
-        types,
-        target_opset=OPSET,
-        custom_conversion_functions={SimpleImputer: _impute},
+        pipeline, "steps", types, target_opset=OPSET, **own_converters(dtype)
     )
     return converted
-
-
-def _impute(scope: Any, operator: Any, container: Any) -> None:
-    """A converter for `SimpleImputer`. skl2onnx's own uses an operator that has only float32."""
-    imputer, (output,) = operator.raw_operator, operator.outputs
-    values = OnnxConcat(*operator.inputs, axis=1, op_version=OPSET)
-    is_nan = isinstance(imputer.missing_values, float) and math.isnan(imputer.missing_values)
-    if isinstance(output.type, StringTensorType):
-        if not is_nan:
-            raise OutsideMethodError("Text cannot be imputed.")
-        operands, last = [values], OnnxIdentity  # A tensor of text cannot hold NaN.
-    else:
-        missing = (
-            OnnxIsNaN(values, op_version=OPSET)
-            if is_nan
-            else OnnxEqual(values, np.array([imputer.missing_values], float), op_version=OPSET)
-        )
-        operands, last = [missing, imputer.statistics_.astype(float), values], OnnxWhere
-    last(*operands, op_version=OPSET, output_names=[output]).add_to(scope, container)
 
 
 def _numbers_or_text(rows: Any) -> NDArray[Any]:

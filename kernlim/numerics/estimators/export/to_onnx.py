@@ -66,6 +66,7 @@ def to_onnx(
 
 def _steps(name: str, model: Any) -> list[tuple[str, Any]]:
     """The steps that do something, also those of pipelines inside a pipeline."""
-    if isinstance(model, Pipeline):
+    # A subclass may do more than run its steps.
+    if type(model) is Pipeline:
         return [step for named in model.steps for step in _steps(*named)]
     return [] if model is None or isinstance(model, str) else [(name, model)]

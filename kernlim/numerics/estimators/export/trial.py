@@ -29,11 +29,20 @@ def _run(model: onnx.ModelProto, feeds: Mapping[str, NDArray[Any]]) -> list[NDAr
     return list(session.run(None, feeds))
 
 
+def graph_features(earlier: EarlierSteps, dtype: DTypeLike) -> Floats:
+    """What the graph makes of the rows for the estimator, if their numbers go in as `dtype`."""
+    graph = Graph("steps")
+    features = Output(earlier.add_to(graph, dtype), np.float64, [ROWS, "features"])
+    feeds = {
+        name: rows if rows.dtype == object else rows.astype(dtype)
+        for name, rows in earlier.feeds.items()
+    }
+    return _run(graph.model({"steps/features": features}), feeds)[0]
+
+
 def steps_agree(earlier: EarlierSteps, expected: Floats) -> bool:
     """Whether the graph makes these features of the rows, beside each feature's spread."""
-    graph = Graph("steps")
-    features = Output(earlier.add_to(graph, np.float64), np.float64, [ROWS, expected.shape[1]])
-    (found,) = _run(graph.model({"steps/features": features}), earlier.feeds)
+    found = graph_features(earlier, np.float64)
     allowed = _TOLERANCE * np.ptp(expected, axis=0) + 1e-12 * np.abs(expected).max()
     return found.shape == expected.shape and bool((np.abs(found - expected) <= allowed).all())
 
@@ -46,15 +55,22 @@ def check_methods(machine: SparseKernelMachine, points: Floats, dtype: DTypeLike
     if "decision_function" in expected:
         clear = _clear_rows(expected["decision_function"])
         if not np.array_equal(found.pop("predict")[clear], expected.pop("predict")[clear]):
-            raise _disagreement(machine, "predict")
+            raise _disagreement("predict")
     for name, values in expected.items():
         size = np.abs(values).max()
         if found[name].shape != values.shape or not (
             np.abs(found[name] - values).max() <= _TOLERANCE * size
         ):
-            raise _disagreement(machine, name)
-        limits = np.finfo(dtype)
-        if dtype == np.float32 and size and not limits.tiny / limits.eps < size < limits.max / 16:
+            raise _disagreement(name)
+        # A probability may well be tiny, but one target must not vanish beside another.
+        if dtype == np.float32 and name != "predict_proba":
+            _check_range(name, np.abs(values).max(axis=0))
+
+
+def _check_range(name: str, sizes: Floats) -> None:
+    limits = np.finfo(np.float32)
+    for size in np.ravel(sizes):
+        if size and not limits.tiny / limits.eps < size < limits.max / 16:
             raise OutsideMethodError(
                 f"{name} gives values of about {size:.0e}, past the range of float32. "
                 'Give dtype="float64".'
@@ -69,8 +85,5 @@ def _clear_rows(decisions: Floats) -> NDArray[np.bool_]:
     return clear
 
 
-def _disagreement(machine: SparseKernelMachine, method: str) -> OutsideMethodError:
-    kind = type(machine)
-    own = not kind.__module__.startswith("kernlim.")
-    cause = f"{kind.__name__} may compute it in a way of its own." if own else CANCELS
-    return OutsideMethodError(f"The graph would not agree with {method}. {cause}")
+def _disagreement(method: str) -> OutsideMethodError:
+    return OutsideMethodError(f"The graph would not agree with {method}. {CANCELS}")
