@@ -211,8 +211,7 @@ class SparseKernelMachine(BaseEstimator):  # type: ignore[misc]
 
     def _read(self, X: Any, y: Any, sample_weight: Any) -> Rows:
         self._check_flags()
-        for name, values in {"X": X, "y": y, "sample_weight": sample_weight}.items():
-            check_unmasked(values, name)
+        check_unmasked(X=X, y=y, sample_weight=sample_weight)
         with as_input_errors():
             X, y = self._validate(X, y)
             weights = fitting.check_weights(sample_weight, X.shape[0])

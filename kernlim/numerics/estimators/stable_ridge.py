@@ -15,7 +15,7 @@ from kernlim.core.errors import InputError
 from kernlim.core.pickles import PickledState
 from kernlim.numerics.arithmetic.arrays import Floats
 from kernlim.numerics.estimators.floats.threads import one_blas_thread
-from kernlim.numerics.estimators.floats.validation import as_input_errors
+from kernlim.numerics.estimators.floats.validation import as_input_errors, check_unmasked
 from kernlim.numerics.estimators.stable.fallback import FallbackSolver, Training
 
 _FEW_ROWS = 1000
@@ -94,6 +94,7 @@ class StableKernelRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # typ
         fallback = check_flag(self.fallback, "fallback")
         settings = {name: getattr(self, name) for name in _MODEL_PARAMETERS}
         settings["unlimited"] = check_flag(self.unlimited, "unlimited")
+        check_unmasked(X=X, y=y)
         with as_input_errors():
             X, y = validate_data(
                 self, X, y, dtype=np.float64, multi_output=True, y_numeric=True, copy=True
@@ -149,6 +150,7 @@ class StableKernelRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # typ
         """f at each row of X and, if asked, the Gaussian process's deviation without noise."""
         check_is_fitted(self)
         return_std = check_flag(return_std, "return_std")
+        check_unmasked(X=X)
         with as_input_errors():
             points = validate_data(self, X, dtype=np.float64, reset=False)
         with self._threads():

@@ -100,11 +100,17 @@ def test_a_single_row_is_still_checked(row, message):
         kl.SparseKernelRidge(2, max_iter=0).fit(X, y).predict(row)
 
 
-def test_masked_entries_are_not_fitted():
-    model = kl.SparseKernelRidge(2, max_iter=0).fit(np.ma.array(X), y)
-    for points, targets in [(np.ma.masked_less(X, 0), y), (X, np.ma.masked_equal(y, 0))]:
+@pytest.mark.parametrize("model", [kl.SparseKernelRidge(2), kl.StableKernelRidge(alpha=1)])
+def test_masked_entries_are_refused(model):
+    model.fit(np.ma.array(X), y)
+    masked = np.ma.masked_less(X, 0)
+    for call in (
+        lambda: model.predict(masked),
+        lambda: model.fit(masked, y),
+        lambda: model.fit(X, np.ma.masked_equal(y, 0)),
+    ):
         with pytest.raises(kl.InputError, match="masked"):
-            model.fit(points, targets)
+            call()
 
 
 def test_a_single_row_must_have_the_names_of_the_columns():

@@ -29,10 +29,11 @@ def as_input_errors() -> Iterator[None]:
         raise InputError(str(error)) from None
 
 
-def check_unmasked(values: Any, name: str) -> None:
+def check_unmasked(**arrays: Any) -> None:
     """scikit-learn would read the numbers that lie under a mask."""
-    if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
-        raise InputError(f"{name} has masked entries; fill them in, or drop their rows.")
+    for name, values in arrays.items():
+        if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
+            raise InputError(f"{name} has masked entries; fill them in, or drop their rows.")
 
 
 def rows_to_predict(estimator: BaseEstimator, X: Any) -> Points:
@@ -41,7 +42,7 @@ def rows_to_predict(estimator: BaseEstimator, X: Any) -> Points:
         if (plain := _plain_rows(estimator, X)) is not None:
             return plain
     check_is_fitted(estimator)
-    check_unmasked(X, "X")
+    check_unmasked(X=X)
     with as_input_errors():
         points = validate_data(estimator, X, accept_sparse="csr", reset=False)
     return points if is_dense(points) else as_points(points)
