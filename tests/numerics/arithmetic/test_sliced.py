@@ -12,6 +12,7 @@ from kernlim.numerics.arithmetic.arrays import each
 from kernlim.numerics.arithmetic.gram import Gram
 from kernlim.numerics.arithmetic.matrices import multiply
 from kernlim.numerics.arithmetic.precision import NeedsPrecisionError, dyadic
+from kernlim.numerics.arithmetic.sliced import kernel_tables
 from kernlim.numerics.arithmetic.sliced.balls import to_balls, to_slices, total
 from kernlim.numerics.arithmetic.sliced.kernel_tables import KernelTables
 from kernlim.numerics.arithmetic.sliced.matrix import Sliced, power_of_two
@@ -105,6 +106,19 @@ def test_tables_take_repeated_close_and_offset_points(kernel, is_square, monkeyp
     assert found.error < power_of_two(-45)
 
 
+def test_the_error_of_a_distance_is_carried_through_the_polynomial(monkeypatch):
+    """With r² much coarser than the values, that error is the only one that counts."""
+    points = [(fmpq(k, 7),) for k in (0, 5, 6)]
+    problem = kl.Tikhonov(points, kernel="inverse_quadratic", sigma=1).problem
+    gram = Gram(problem.kernel, fmpq(1), points[:1], points[1:])
+    exact = kernel_tables.squared_distances
+    monkeypatch.setattr(kernel_tables, "squared_distances", lambda gram, bits: exact(gram, 50))
+    with working_precision(100):
+        assert contains(KernelTables(1000).sliced(gram, -100), gram.rationals())
+        with planted("numerics.arithmetic.sliced.kernel_tables", " + table.slope * drift", ""):
+            assert not contains(KernelTables(1000).sliced(gram, -100), gram.rationals())
+
+
 # What is left out: the module, its text, the faulty text, and the claim that must notice.
 FAULTS = {
     "the limit on terms": (
@@ -132,6 +146,7 @@ FAULTS = {
         "self.error",
         "sliced-products",
     ),
+    "the mirror's √2": ("matrix", "self.error * arb(2).sqrt()", "self.error", "sliced-products"),
     "the radii": ("balls", "squares.abs_upper().sqrt())", "arb(0))", "sliced-products"),
     "the series' rest": ("whitening", " + plus_minus(power.norm * power.norm)", "", "whitening"),
     "the inverse's rest": (

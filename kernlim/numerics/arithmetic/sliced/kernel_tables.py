@@ -23,7 +23,7 @@ from kernlim.numerics.arithmetic.sliced.horner import Indices, Polynomial, Polyn
 from kernlim.numerics.arithmetic.sliced.matrix import Sliced, power_of_two
 from kernlim.numerics.arithmetic.sliced.sums import WIDTH, Slices, bands, carried
 from kernlim.numerics.arithmetic.sliced.taylor import REACH, has_series, taylor_polynomial
-from kernlim.theory.kernels import Kernel, r2
+from kernlim.theory.kernels import Kernel
 
 # Empirical: with fewer entries in all, or with more bits, Arb is quicker.
 MIN_ENTRIES = 50_000
@@ -63,8 +63,6 @@ class KernelTables:
 
     def sliced(self, gram: Gram, exponent: int) -> Sliced:
         """In multiples of 2^exponent. The tables must apply to it."""
-        if gram.kernel.in_r2 == r2 and gram.amplitude == 1:
-            return squared_distances(gram, ctx.prec)
         # A stray pair that has no value is refused by the block, which can name its points.
         with contextlib.suppress(InputError, NeedsPrecisionError):
             return self._by_polynomials(gram, exponent)

@@ -92,6 +92,7 @@ def sliced_products(size: int, bits: int, kept: int) -> Iterator[str]:
         left, right = (to_slices(each(arb, side), -bits) for side in (a, b))
         _require_within("A factor", left, a)
         tolerance, product = power_of_two(-kept), a @ b
+        lower = Sliced(np.tril(left.slices, -1), left.exponent)
         found = {
             "The product": (left.times(right, tolerance), product),
             "Its mirror": (left.times(right, tolerance, True), _mirrored(product)),
@@ -99,6 +100,7 @@ def sliced_products(size: int, bits: int, kept: int) -> Iterator[str]:
             "The diagonal": (left.T.column_dots(right, tolerance), product.diagonal()[None]),
             "The difference": (left.shifted(kept) - right, a * fmpq(2) ** kept - b),
             "The rounded factor": (left.rounded(tolerance), a),
+            "A rounded triangle": (lower.rounded(tolerance).mirrored(), _mirrored(midpoint(lower))),
         }
     for name, (matrix, truth) in found.items():
         _require_within(name, matrix, truth)

@@ -1,5 +1,7 @@
 """Refinement in slices against elimination in balls, with tiles and batches of a few rows."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 from flint import arb
@@ -13,14 +15,17 @@ from kernlim.core.context import working_precision
 from kernlim.model.reader import read_test_points
 from kernlim.numerics.arithmetic.sliced import kernel_tables
 from kernlim.numerics.certified import tiles
+from kernlim.numerics.certified.square import engine
 from kernlim.numerics.certified.square.formulas import FORMULAS
 from kernlim.numerics.certified.square.routes import planner, refinement, sliced_system
 from kernlim.numerics.certified.square.routes.base import Request, RoutePlan
 from kernlim.numerics.certified.square.routes.bordered import BorderedRefinement
+from kernlim.numerics.certified.square.routes.components import Components
 from kernlim.numerics.certified.square.routes.dense import Dense
 from kernlim.numerics.certified.square.routes.refinement import Refinement
 from kernlim.numerics.certified.system import Probes, System
 from kernlim.numerics.forecast import Job
+from tests.faults import planted
 
 N = 11
 DRAW = np.random.default_rng(0)
@@ -140,14 +145,88 @@ def test_ten_thousand_rows_fit_into_eight_gigabytes(monkeypatch):
     assert Refinement.estimate(system, Request(frozenset({"mean"})), 119).work.allowed
 
 
-@pytest.mark.parametrize("route", [Refinement, BorderedRefinement])
-@pytest.mark.parametrize("alpha", [WILD, "1e-3", None])
-def test_the_floor_is_that_of_the_scaled_matrix(route, alpha):
+def floor_over_least_eigenvalue(route, alpha, amplitude=1000, points=X):
     """Rows that repeat make the ridge the least eigenvalue, so the floor has no room to err."""
-    points = X if alpha is None else X[np.arange(N) % 4]
-    problem = kl.Tikhonov(points, Y, sigma=1, alpha=alpha, amplitude=1000, degree=1).problem
+    points = points if alpha is None else points[np.arange(N) % 4]
+    problem = kl.Tikhonov(points, Y, sigma=1, alpha=alpha, amplitude=amplitude, degree=1).problem
     with working_precision(150):
         built = route(System(problem), RoutePlan(150, Work(0), 100))
         matrix = (built.entries * built.scales * np.transpose(np.array(built.scales))).astype(float)
-    least = np.abs(np.linalg.eigvalsh(matrix)).min()
-    assert least / 1000 < built.floor < least * (1 + 1e-6)
+    return built.floor / np.abs(np.linalg.eigvalsh(matrix)).min()
+
+
+@pytest.mark.parametrize("route", [Refinement, BorderedRefinement])
+@pytest.mark.parametrize("alpha", [WILD, "1e-3", None])
+def test_the_floor_is_that_of_the_scaled_matrix(route, alpha):
+    assert 1e-3 < floor_over_least_eigenvalue(route, alpha) < 1 + 1e-6
+
+
+@pytest.mark.parametrize(
+    ("alpha", "old", "new"),
+    [
+        ("1e-3", "system.ridge_floor() * self.scales * self.scales", "system.ridge_floor()"),
+        (WILD, "system.shares * scales * scales", "system.shares * scales"),
+    ],
+)
+def test_a_floor_that_lacks_its_scales_is_noticed(alpha, old, new):
+    with planted("numerics.certified.square.routes.refinement", old, new):
+        assert floor_over_least_eigenvalue(Refinement, alpha) > 2
+
+
+def test_a_floor_that_ignores_the_border_is_noticed():
+    """The points are all but on a line, so the tail's columns are all but dependent."""
+    points = np.column_stack([X[:, 0], X[:, 0] + X[:, 1] / 1e4])
+    assert floor_over_least_eigenvalue(BorderedRefinement, 1, 1, points) < 1
+    with planted(
+        "numerics.certified.square.routes.bordered", ".min(least / (trace + least.sqrt()))", ""
+    ):
+        assert floor_over_least_eigenvalue(BorderedRefinement, 1, 1, points) > 2
+
+
+@pytest.mark.parametrize("degree", [None, 0])
+def test_the_zeros_between_components_are_as_exact_as_by_elimination(degree, small_parts):
+    targets = Y * (np.arange(N) % 3 > 0)[:, None]
+    problem = kl.Tikhonov(X, targets, "wendland(3, 1)", sigma="0.5", degree=degree).problem
+    names = ["inverse", "leave_one_out", "weights", "covariance", "coefficients"]
+    truth = enclosures(Dense, problem, names, 600, 0)
+    found = enclosures(Refinement, problem, names, 200, 100)
+    assert_encloses(found, truth, 70)
+    for name in names[: 1 if problem.tail_size else None]:
+        assert (truth[name] == 0).any(), name
+        assert list(found[name] == 0) == list(truth[name] == 0), name
+
+
+def test_a_ball_that_only_contains_zero_reaches_its_component():
+    links = np.eye(4, dtype=bool)
+    links[[0, 3, 3, 1], [3, 0, 1, 3]] = True
+    sides = np.array([[arb(0, 1)], [arb(0)], [arb(0)], [arb(0)]])
+    assert list(Components(links).reach(sides)[:, 0]) == [True, True, False, True]
+
+
+def test_isolated_points_are_left_out_without_a_search_for_symmetry(monkeypatch):
+    monkeypatch.setattr(engine, "Symmetry", None)
+    points = np.random.default_rng(5).uniform(size=(130, 2))
+    fit = kl.Tikhonov(points, points[:, 0], "wendland(3, 1)", sigma="0.05")
+    assert (fit.leave_one_out().to_numpy() == 0).sum() > 20
+    assert fit.provenance["leave_one_out"]["route"] == "refinement"
+
+
+def test_an_inverse_with_tiny_entries_goes_to_the_dense_route_at_once():
+    points = np.random.default_rng(6).uniform(size=(100, 3))
+    fit = kl.Tikhonov(points, sigma="0.01", alpha="1e-3")
+    fit.inverse(5)
+    assert (fit.provenance["inverse"]["route"], fit.provenance["inverse"]["attempts"]) == (
+        "dense",
+        2,
+    )
+
+
+def test_a_matrix_far_below_its_ridge_takes_no_slices_in_between(monkeypatch):
+    monkeypatch.setattr(kernel_tables, "MIN_ENTRIES", 0)
+    problem = kl.Tikhonov(X, Y, "r**2", sigma="1e9000", alpha=1).problem
+    with working_precision(150):
+        tracemalloc.start()
+        sliced_system.SlicedSystem(System(problem))
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+    assert peak < 1e6

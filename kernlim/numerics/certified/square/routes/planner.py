@@ -41,6 +41,9 @@ FAST_ATTEMPTS = 2
 DENSE_PREMIUM = 20
 # Products in slices are as blind to tiny values, so their speed must not keep the others out.
 SLICES_HANDICAP = 8
+# An entry of the inverse that they miss is more likely tiny than cancelled. So the dense route is
+# next, at the accuracy first asked for, unless it costs so many times their next attempt.
+INVERSE_PREMIUM = 6
 
 # What a refusal tries for its advice. From 500 to 1,500 rows, the estimate itself is slow.
 _FEWER_DIGITS = 1000, 100, 30, 17
@@ -139,8 +142,16 @@ class Planner:
         accuracy = bits_for(digits) + self.system.argument_bits(request.at)
 
         @functools.cache
-        def choice(accuracy: int, attempts: int) -> tuple[type[Route], RoutePlan]:
-            return self.choose(request, accuracy, tried, without)
+        def choice(wanted: int, attempts: int) -> tuple[type[Route], RoutePlan]:
+            route, estimate = self.choose(request, wanted, tried, without)
+            # The bits are doubled for a value that could not be told from 0.
+            is_missed = set(tried) == {Refinement} and wanted + loss >= 2 * start
+            if is_missed and request.needs == {"inverse"}:
+                dense = Dense.estimate(self.system, request, accuracy)
+                is_cheap = dense.work.seconds < INVERSE_PREMIUM * estimate.work.seconds
+                if dense.work.allowed and is_cheap:
+                    return Dense, dense
+            return route, estimate
 
         start = choice(accuracy, 0)[1].bits
         # The loop counts in the first route's bits; what is not lost to conditioning is accuracy.

@@ -34,6 +34,7 @@ from kernlim.numerics.certified.square.routes.base import (
     Request,
     RoutePlan,
 )
+from kernlim.numerics.certified.square.routes.components import Components
 from kernlim.numerics.certified.square.routes.refinement_plan import (
     columns_at_once,
     is_within_floats,
@@ -145,6 +146,25 @@ class Refinement(ResidualRoute):
         guesses[:, is_zero] = residuals[:, is_zero] = norms[is_zero] = arb(0)
         return Refined(Guess(guesses), residuals, norms)
 
+    @property
+    def _components(self) -> Components | None:
+        return self._sliced.components if self.plan.depth else None
+
+    def _with_zeros(self, solved: Entries, sides: Entries, without_own: bool = False) -> Entries:
+        if self._components:
+            solved[~self._components.reach(sides, without_own)] = arb(0)
+        return solved
+
+    def solve(self, sides: Entries) -> Entries:
+        return self._with_zeros(super().solve(sides), sides)
+
+    def solution(self) -> Entries:
+        return self._with_zeros(super().solution(), self.system.sides)
+
+    def off_diagonal_solution(self) -> Entries:
+        targets = self.system.sides[:, : self.system.targets]
+        return self._with_zeros(super().off_diagonal_solution(), targets, without_own=True)
+
     def _by_bands(self, method: Callable[[Probes], Entries], probes: Probes) -> Entries:
         """So that the kernel's values at the test points are never all in balls at once."""
         parts = bands(len(probes.points), tests_at_once(self.system.n))
@@ -162,6 +182,9 @@ class Refinement(ResidualRoute):
 
     def variance(self, probes: Probes, joint: bool = False) -> Entries:
         """A covariance may be tiny, so there each column is refined on a scale of its own."""
+        if joint and self._components:
+            meet = self._components.meet(self.kernel_at(probes).T)
+            return np.where(meet, super().variance(probes, joint), self.prior(probes, joint))
         if joint or not self.plan.depth:
             return super().variance(probes, joint)
         prior = self.prior(probes, joint)
@@ -210,7 +233,10 @@ class Refinement(ResidualRoute):
 
     def inverse(self) -> Entries:
         inverse = self._whitening.inverse(self._tolerance(self.system.n**2), is_whole=True)
-        return unscaled(inverse, self._sliced.powers, self._sliced.powers)
+        balls = unscaled(inverse, self._sliced.powers, self._sliced.powers)
+        if self._components:
+            balls[self._components.labels[:, None] != self._components.labels] = arb(0)
+        return balls
 
     def inverse_on(self, tile: Tile) -> Entries:
         powers = self._sliced.powers

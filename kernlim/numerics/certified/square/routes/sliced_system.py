@@ -10,17 +10,21 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from flint import arb, ctx
 
+from kernlim.core.caching import cached_property
 from kernlim.core.progress import counted
 from kernlim.numerics.arithmetic.arrays import Entries, column, each
 from kernlim.numerics.arithmetic.gram import Gram
 from kernlim.numerics.arithmetic.observed import observed_gram
 from kernlim.numerics.arithmetic.precision import NeedsPrecisionError
 from kernlim.numerics.arithmetic.sliced.balls import to_balls, to_slices, top_exponent
+from kernlim.numerics.arithmetic.sliced.distances import squared_distances
 from kernlim.numerics.arithmetic.sliced.kernel_tables import KernelTables
 from kernlim.numerics.arithmetic.sliced.matrix import Sliced, exponent_above, power_of_two
 from kernlim.numerics.arithmetic.sliced.sums import WIDTH, Window, bands
+from kernlim.numerics.certified.square.routes.components import Components, Mask, nonzeros
 from kernlim.numerics.certified.system import Probes, System
 from kernlim.numerics.certified.tiles import TILE_SIDE, Balls, Block, Tile, lower_tiles, tile_gram
+from kernlim.theory.kernels import r2
 
 # For each row or column, log₂ of its scale.
 Powers = Sequence[int]
@@ -97,6 +101,8 @@ class SlicedSystem:
         self.exponent = -filling_bits(ctx.prec)
         self._places = -self.exponent // WIDTH + 1 + _SPARE_PLACES
         size = system.n + system.tail_size * is_bordered
+        # The tiles of the kernel's matrix that have exact zeros, each with its other entries.
+        self._sparse: list[tuple[Tile, Mask]] = []
         parts = self._parts(is_bordered)
         self.matrix = Sliced.joined((size, size), self.exponent, self._places, parts)
 
@@ -104,17 +110,42 @@ class SlicedSystem:
     def is_even(self) -> bool:
         return len(set(self.powers)) == 1
 
-    def _cut(self, block: Block, rows: Powers, columns: Powers, tables: KernelTables) -> Sliced:
+    @cached_property
+    def components(self) -> Components | None:
+        """None where there is just one. A shift or a border is taken to link all rows."""
+        if not self._sparse or self.system.is_shifted or self.matrix.shape[0] > self.system.n:
+            return None
+        links = np.ones(self.matrix.shape, bool)
+        for tile, mask in self._sparse:
+            links[tile], links.T[tile] = mask, mask
+        found = Components(links)
+        return found if found.labels.any() else None
+
+    def _cut(
+        self,
+        block: Block,
+        rows: Powers,
+        columns: Powers,
+        tables: KernelTables,
+        tile: Tile | None = None,
+    ) -> Sliced:
+        """If the block is a `tile` of the kernel's matrix, its zeros are noted."""
         if len(set(rows)) == len(set(columns)) == 1 and tables.applies(block):
             common = rows[0] + columns[0]
             return tables.sliced(block, self.exponent - common).shifted(common)
-        return cut(block.balls(), rows, columns, self.exponent)
+        balls = block.balls()
+        if tile and not (mask := nonzeros(balls)).all():
+            self._sparse.append((tile, mask))
+        return cut(balls, rows, columns, self.exponent)
 
     def sliced(self, block: Block) -> Sliced:
         """A block of another matrix of this size, to the working precision of its own entries."""
-        if self._tables.applies(block) and (unit := self._tables.unit_for(block)) is not None:
+        if self._tables.applies(block):
             with contextlib.suppress(NeedsPrecisionError):
-                return self._tables.sliced(block, unit)
+                if block.kernel.in_r2 == r2 and block.amplitude == 1:
+                    return squared_distances(block, ctx.prec)
+                if (unit := self._tables.unit_for(block)) is not None:
+                    return self._tables.sliced(block, unit)
         balls = block.balls()
         return to_slices(balls, (top_exponent(balls) or 0) - ctx.prec)
 
@@ -141,7 +172,8 @@ class SlicedSystem:
             part = self._diagonal_tile(gram, tile.rows)
         else:
             gram.require_symmetric()
-            part = self._cut(gram, self.powers[tile.rows], self.powers[tile.columns], self._tables)
+            rows, columns = (self.powers[side] for side in tile)
+            part = self._cut(gram, rows, columns, self._tables, tile)
         if not system.is_shifted:
             return part
         root = arb(system.shift).sqrt()
@@ -161,7 +193,7 @@ class SlicedSystem:
         own = list(map(power_for, sizes))
         usual = statistics.median_low(self.powers) if self.powers else None
         self.powers += (powers := evened(own, usual))
-        part = self._cut(block, powers, powers, self._tables)
+        part = self._cut(block, powers, powers, self._tables, Tile(rows, rows))
         if not system.ridge:
             return part
         noise = cut(ridges[None], [0], [2 * p for p in powers], self.exponent)
