@@ -93,7 +93,9 @@ class ReducedSetClassifier(SparseClassifier):
         """The class of each row."""
         if not self._ties_to_first:
             return super().predict(X)
-        return np.take(self.classes_, self.decision_function(X).round().argmax(axis=1))
+        votes = self.decision_function(X).round()
+        labels: Targets = self.classes_[votes.argmax(axis=1)]
+        return labels
 
     def _work(self, rows: int, dim: int, stored: float) -> Work:
         gram = 0 if self.kernel in ("gaussian", "rbf") else 8 * rows**2
