@@ -164,6 +164,10 @@ class Fit(ABC):
         if points := list(itertools.compress(at, served)):
             reaches = convex.system.prior(points) * convex.rate()
             values[served] = self._widened(self.expansion.values(points, *self._used), reaches)
+        biases = [arb(end) for end in self.biases if end is not None]
+        if thorough and convex.strict and any(bias.contains(0) for bias in biases):
+            # The features' error is the same for every prediction, however tiny.
+            served &= [not arb(value).contains(0) for value in values]
         for i in counted("Predicting far from the data", np.flatnonzero(~served).tolist()):
             (values[i],) = self._by_kernel([at[i]], thorough)
         return values

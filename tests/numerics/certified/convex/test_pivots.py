@@ -5,14 +5,15 @@ import pytest
 from flint import arb
 
 import kernlim as kl
+from kernlim.core.bounds import Work
 from kernlim.core.context import working_precision
 from kernlim.model.reader import read_test_points
 from kernlim.numerics.certified.convex import expansion
 from kernlim.numerics.certified.convex.problem import ConvexProblem
 from tests.faults import planted
 
-X = np.random.default_rng(2).uniform(-1, 1, (120, 1))
-Y = np.sign(X[:, 0] + np.cos(7 * np.arange(120)))
+X = np.random.default_rng(2).uniform(-1, 1, (40, 1))
+Y = np.sign(X[:, 0] + np.cos(7 * np.arange(40)))
 
 
 def encloses_the_kernel(kernel, depth, bits=200):
@@ -46,7 +47,27 @@ def test_both_routes_give_the_same_digits(loss, monkeypatch):
     options = {"loss": loss, "sigma": "1e20", "C": 10, "p": 1, "bias": True}
     fast, dense = (kl.Tikhonov(X, Y, "inverse_multiquadric", **options) for _ in range(2))
     names, at = ("predict", "objective", "norm"), [X[0, 0], 0.5, 1e21]
-    found = [str(fast.compute(name, at)) for name in names]
+    expected = [str(dense.compute(name, at)) for name in names]
+    monkeypatch.setattr(ConvexProblem, "work", lambda *_: Work(1000))
+    assert [str(fast.compute(name, at)) for name in names] == expected
     assert fast.provenance["predict"]["route"] == "duality gap, expansion"
-    monkeypatch.setattr(expansion, "estimate", lambda *_: None)
-    assert found == [str(dense.compute(name, at)) for name in names]
+    assert dense.provenance["predict"]["route"] == "duality gap"
+
+
+def test_a_tiny_prediction_among_the_data_is_resolved_without_the_matrix(monkeypatch):
+    points, targets = [*1e-20 * X[:30, 0], 1e4], [0] * 30 + [1]
+    options = {"loss": "epsilon_insensitive", "sigma": 1, "C": 5}
+    dense, fast = (
+        kl.Tikhonov(points, targets, "gaussian*inverse_quadratic", **options) for _ in range(2)
+    )
+    expected = str(dense.predict([0], 8))
+    monkeypatch.setattr(ConvexProblem, "work", lambda *_: Work(1000))
+    assert str(fast.predict([0], 8)) == expected
+    assert "e-21714" in expected
+    assert fast.provenance["predict"]["route"] == "duality gap, expansion"
+
+
+def test_the_estimate_prefers_pivots_for_many_rows_of_a_flat_kernel():
+    points = np.linspace(-1, 1, 300)
+    model = kl.Tikhonov(points, points > 0, "inverse_quadratic", loss="hinge", sigma=1e20, C=10)
+    assert expansion.estimate(ConvexProblem(model.problem, False), 400).by_pivots

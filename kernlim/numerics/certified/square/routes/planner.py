@@ -96,13 +96,16 @@ class Planner:
                 seconds *= SLICES_HANDICAP
             return not work.allowed, seconds
 
-        if LowRank in able:
+        best = min(estimates, key=price)
+        is_refused, seconds = price(best)
+        # A low rank can stay cheap at any precision, and would never give the dense route its turn.
+        is_dense_turn = best is Dense and len(tried) >= FAST_ATTEMPTS and not is_refused
+        if LowRank in able and not is_dense_turn:
             # Its estimate is a search, whose effort depends on what there is to gain.
-            is_refused, seconds = min(map(price, estimates))
             rival = max(seconds, MAX_SECONDS * is_refused)
             if estimate := LowRank.estimate(self.system, request, accuracy, rival):
                 estimates[LowRank] = estimate
-        best = min(estimates, key=price)
+                best = min(best, LowRank, key=price)
         return best, estimates[best]
 
     def _passes(self, request: Request, digits: int) -> bool:
