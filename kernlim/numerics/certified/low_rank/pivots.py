@@ -29,6 +29,8 @@ from kernlim.theory.monomials import count_monomials
 
 _FIRST_SAMPLE = 16
 _GUARD_BITS = 40
+# Promise can deceive, so all the searches since the last success get this share of a rival's time.
+_HOPEFUL_SHARE = 0.15
 # A search that shows no promise may take this share of the rival's time, and these seconds.
 _IDLE_SHARE = 0.02
 _IDLE_SECONDS = 0.3
@@ -116,7 +118,7 @@ class PivotSearch:
         self._found: Pivots | None = None
         self._last: Pivots | None = None
         self._missed = self.rows[:0]
-        self._idle_seconds = 0.0
+        self._hopeful_seconds = self._idle_seconds = 0.0
         self._wider: PivotSearch | None = None
 
     def toward(self, tests: Sites) -> "PivotSearch":
@@ -151,12 +153,15 @@ class PivotSearch:
             rank = min(rank, max(self._highest_rank(rival), before / 2))
             wanted = max(2.4 * rank + 10, 1.4 * tried)
             size = int(min(wanted, 8 * before + _FIRST_SAMPLE, 2 * n, 2 * cost.MAX_RANK))
-            is_hopeful = size > tried and rank <= cost.MAX_RANK
-            if is_hopeful and seconds(int(rank)) + self._seconds(size, log2_tolerance) < rival:
+            spent = self._hopeful_seconds + self._seconds(size, log2_tolerance)
+            is_hopeful = size > tried and rank <= cost.MAX_RANK and spent < _HOPEFUL_SHARE * rival
+            if is_hopeful and seconds(int(rank)) + spent < rival:
                 # At first, rows at random are enough to judge by, and save a pass over them all.
                 sample, tried = (self._spread(size), size) if last else (self._drawn(size), 0)
                 self._last = self._pivot(sample, log2_tolerance, size // 2)
                 self._found = last and self._last
+                is_done = self._found and self._found.down_to(log2_tolerance)
+                self._hopeful_seconds = 0 if is_done else spent
             elif self._may_idle(size := max(2 * before, _FIRST_SAMPLE), log2_tolerance, rival):
                 self._last = self._pivot(self._drawn(size), log2_tolerance, size // 2)
             else:

@@ -1,12 +1,13 @@
 """Points with what is observed at them, and a problem's kernel between such."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from flint import fmpq
 
 from kernlim.core.data import Point
+from kernlim.core.exact import to_float
 from kernlim.model.problem import Problem
 from kernlim.numerics.arithmetic.arrays import Entries, Floats, as_array
 from kernlim.numerics.arithmetic.observed import observed_gram
@@ -14,6 +15,8 @@ from kernlim.theory.operators import Operator, value_operator
 
 # A diagonal is read off blocks of this size, which cost about as much to set up as to evaluate.
 _BLOCK = 12
+# Beside a far outlier, float64 gives all other points one angle. Their order then tells them apart.
+_RANK_WEIGHT = 1e-8
 
 
 @dataclass(frozen=True)
@@ -61,13 +64,25 @@ class Sites:
     def approx_angles(self) -> Floats:
         """Coordinates in which evenly spread points crowd at the edges, as Chebyshev's do.
 
-        There is a row for each axis. Low ranks err most at the edges.
+        Low ranks err most at the edges. There is a row for each axis, and one for the operators.
         """
         axes = as_array(self.points).T
+        ranks = np.array([_centred_ranks(map(to_float, axis)) for axis in axes])
         for axis in axes:
             low, high = min(axis), max(axis)
             axis[:] = (axis - (low + high) / 2) * (2 / ((high - low) or fmpq(1)))
-        return np.asarray(np.arcsin(axes.astype(float), order="C"))
+        angles = np.arcsin(axes.astype(float), order="C") + _RANK_WEIGHT * np.arcsin(ranks)
+        if not self.operators:
+            return np.asarray(angles)
+        kinds: dict[Operator, int] = {}
+        numbered = (kinds.setdefault(each, len(kinds)) for each in self.operators)
+        return np.vstack([angles, _centred_ranks(numbered)])
+
+
+def _centred_ranks(numbers: Iterable[float]) -> Floats:
+    """Each one's place among the distinct ones, from −1 to 1."""
+    distinct, places = np.unique(np.fromiter(numbers, float), return_inverse=True)
+    return np.linspace(-1, 1, len(distinct))[places]
 
 
 def spread_out(angles: Floats, count: int) -> list[int]:

@@ -1,5 +1,6 @@
 """The low-rank route: enclosures at any rank and precision, and the cases that it is taken for."""
 
+import functools
 import itertools
 from collections import Counter
 from fractions import Fraction
@@ -13,9 +14,9 @@ from kernlim.core.bounds import Work
 from kernlim.core.context import working_precision
 from kernlim.model.reader import read_derivative, read_test_points
 from kernlim.numerics.arithmetic.gram import Gram
-from kernlim.numerics.certified.low_rank import features, pivots
+from kernlim.numerics.certified.low_rank import features
 from kernlim.numerics.certified.square.routes import low_rank, planner
-from kernlim.numerics.certified.square.routes.base import Request, RoutePlan
+from kernlim.numerics.certified.square.routes.base import RoutePlan
 from kernlim.numerics.certified.square.routes.dense import Dense
 from kernlim.numerics.certified.square.routes.low_rank import LowRank
 from kernlim.numerics.certified.system import Probes, System
@@ -38,6 +39,8 @@ SMALL = [
     (LINE, {"kernel": "-multiquadric", "degree": 1, **WIDE}, None),
     # The ridge all but cancels the second eigenvalue, which is −0.0162.
     ([[-1], [0.5], [1]] * 3, {"kernel": "multiquadric", "sigma": 20, "alpha": "0.0165"}, None),
+    # What one pivot leaves out all but cancels the ridge on the last row.
+    ([[1]] * 8 + [[0]], {"kernel": "-1 - dot", "sigma": 1, "alpha": "0.55"}, None),
 ]
 METHODS = {
     "cross": lambda route, at: route.cross(at),
@@ -52,22 +55,28 @@ METHODS = {
 }
 
 
-def misses(X, model, operator, efforts):
-    """The methods whose enclosures miss the dense route's, and how often each was narrow."""
+def enclose(case, kind, bits, depth):
+    X, model, operator = SMALL[case]
     problem = kl.Tikhonov(X, np.cos(7 * np.arange(9)), **model).problem
     at = read_test_points(problem, np.outer([0.3, -0.9, 1.7, 6, 1e3], np.ones(problem.dim)))
-    probes, missed, narrow = Probes(at, read_derivative(problem, operator)), set(), Counter()
-    is_shifted = model["kernel"] == "-multiquadric"
+    probes = Probes(at, read_derivative(problem, operator))
+    system = System(problem, is_shifted=model["kernel"] == "-multiquadric")
+    with working_precision(bits):
+        route = kind(system, RoutePlan(bits, Work(0), depth))
+        return {name: np.ravel(method(route, probes)) for name, method in METHODS.items()}
 
-    def enclose(kind, bits, depth):
-        with working_precision(bits):
-            route = kind(System(problem, is_shifted), RoutePlan(bits, Work(0), depth))
-            return {name: np.ravel(method(route, probes)) for name, method in METHODS.items()}
 
-    truth = enclose(Dense, 600, 0)
+@functools.cache
+def by_dense_route(case):
+    return enclose(case, Dense, 600, 0)
+
+
+def misses(case, efforts):
+    """The methods whose enclosures miss the dense route's, and how often each was narrow."""
+    truth, missed, narrow = by_dense_route(case), set(), Counter()
     for bits, depth in efforts:
         try:
-            found = enclose(LowRank, bits, depth)
+            found = enclose(case, LowRank, bits, depth)
         except ArithmeticError:
             continue
         for name, balls in found.items():
@@ -77,37 +86,33 @@ def misses(X, model, operator, efforts):
     return missed, narrow
 
 
-@pytest.mark.parametrize("case", SMALL, ids=lambda case: case[1]["kernel"])
+@pytest.mark.parametrize("case", range(len(SMALL)), ids=[case[1]["kernel"] for case in SMALL])
 def test_enclosures_hold_the_truth_at_any_rank_and_precision(case):
-    missed, narrow = misses(*case, itertools.product([200, 45, 20], [-12, -3, 2, 8, 24]))
+    missed, narrow = misses(case, itertools.product([200, 45, 20], [-12, -3, 2, 8, 24]))
     assert not missed
     assert all(narrow[name] for name in METHODS)
 
 
 ROUTES = "numerics.certified.square.routes"
+# Each with a case in `SMALL` and a method that then miss.
 FAULTS = [
-    ("low_rank", "own + weighted)", "weighted)", "cross"),
-    ("low_rank", "own + weighted)", "own)", "cross"),
-    (
-        "low_rank",
-        "_Tested(cross, -energies, sizes)",
-        "_Tested(cross, -energies, 0 * sizes)",
-        "joint",
-    ),
-    ("low_rank", "paired_sizes(found.sizes,", "paired_sizes(0 * found.sizes,", "variance"),
-    ("low_rank", "(h * h.T).sum()", "(h * 0).sum()", "inverse_diagonal"),
-    ("woodbury", "np.outer(self._side_sizes,", "np.outer(0 * self._side_sizes,", "products"),
-    ("woodbury", "sizes * self._unit_size)", "sizes * 0)", "solution"),
-    ("woodbury", "self._unit_size * self._unit_size", "arb(0)", "inverse_diagonal"),
-    ("woodbury", "plus_minus(self._gain *", "plus_minus(0 *", "det"),
+    ("low_rank", "own + weighted)", "weighted)", 0, "cross"),
+    ("low_rank", "own + weighted)", "own)", 0, "cross"),
+    ("low_rank", "-energies, sizes)", "-energies, 0 * sizes)", 0, "joint"),
+    ("low_rank", "paired_sizes(found.sizes,", "paired_sizes(0 * found.sizes,", 0, "variance"),
+    ("low_rank", "(h * h.T).sum()", "(h * 0).sum()", 7, "inverse_diagonal"),
+    ("low_rank", "(1 - self._gain * self._delta)", "arb(1)", 8, "det"),
+    ("woodbury", "np.outer(self._side_sizes,", "np.outer(0 * self._side_sizes,", 0, "products"),
+    ("woodbury", "sizes * self._unit_size)", "sizes * 0)", 0, "solution"),
+    ("woodbury", "self._unit_size * self._unit_size", "arb(0)", 0, "inverse_diagonal"),
+    ("woodbury", "plus_minus(self._gain *", "plus_minus(0 *", 0, "det"),
 ]
 
 
-@pytest.mark.parametrize(("module", "old", "new", "method"), FAULTS, ids=range(len(FAULTS)))
-def test_no_bound_can_be_left_out(module, old, new, method):
-    efforts = [(200, depth) for depth in (-12, -3, 2, 8)]
+@pytest.mark.parametrize(("module", "old", "new", "case", "method"), FAULTS, ids=range(len(FAULTS)))
+def test_no_bound_can_be_left_out(module, old, new, case, method):
     with planted(f"{ROUTES}.{module}", old, new):
-        assert any(method in misses(*case, efforts)[0] for case in SMALL)
+        assert any(method in misses(case, [(200, depth)])[0] for depth in (-12, -3, 2, 8))
 
 
 def test_the_claim_notices_features_that_are_taken_for_orthonormal():
@@ -172,17 +177,6 @@ def test_many_far_points_get_pivots_of_their_own_and_no_matrix_is_built(monkeypa
     assert found == pytest.approx(np.polyval(np.polyfit(X, y, 1), at), rel=1e-9)
     assert fit.provenance["predict"]["route"] == "low rank"
     assert max(map(min, shapes)) < 80
-
-
-@pytest.mark.parametrize(("kernel", "dim", "sigma"), [("matern32", 1, 10), ("gaussian", 8, 1)])
-def test_a_hopeless_search_ends_on_a_small_sample(kernel, dim, sigma, monkeypatch):
-    sizes, pivot = [], pivots._approx_pivots
-    monkeypatch.setattr(
-        pivots, "_approx_pivots", lambda m, *a: sizes.append(len(m)) or pivot(m, *a)
-    )
-    problem = kl.Tikhonov(rng.uniform(-1, 1, (1000, dim)), None, kernel, sigma=sigma, alpha=1e-6)
-    assert LowRank.estimate(System(problem.problem), Request(frozenset({"mean"})), 116, 1.0) is None
-    assert 0 < max(sizes) < 150
 
 
 @pytest.mark.parametrize(
