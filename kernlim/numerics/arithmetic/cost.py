@@ -4,6 +4,7 @@ import itertools
 import math
 
 from kernlim.core.bounds import Work
+from kernlim.numerics.arithmetic.sliced.sums import EXACT_TERMS
 
 MAX_FEATURES = 5000
 MAX_RANK = 600
@@ -53,6 +54,9 @@ def sliced_building(n: int, bits: float, by_tables: bool) -> Work:
 def sliced_product(rows: int, inner: int, columns: int, places: float, others: float) -> Work:
     """For factors with so many slices, with the sum or difference that follows."""
     multiplying = rows * inner * places * (1.3e-9 + 4.5e-11 * columns * others)
+    if places * inner > EXACT_TERMS:
+        # Then each pair of slices is added up on its own, in integers.
+        multiplying += 4e-9 * rows * columns * places * others
     return Work(multiplying + 2.5e-8 * rows * columns * places + 3e-4 + 3e-5 * places)
 
 

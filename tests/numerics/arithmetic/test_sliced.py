@@ -119,6 +119,17 @@ def test_the_error_of_a_distance_is_carried_through_the_polynomial(monkeypatch):
             assert not contains(KernelTables(1000).sliced(gram, -100), gram.rationals())
 
 
+def test_tables_give_up_early_on_a_kernel_that_swings(monkeypatch):
+    points = np.random.default_rng(0).uniform(0, 900, (60, 1))
+    problem = kl.Tikhonov(points, kernel="exp(-sin(r)**2)", sigma=1).problem
+    tried = []
+    monkeypatch.setattr(kernel_tables, "taylor_polynomial", lambda *given: tried.append(given))
+    with working_precision(60):
+        found = KernelTables(10**5).sliced(Gram(problem.kernel, fmpq(1), problem.points), -60)
+    assert found.error < power_of_two(-40)
+    assert 0 < len(tried) <= 32
+
+
 # What is left out: the module, its text, the faulty text, and the claim that must notice.
 FAULTS = {
     "the limit on terms": (

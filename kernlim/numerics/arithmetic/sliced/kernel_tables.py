@@ -39,6 +39,8 @@ _DISTANCE_GUARD = 2 * WIDTH
 # Horner's rule loses about so many.
 _HORNER_GUARD = 4
 _SAMPLE = 32
+# If a smaller share of a sample has polynomials, the block has too many strays.
+_PROMISING = 0.7
 # Horner's rule takes so many entries at a time, which stay in the cache.
 _CHUNK = 2**14
 _NO_INTERVAL = np.iinfo(np.intp).min
@@ -83,6 +85,11 @@ class KernelTables:
         pairs = np.nonzero(np.tri(*gram.shape, 0 if is_square else gram.shape[1], bool))
         squares = squared_distances(gram, ctx.prec + _DISTANCE_GUARD)
         intervals = self._intervals(squares)[pairs]
+        # A kernel that swings too fast shows on a sample, before all its polynomials are tried.
+        sample = intervals[:: len(intervals) // _SAMPLE + 1]
+        found = self._polynomials_for(gram, exponent, sample)
+        if np.isin(sample, list(found)).mean() < _PROMISING:
+            raise NeedsPrecisionError
         polynomials = self._polynomials_for(gram, exponent, intervals)
         is_covered = np.isin(intervals, list(polynomials))
         covered, strays = (tuple(axis[m] for axis in pairs) for m in (is_covered, ~is_covered))

@@ -34,9 +34,9 @@ class Components:
         """Where A⁻¹·sides may be other than 0. `without_own` leaves out the diagonal of A⁻¹."""
         given, counts = nonzeros(each(arb, sides)), np.zeros(sides.shape, np.intp)
         np.add.at(counts, self.labels, given)
-        return counts[self.labels] > (given & without_own)
+        return np.asarray(counts[self.labels] > (given & without_own))
 
     def meet(self, sides: Entries) -> Mask:
         """Where sidesᵀ·A⁻¹·sides may be other than 0."""
         reached = self.reach(sides)[np.unique(self.labels)].astype(float)
-        return reached.T @ reached > 0
+        return np.asarray(reached.T @ reached > 0)

@@ -41,9 +41,9 @@ FAST_ATTEMPTS = 2
 DENSE_PREMIUM = 20
 # Products in slices are as blind to tiny values, so their speed must not keep the others out.
 SLICES_HANDICAP = 8
-# An entry of the inverse that they miss is more likely tiny than cancelled. So the dense route is
-# next, at the accuracy first asked for, unless it costs so many times their next attempt.
-INVERSE_PREMIUM = 6
+# A log det or an entry of the inverse that they miss is more likely tiny than cancelled. So the
+# dense route is next, at the first accuracy, unless it costs so many times their next attempt.
+TINY_PREMIUM = 6
 
 # What a refusal tries for its advice. From 500 to 1,500 rows, the estimate itself is slow.
 _FEWER_DIGITS = 1000, 100, 30, 17
@@ -149,9 +149,9 @@ class Planner:
             route, estimate = self.choose(request, wanted, tried, without)
             # The bits are doubled for a value that could not be told from 0.
             is_missed = set(tried) == {Refinement} and wanted + loss >= 2 * start
-            if is_missed and request.needs == {"inverse"}:
+            if is_missed and request.needs in ({"inverse"}, {"det"}):
                 dense = Dense.estimate(self.system, request, accuracy)
-                is_cheap = dense.work.seconds < INVERSE_PREMIUM * estimate.work.seconds
+                is_cheap = dense.work.seconds < TINY_PREMIUM * estimate.work.seconds
                 if dense.work.allowed and is_cheap:
                     return Dense, dense
             return route, estimate
