@@ -12,6 +12,7 @@ from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF
 from sklearn.kernel_ridge import KernelRidge
+from sklearn.metrics import log_loss
 
 import kernlim as kl
 from kernlim.numerics.estimators.floats.kernel import FloatKernel
@@ -45,7 +46,7 @@ def float_kernel(name="gaussian"):
 
 def width_function(kernel, points, evidence, vectors, solution=None):
     sampler = DeterminantSampler(kernel, points, vectors, 1, np.random.RandomState(0))
-    determinants = sampler(*evidence.curvatures(solution, 1.0))
+    determinants = sampler(evidence.curvatures(solution, 1.0))
     shares = np.ones(points.shape[1])
     return WidthFunction(kernel, points, shares, evidence, evidence.problem, None, determinants)
 
@@ -79,8 +80,8 @@ def test_the_gradient_of_f_is_its_slope(name, classes, monkeypatch):
     else:
         evidence = SquareLossEvidence.of(rows, intercept=True)
     function = width_function(kernel, rows.points, evidence, 5, solution)
-    assert function.determinants[0].doublings == 0
-    function.determinants[0] = replace(function.determinants[0], doublings=1.5)
+    assert function.determinants[0].reach == 1
+    function.determinants[0] = replace(function.determinants[0], reach=3)
     variables = function.joined(random.rand(5, 7), random.normal(0, 0.5, 7), 4.0)
     gradient = function(variables).gradient
     for index in (0, 34, 35, 41, 42):
@@ -90,12 +91,13 @@ def test_the_gradient_of_f_is_its_slope(name, classes, monkeypatch):
 
 
 @pytest.mark.parametrize("stretch", [0.3, 1, 3, 100])
-def test_the_sampled_determinant_errs_high_by_less_than_a_third(stretch):
+def test_the_sampled_determinant_is_within_a_tenth(stretch):
     points, kernel = _X[:600], float_kernel()
     sampler = DeterminantSampler(kernel, points, 100, 1, np.random.RandomState(0))
-    (determinant,) = sampler(np.ones((600, 1)), 1.0)
+    (determinant,) = sampler(np.ones((600, 1)))
     whole = np.linalg.slogdet(np.eye(600) + 9 * RBF(1 / stretch)(points))[1] / 2
-    assert 0.99 * whole < determinant(kernel, np.full(7, stretch), 3.0)[-1] < 4 / 3 * whole
+    found = determinant(kernel, np.full(7, stretch), 3.0)[-1]
+    assert found == pytest.approx(whole, rel=1e-9 if stretch == 100 else 0.1)
 
 
 def test_noise_features_get_wide_and_the_fit_nears_the_noise(fitted):
@@ -123,6 +125,26 @@ def test_pure_noise_is_not_fitted():
     random = np.random.RandomState(0)
     points, noise = random.normal(size=(700, 30)), random.normal(size=700)
     assert learned().fit(points[:200], noise[:200]).predict(points[200:]).std() < 0.15
+
+
+@pytest.mark.parametrize("kind", [SLMC, kl.SparseLogisticRegression])
+def test_classes_that_overlap_are_not_fitted_closely(kind):
+    random = np.random.RandomState(0)
+    points = random.normal(size=(2200, 10))
+    labels = (0.6 * points[:, :4] + random.gumbel(size=(2200, 4))).argmax(axis=1)
+    model = learned(kind, n_vectors=50).fit(points[:200], labels[:200])
+    # The true probabilities would get 43% right, with a log loss of 1.27.
+    assert model.score(points[:200], labels[:200]) < 0.75
+    if kind is not SLMC:
+        assert log_loss(labels[200:], model.predict_proba(points[200:])) < np.log(4)
+
+
+def test_many_weak_features_are_not_given_up():
+    random = np.random.RandomState(0)
+    points = sparse.random_array((1200, 200), density=0.04, rng=0).toarray()
+    labels = points @ random.normal(size=200) > 0
+    model = learned(kl.SparseLogisticRegression, n_vectors=10).fit(points[:200], labels[:200])
+    assert model.score(points[200:], labels[200:]) > 0.65
 
 
 def test_units_and_offsets_change_nothing(fitted):

@@ -10,6 +10,7 @@ from typing import Self
 
 import numpy as np
 from scipy.linalg import lapack
+from scipy.optimize import brentq
 
 from kernlim.numerics.estimators.floats.kernel import FloatKernel
 from kernlim.numerics.estimators.floats.points import Floats, Indices, Points, dense, take_rows
@@ -24,6 +25,7 @@ _CLASSES = 5
 _FEWEST_ROWS = 16
 # A curvature below this share of the largest counts as 0.
 _FLAT = 1e-9
+_LOG_T_RANGE = (-15.0, 50.0)
 
 
 @dataclass(frozen=True)
@@ -55,8 +57,8 @@ class Determinant:
     """`times`·log det(I + a²DK), from some of the rows, whose `curvatures` stand for all of D.
 
     That gives the leading eigenvalues of DK, but only as many as there are rows in the sample. So
-    the growth from half of the sample to all of it is continued for `doublings` more. The result is
-    nearly right both where K has low rank, and where it is diagonal. Between, it errs high.
+    the growth from half of the sample to all of it is continued, to `reach` times as many rows.
+    The result is right both where K has low rank and where it is diagonal, and nearly so between.
 
     `points` holds only these `features` of the sample.
     """
@@ -64,7 +66,7 @@ class Determinant:
     points: Floats
     features: Indices
     curvatures: Floats
-    doublings: float = 0.0
+    reach: float = 1.0
     times: float = 1.0
 
     def __call__(self, kernel: FloatKernel, stretches: Floats, amplitude: float) -> Floats:
@@ -72,18 +74,39 @@ class Determinant:
         points = self.points * stretches[self.features]
         gram, curvatures = kernel(points, points), amplitude**2 * self.curvatures
         value, slopes = _log_determinant(gram, curvatures)
-        if self.doublings:
+        if self.reach > 1:
             half = slice(len(gram) // 2)
             heavier = curvatures[half] * (curvatures.sum() / curvatures[half].sum())
             smaller, smaller_slopes = _log_determinant(gram[half, half], heavier)
             growth = value / smaller if min(value, smaller) > 0 else 1.0
-            factor = growth**self.doublings
-            value, slopes = value * factor, slopes * ((1 + self.doublings) * factor)
-            slopes[half, half] -= smaller_slopes * (self.doublings * factor * growth)
+            factor, power = _continued(growth, self.reach)
+            value, slopes = value * factor, slopes * ((1 + power) * factor)
+            slopes[half, half] -= smaller_slopes * (power * factor * growth)
         terms = np.append(np.zeros(len(stretches)), [2 * np.vdot(slopes, gram), value])
         for symbol, slope in kernel.slopes(points, points).items():
             terms[self.features] += stretch_term(symbol, slopes * slope, points, points)
         return self.times * terms
+
+
+def _continued(growth: float, reach: float) -> tuple[float, float]:
+    """The growth on to `reach` times the rows, and the slope of its log in the log of `growth`.
+
+    With a diagonal K, n times the rows give n·log(1 + t/n). The t is the one with this `growth`.
+    """
+
+    def log_ratio(log_t: float, n: float) -> float:
+        return math.log(n * math.log1p(math.exp(log_t) / n) / math.log1p(math.exp(log_t)))
+
+    def slope(t: float, n: float) -> float:
+        return t / ((n + t) * math.log1p(t / n)) - t / ((1 + t) * math.log1p(t))
+
+    low, high = _LOG_T_RANGE
+    # A sample may by chance grow less than low rank would, or more than a diagonal.
+    target = min(max(-math.log(growth), log_ratio(high, 0.5)), log_ratio(low, 0.5))
+    log_t = brentq(lambda log_t: log_ratio(log_t, 0.5) - target, low, high)
+    t = math.exp(log_t)
+    power = -slope(t, reach) / slope(t, 0.5) if low < log_t < high else 0.0
+    return math.exp(log_ratio(log_t, reach)), power
 
 
 def _log_determinant(gram: Floats, curvatures: Floats) -> tuple[float, Floats]:
@@ -116,23 +139,23 @@ class DeterminantSampler:
         # An output can follow no more rows than it has parameters, whatever the full machine could.
         self._capacity = vectors * (dim / outputs + 1)
 
-    def __call__(self, curvatures: Floats, times: float) -> list[Determinant]:
+    def __call__(self, curvatures: Floats) -> list[Determinant]:
         """Terms that add up to the complexity, for what `Evidence.curvatures` gave."""
         most = _ROWS if curvatures.shape[1] == 1 else _CLASS_ROWS
         size = min(most, max(math.ceil(self._capacity), _FEWEST_ROWS))
         columns, factors = self._columns.draw(curvatures.sum(axis=0), _CLASSES)
         return [
-            self._determinant(curvatures[:, column], size, times * factor / 2)
+            self._determinant(curvatures[:, column], size, factor / 2)
             for column, factor in zip(columns, factors, strict=True)
         ]
 
     def _determinant(self, curvatures: Floats, size: int, times: float) -> Determinant:
         rows, factors = self._rows.draw(curvatures, size)
         count = min(curvatures.sum() ** 2 / (curvatures @ curvatures), self._capacity)
-        doublings = math.log2(count / size) if count > size == len(rows) else 0.0
+        reach = count / size if count > size == len(rows) else 1.0
         sample = take_rows(self._points, rows)
         # Sparse rows leave most features at 0, which r² and x·z do not see.
         features = np.flatnonzero(self._names_features | ((sample != 0).sum(axis=0) > 0))
         return Determinant(
-            dense(sample[:, features]), features, factors * curvatures[rows], doublings, times
+            dense(sample[:, features]), features, factors * curvatures[rows], reach, times
         )

@@ -26,6 +26,10 @@ _LEAST_RIDGE = 1e-8
 _LIKELIEST_RIDGE = 0.135
 # The hinge is rounded over this width, which gives it much the logistic loss's shape.
 _HINGE_WIDTH = 2.0
+# What the share of each class's determinant gains if none of the labels' entropy is explained.
+# However many classes there are, a row is torn between few, so no more entropy than this counts.
+_OVERLAP_SHARE = 0.5
+_MOST_ENTROPY = math.log(3)
 
 
 @dataclass(frozen=True)
@@ -34,23 +38,29 @@ class _Calibration:
 
     Where it has the slope s, its curvature is taken as `bend`·s(1 − s). That is exact for the
     logistic loss, and right on average for the rounded hinge. The others are empirical. With
-    many classes each one's determinant counts `class_share`, as every boundary is in two of them.
-    A C above `largest_cost` makes the solves slow, and gains little.
+    many classes each one's determinant counts at least `class_share`. With two, the share is 1 less
+    `relief` times the mean leverage. A C above `largest_cost` makes solves slow, and gains little.
     """
 
     bend: float
     class_share: float
+    relief: float
     largest_cost: float
     likeliest_cost: float
     tol_share: float
 
 
 _HINGE = _Calibration(
-    bend=6 / _HINGE_WIDTH, class_share=0.35, largest_cost=100, likeliest_cost=7.4, tol_share=1
+    bend=6 / _HINGE_WIDTH,
+    class_share=0.25,
+    relief=0,
+    largest_cost=100,
+    likeliest_cost=7.4,
+    tol_share=1,
 )
 # No stage follows this one, and its F has long plateaus.
 _LOGISTIC = _Calibration(
-    bend=1, class_share=0.2, largest_cost=1000, likeliest_cost=74, tol_share=0.4
+    bend=1, class_share=0.09, relief=1, largest_cost=1000, likeliest_cost=74, tol_share=0.4
 )
 
 
@@ -103,8 +113,12 @@ class Evidence(ABC):
         """What this W costs in nats, and the slope of that in W."""
 
     @abstractmethod
-    def curvatures(self, solution: InnerSolution, amplitude: float) -> tuple[Floats, float]:
-        """Some diagonals D as columns, and how many times the determinant of each counts."""
+    def curvatures(self, solution: InnerSolution, amplitude: float) -> Floats:
+        """Some diagonals D, as columns."""
+
+    @abstractmethod
+    def share(self, misfit: float, complexity: float, freedom: float) -> float:
+        """How many times the determinants count, given their value and their slope in log a."""
 
     def tol_share(self) -> float:
         """The share of the estimator's `tol` at which the search ends."""
@@ -154,8 +168,11 @@ class SquareLossEvidence(Evidence):
         value += ROUNDING  # Constant targets leave a W of 0.
         return half_count * math.log(value), half_count / value
 
-    def curvatures(self, solution: InnerSolution, amplitude: float) -> tuple[Floats, float]:
-        return self.weights[:, None], self.outputs
+    def curvatures(self, solution: InnerSolution, amplitude: float) -> Floats:
+        return self.weights[:, None]
+
+    def share(self, misfit: float, complexity: float, freedom: float) -> float:
+        return self.outputs
 
 
 @dataclass(frozen=True)
@@ -163,6 +180,7 @@ class ClassEvidence(Evidence):
     """The loss stands for minus the log of a label's probability. This is Laplace's method."""
 
     calibration: _Calibration
+    class_weights: Floats
 
     @classmethod
     def of(cls, problem: Any, rows: Rows, weights: Floats) -> Self:
@@ -177,7 +195,8 @@ class ClassEvidence(Evidence):
         largest, likeliest = np.sqrt(
             [calibration.largest_cost, calibration.likeliest_cost]
         ).tolist()
-        return cls(smooth, counted.costs, 1 / unit, 2, largest, likeliest, calibration)
+        totals = np.bincount(rows.targets, counted.costs)
+        return cls(smooth, counted.costs, 1 / unit, 2, largest, likeliest, calibration, totals)
 
     def amplified(self, problem: Any, amplitude: float) -> InnerProblem:
         amplified: InnerProblem = replace(problem, costs=amplitude**2 * problem.costs)
@@ -186,14 +205,21 @@ class ClassEvidence(Evidence):
     def misfit(self, value: float, amplitude: float) -> tuple[float, float]:
         return value / amplitude**2, 1 / amplitude**2
 
-    def curvatures(self, solution: InnerSolution, amplitude: float) -> tuple[Floats, float]:
+    def curvatures(self, solution: InnerSolution, amplitude: float) -> Floats:
         weights = self.weights[:, None]
         slopes = np.minimum(np.abs(solution.multipliers) / (amplitude**2 * weights), 1)
         curvatures = self.calibration.bend * weights * slopes * (1 - slopes)
-        if slopes.shape[1] == 1:
-            return curvatures, 1.0
         # The difference of two classes' scores has twice the variance of either.
-        return 2 * curvatures, self.calibration.class_share
+        return curvatures if slopes.shape[1] == 1 else 2 * curvatures
+
+    def share(self, misfit: float, complexity: float, freedom: float) -> float:
+        """Holding D fixed overcharges a close fit, in which D falls as the amplitude rises."""
+        count, least = self.class_weights.sum(), self.calibration.class_share
+        if len(self.class_weights) == 2:
+            return float(1 - self.calibration.relief * min(freedom / count, 1 - least))
+        entropy = min(entr(self.class_weights / count).sum(), _MOST_ENTROPY)
+        unexplained = (misfit + least * complexity) / (count * entropy)
+        return float(least + _OVERLAP_SHARE * unexplained)
 
     def tol_share(self) -> float:
         return self.calibration.tol_share

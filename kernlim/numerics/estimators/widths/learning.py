@@ -1,7 +1,9 @@
 """A fit with gamma="learn", from the estimator's parameters to its fitted attributes."""
 
 import warnings
+from copy import copy
 
+import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from kernlim.core.errors import InputError
@@ -13,11 +15,16 @@ from kernlim.numerics.estimators.floats.points import Floats
 from kernlim.numerics.estimators.floats.rows import Rows
 from kernlim.numerics.estimators.machine import SparseKernelMachine
 from kernlim.numerics.estimators.search.objective import MarginalFunction
+from kernlim.numerics.estimators.search.starts import random_start
 from kernlim.numerics.estimators.widths.search import WidthSearch
 
 # Empirical. With up to so many vectors, a poor local minimum misleads the widths. So the vectors
 # are exchanged for better ones, and the widths are learned again.
 _FEW_VECTORS = 20
+# The widths can also settle round a minimum that no exchange then leaves. So other starts are
+# tried, with that many vectors in all. One wins if it gains more nats than F's estimate varies by.
+_MOST_RESTARTS = 5
+_CLEAR_GAIN = 5
 
 
 def fit_with_widths(machine: SparseKernelMachine, rows: Rows) -> None:
@@ -36,8 +43,12 @@ def fit_with_widths(machine: SparseKernelMachine, rows: Rows) -> None:
         return vectors
 
     start = machine._place(*posed(), rows, given, steps=0)
-    vectors = search.minimise(start, machine._random(), steps)
     is_whole = len(start) >= len(rows.firsts)
+    is_free = given is None and not is_whole
+    restarts = min(_FEW_VECTORS // len(start), _MOST_RESTARTS) if is_free else 0
+    random = machine._random()
+    starts = [start, *(random_start(rows, len(start), random) for _ in range(restarts))]
+    search, vectors = _best_search(search, starts, machine._random(), steps)
     if len(start) <= _FEW_VECTORS and not is_whole and search.converged:
         vectors = search.minimise(placed(vectors, first_stage=0), machine._random(), steps)
     if not search.converged:
@@ -52,6 +63,22 @@ def fit_with_widths(machine: SparseKernelMachine, rows: Rows) -> None:
     problem = evidence.resumed(machine.inner_problem(rows.targets, rows.weights))
     span = VectorSpan(function.kernel, frame, vectors, rows, problem, machine.unlimited)
     machine._store(machine._best_fit(span, rows, given))
+
+
+def _best_search(
+    fresh: WidthSearch, starts: list[Floats], random: np.random.RandomState, steps: int
+) -> tuple[WidthSearch, Floats]:
+    """The search that ends lowest, and its vectors. The later starts get half of the steps."""
+    best = copy(fresh)
+    vectors = best.minimise(starts[0], random, steps)
+    for start in starts[1:]:
+        trial = copy(fresh)
+        trial.iterations = best.iterations
+        found = trial.minimise(start, random, steps // 2)
+        best.iterations = trial.iterations
+        if trial.converged and trial.value < best.value - _CLEAR_GAIN:
+            best, vectors = trial, found
+    return best, vectors
 
 
 def _width_search(machine: SparseKernelMachine, rows: Rows) -> WidthSearch:

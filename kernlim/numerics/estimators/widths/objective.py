@@ -7,7 +7,7 @@ which is its natural width over σ. The last is the log of the amplitude, before
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -31,7 +31,8 @@ class WidthFunction:
     """F on `points`, which are divided by the natural widths.
 
     `shares` are those of the rows in which each feature varies. `problem` is the evidence's, or a
-    shrunk form of it. A `fixed_amplitude` takes the place of the last variable.
+    shrunk form of it. A `fixed_amplitude` takes the place of the last variable. The `determinants`
+    count `share` times.
     """
 
     kernel: FloatKernel
@@ -41,6 +42,7 @@ class WidthFunction:
     problem: InnerProblem
     fixed_amplitude: float | None = None
     determinants: Sequence[Determinant] = ()
+    share: float = 1.0
     precision: SearchPrecision = field(default_factory=SearchPrecision)
 
     def split(self, variables: Floats) -> tuple[Floats, Floats, float]:
@@ -115,6 +117,13 @@ class WidthPosition:
     def moved(self, move: Floats) -> "WidthPosition":
         return self.function(self.variables + move)
 
+    def charged(self, determinants: Sequence[Determinant]) -> "WidthPosition":
+        """The same point under these determinants, at the share that suits the fit here."""
+        whole = replace(self, function=replace(self.function, determinants=determinants, share=1))
+        *_, freedom, complexity = whole._complexity
+        share = self.function.evidence.share(self._misfit[0], complexity, freedom)
+        return replace(self, function=replace(whole.function, share=share))
+
     @property
     def _misfit(self) -> tuple[float, float]:
         return self.function.evidence.misfit(self.inner.value, self.amplitude)
@@ -130,7 +139,7 @@ class WidthPosition:
         function, total = self.function, np.zeros(len(self.stretches) + 2)
         for determinant in function.determinants:
             total += determinant(function.kernel, self.stretches, self.amplitude)
-        return total
+        return function.share * total
 
     @cached_property
     def _prior(self) -> tuple[float, Floats]:

@@ -1,5 +1,6 @@
 """The search that moves the widths and the regularization together with the vectors."""
 
+import math
 import sys
 from dataclasses import dataclass, field, replace
 
@@ -33,7 +34,7 @@ _AMPLITUDE_RANGE = 1e12
 class WidthSearch:
     """Minimises F on `points`. `sigma` and `amplitude` are the start's, and then the end's.
 
-    Points and vectors are in the user's coordinates.
+    `value` is F at the end. Points and vectors are in the user's coordinates.
     """
 
     kernel: FloatKernel
@@ -43,6 +44,7 @@ class WidthSearch:
     verbose: bool = False
     iterations: int = field(default=0, init=False)
     converged: bool = field(default=True, init=False)
+    value: float = field(default=math.inf, init=False)
 
     def __post_init__(self) -> None:
         self._natural, self._shares = natural_widths(self.points, self.kernel)
@@ -83,7 +85,7 @@ class WidthSearch:
         start = function(function.joined(vectors, logs, self.amplitude))
         end = self._descend(start, random, max_iter)
         self.sigma = (self._natural / end.stretches).clip(1 / LARGEST, LARGEST)
-        self.amplitude = end.amplitude
+        self.amplitude, self.value = end.amplitude, end.value
         return frame.leave(function.split(end.variables)[0])
 
     def _descend(
@@ -95,9 +97,8 @@ class WidthSearch:
         descent, may_shrink = Descent(), points.shape[0] * vectors >= SHRINK_FROM
         self.converged = False
         while self.iterations < max_iter and not self.converged:
-            determinants = sampler(*self.evidence.curvatures(at.inner.solution, at.amplitude))
-            function = replace(at.function, determinants=determinants)
-            at = replace(at, function=function)
+            at = at.charged(sampler(self.evidence.curvatures(at.inner.solution, at.amplitude)))
+            function = at.function
             steps = min(_ROUND, max_iter - self.iterations)
             if shrunk := function.problem.shrink() if may_shrink else None:
                 smaller = replace(function, points=take_rows(points, shrunk[0]), problem=shrunk[1])
