@@ -195,7 +195,7 @@ class ClassEvidence(Evidence):
         largest, likeliest = np.sqrt(
             [calibration.largest_cost, calibration.likeliest_cost]
         ).tolist()
-        totals = np.bincount(rows.targets, counted.costs)
+        totals = np.bincount(rows.targets, counted.costs).astype(float)
         return cls(smooth, counted.costs, 1 / unit, 2, largest, likeliest, calibration, totals)
 
     def amplified(self, problem: Any, amplitude: float) -> InnerProblem:
@@ -208,7 +208,7 @@ class ClassEvidence(Evidence):
     def curvatures(self, solution: InnerSolution, amplitude: float) -> Floats:
         weights = self.weights[:, None]
         slopes = np.minimum(np.abs(solution.multipliers) / (amplitude**2 * weights), 1)
-        curvatures = self.calibration.bend * weights * slopes * (1 - slopes)
+        curvatures: Floats = self.calibration.bend * weights * slopes * (1 - slopes)
         # The difference of two classes' scores has twice the variance of either.
         return curvatures if slopes.shape[1] == 1 else 2 * curvatures
 
