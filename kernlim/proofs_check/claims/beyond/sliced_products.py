@@ -10,7 +10,7 @@ import numpy as np
 from flint import arb, fmpq
 
 from kernlim.core.context import working_precision
-from kernlim.numerics.arithmetic.arrays import Entries, each, identity, rational_matrix
+from kernlim.numerics.arithmetic.arrays import Entries, each, from_lower, identity, rational_matrix
 from kernlim.numerics.arithmetic.gram import Gram
 from kernlim.numerics.arithmetic.matrices import inverse
 from kernlim.numerics.arithmetic.precision import dyadic
@@ -95,20 +95,19 @@ def sliced_products(size: int, bits: int, kept: int) -> Iterator[str]:
         lower = Sliced(np.tril(left.slices, -1), left.exponent)
         found = {
             "The product": (left.times(right, tolerance), product),
-            "Its mirror": (left.times(right, tolerance, True), _mirrored(product)),
+            "Its mirror": (left.times(right, tolerance, True), from_lower(product)),
             "The entrywise product": (left.entrywise(right, tolerance), a * b),
             "The diagonal": (left.T.column_dots(right, tolerance), product.diagonal()[None]),
             "The difference": (left.shifted(kept) - right, a * fmpq(2) ** kept - b),
             "The rounded factor": (left.rounded(tolerance), a),
-            "A rounded triangle": (lower.rounded(tolerance).mirrored(), _mirrored(midpoint(lower))),
+            "A rounded triangle": (
+                lower.rounded(tolerance).mirrored(),
+                from_lower(midpoint(lower)),
+            ),
         }
     for name, (matrix, truth) in found.items():
         _require_within(name, matrix, truth)
     yield from (f"bits={bits}", f"kept={kept}")
-
-
-def _mirrored(matrix: Entries) -> Entries:
-    return np.where(np.tri(len(matrix), dtype=bool), matrix, matrix.T)
 
 
 @claim(
