@@ -12,7 +12,8 @@ from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF
 from sklearn.kernel_ridge import KernelRidge
-from sklearn.metrics import log_loss
+from sklearn.metrics import balanced_accuracy_score, log_loss
+from sklearn.utils.estimator_checks import check_estimator
 
 import kernlim as kl
 from kernlim.numerics.estimators.floats.kernel import FloatKernel
@@ -145,6 +146,44 @@ def test_many_weak_features_are_not_given_up():
     labels = points @ random.normal(size=200) > 0
     model = learned(kl.SparseLogisticRegression, n_vectors=10).fit(points[:200], labels[:200])
     assert model.score(points[200:], labels[200:]) > 0.65
+
+
+def test_two_classes_of_pure_noise_get_even_odds():
+    points, labels = np.random.RandomState(0).normal(size=(700, 60)), np.arange(700) % 2
+    model = learned(kl.SparseLogisticRegression).fit(points[:200], labels[:200])
+    assert log_loss(labels[200:], model.predict_proba(points[200:])) < 1.03 * np.log(2)
+
+
+def test_fine_detail_is_not_taken_for_noise():
+    model = learned(n_vectors=40).fit(_X[:300, :3], np.sin(60 * _X[:300, 1]) + _y[:300] / 50)
+    assert model.score(_X[300:, :3], np.sin(60 * _X[300:, 1]) + _y[300:] / 50) > 0.9
+
+
+def test_one_feature_is_found_among_more_than_there_are_rows():
+    random = np.random.RandomState(0)
+    points = random.normal(size=(300, 150))
+    targets = points[:, 7] + random.normal(0, 0.2, 300)
+    assert learned().fit(points[:50], targets[:50]).score(points[50:], targets[50:]) > 0.9
+
+
+def test_copies_of_one_row_do_not_drown_the_others():
+    copies = np.append(1000, np.ones(len(X) - 1))
+    assert learned().fit(X, y, copies).score(X_TEST, Y_TEST) > 0.93
+
+
+@pytest.mark.parametrize("kind", CLASSIFIERS)
+def test_the_heavy_rows_of_a_rare_class_are_not_learned_by_heart(kind):
+    random = np.random.RandomState(0)
+    points = random.normal(size=(5000, 8))
+    labels = 2 * points[:, 0] + random.logistic(size=5000) > 5
+    model = learned(kind, class_weight="balanced").fit(points[:600], labels[:600])
+    assert balanced_accuracy_score(labels[600:], model.predict(points[600:])) > 0.75
+
+
+@pytest.mark.parametrize("kind", [Ridge, SLMC])
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
+def test_scikit_learn_checks(kind):
+    check_estimator(kind(gamma="learn", tol=0.5))
 
 
 def test_units_and_offsets_change_nothing(fitted):

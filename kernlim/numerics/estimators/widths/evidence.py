@@ -19,6 +19,7 @@ from kernlim.numerics.estimators.inner.hinge import Hinge
 from kernlim.numerics.estimators.inner.joint_hinge import JointHinge
 from kernlim.numerics.estimators.inner.problem import InnerProblem, InnerSolution
 from kernlim.numerics.estimators.inner.quadratic import RidgeProblem
+from kernlim.numerics.estimators.widths.observations import observations
 
 # The least α that is chosen, for each row. Less would often take the fit beyond float64.
 _LEAST_RIDGE = 1e-8
@@ -40,6 +41,7 @@ class _Calibration:
     logistic loss, and right on average for the rounded hinge. The others are empirical. With
     many classes each one's determinant counts at least `class_share`. With two, the share is 1 less
     `relief` times the mean leverage. A C above `largest_cost` makes solves slow, and gains little.
+    The share falls as the fit gets closer, so a search from a high `first_cost` can fit noise.
     """
 
     bend: float
@@ -47,6 +49,7 @@ class _Calibration:
     relief: float
     largest_cost: float
     likeliest_cost: float
+    first_cost: float
     tol_share: float
 
 
@@ -56,30 +59,19 @@ _HINGE = _Calibration(
     relief=0,
     largest_cost=100,
     likeliest_cost=7.4,
+    first_cost=7.4,
     tol_share=1,
 )
 # No stage follows this one, and its F has long plateaus.
 _LOGISTIC = _Calibration(
-    bend=1, class_share=0.09, relief=1, largest_cost=1000, likeliest_cost=74, tol_share=0.4
+    bend=1,
+    class_share=0.09,
+    relief=0.85,
+    largest_cost=1000,
+    likeliest_cost=74,
+    first_cost=15,
+    tol_share=0.4,
 )
-
-
-def observations(rows: Rows) -> float:
-    """How many independent observations the rows are worth, whatever the scale of their weights.
-
-    A copy of a row tells nothing new, so this is the perplexity of the weights. But where equal
-    points have different targets, the data are discrete, and repeats are observations of their own.
-    """
-    weights = rows.weights
-    shares = weights / weights.sum()
-    effective = math.exp(entr(shares).sum())
-    if weights.max() * ROUNDING > 1 or (weights % 1).any():
-        return effective
-    counted = weights.sum() / np.gcd.reduce(weights.astype(np.int64))
-    mixed = np.diff(rows.firsts, append=len(weights)) > 1
-    return float(
-        effective * (counted / effective) ** (mixed @ rows.point_weights() / weights.sum())
-    )
 
 
 @dataclass(frozen=True)
@@ -124,6 +116,9 @@ class Evidence(ABC):
         """The share of the estimator's `tol` at which the search ends."""
         return 1.0
 
+    def first_amplitude(self) -> float:
+        return self.likeliest_amplitude
+
     def resumed(self, problem: InnerProblem) -> InnerProblem:
         """The machine's own problem, which starts from the last solution here if it can."""
         return problem
@@ -138,25 +133,25 @@ class SquareLossEvidence(Evidence):
     @classmethod
     def of(cls, rows: Rows, intercept: bool) -> Self:
         """For α‖w‖² + Σ weightᵢ (f(xᵢ) − targetᵢ)²."""
-        return cls._of(rows.targets, rows.weights, observations(rows), intercept)
+        return cls._of(rows.targets, *observations(rows, rows.weights), intercept)
 
     @classmethod
     def of_fisher(cls, rows: Rows, signs: Floats, weights: Floats) -> Self:
         """Fisher's direction is that of ridge regression on the signs, with α = Nμ = 1/(2C)."""
-        ridge = cls._of(signs.T, weights, observations(rows), intercept=True)
+        ridge = cls._of(signs.T, *observations(rows, weights), intercept=True)
         return replace(ridge, factor=1 / (2 * ridge.factor), power=2)
 
     @classmethod
-    def _of(cls, targets: Floats, weights: Floats, count: float, intercept: bool) -> Self:
+    def _of(cls, targets: Floats, counts: Floats, unit: float, intercept: bool) -> Self:
         """Each column of targets is standardised, so that they all count alike."""
-        shares, unit = weights / weights.sum(), float(weights.sum() / count)
+        shares = counts / counts.sum()
         deviations = targets - targets[0] * intercept
         deviations -= shares @ deviations * intercept
         sizes = np.abs(deviations).max(axis=0)
         deviations /= np.where(sizes > 0, sizes, 1)
         deviations /= np.where(sizes > 0, np.sqrt(shares @ deviations**2), 1)
-        problem = RidgeProblem(deviations, weights / unit, 1.0, intercept, final=False)
-        largest = (_LEAST_RIDGE * count) ** -0.5
+        problem = RidgeProblem(deviations, counts, 1.0, intercept, final=False)
+        largest = float(_LEAST_RIDGE * counts.sum()) ** -0.5
         outputs = int((sizes > 0).sum()) or 1
         return cls(problem, problem.weights, unit, -2, largest, _LIKELIEST_RIDGE**-0.5, outputs)
 
@@ -185,9 +180,9 @@ class ClassEvidence(Evidence):
     @classmethod
     def of(cls, problem: Any, rows: Rows, weights: Floats) -> Self:
         """`problem` is a classifier's, whose `costs` are C times these weights."""
-        unit = float(weights.sum() / observations(rows))
+        counts, unit = observations(rows, weights)
         smooth: InnerProblem
-        counted = replace(problem, costs=weights / unit)
+        counted = replace(problem, costs=counts)
         if isinstance(counted, Hinge | JointHinge):
             smooth, calibration = replace(counted, width=_HINGE_WIDTH), _HINGE
         else:
@@ -223,6 +218,9 @@ class ClassEvidence(Evidence):
 
     def tol_share(self) -> float:
         return self.calibration.tol_share
+
+    def first_amplitude(self) -> float:
+        return math.sqrt(self.calibration.first_cost)
 
     def resumed(self, problem: Any) -> InnerProblem:
         memory = "places" if isinstance(problem, Hinge) else "last"

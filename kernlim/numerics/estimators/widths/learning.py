@@ -32,23 +32,30 @@ def fit_with_widths(machine: SparseKernelMachine, rows: Rows) -> None:
     search = _width_search(machine, rows)
     evidence, given, steps = search.evidence, machine._given_vectors(), machine._max_steps()
 
-    def posed() -> tuple[MarginalFunction, ScaledCoordinates]:
+    def posed(search: WidthSearch) -> tuple[MarginalFunction, ScaledCoordinates]:
         kernel, frame, scaled = machine._enter(rows, search.sigma)
         problem = evidence.amplified(evidence.problem, search.amplitude)
         return MarginalFunction(kernel, scaled.points, problem), frame
 
     def placed(start: Floats, first_stage: int) -> Floats:
-        vectors = machine._place(*posed(), rows, start, steps - search.iterations, first_stage)
+        left = steps - search.iterations
+        vectors = machine._place(*posed(search), rows, start, left, first_stage)
         search.iterations += machine.n_iter_
         return vectors
 
-    start = machine._place(*posed(), rows, given, steps=0)
+    start = machine._place(*posed(search), rows, given, steps=0)
     is_whole = len(start) >= len(rows.firsts)
     is_free = given is None and not is_whole
     restarts = min(_FEW_VECTORS // len(start), _MOST_RESTARTS) if is_free else 0
     random = machine._random()
-    starts = [start, *(random_start(rows, len(start), random) for _ in range(restarts))]
-    search, vectors = _best_search(search, starts, machine._random(), steps)
+    others = [random_start(rows, len(start), random) for _ in range(restarts)]
+    fresh, random = copy(search), machine._random()
+    vectors = search.minimise(start, random, steps)
+    for other in others:
+        search, vectors = _better(search, vectors, copy(fresh), other, random, steps)
+    if narrowed := search.narrowed(random):
+        other = machine._place(*posed(narrowed), rows, None, steps=0) if is_free else start
+        search, vectors = _better(search, vectors, narrowed, other, random, steps)
     if len(start) <= _FEW_VECTORS and not is_whole and search.converged:
         vectors = search.minimise(placed(vectors, first_stage=0), machine._random(), steps)
     if not search.converged:
@@ -59,26 +66,28 @@ def fit_with_widths(machine: SparseKernelMachine, rows: Rows) -> None:
     machine.n_iter_ = max(search.iterations, min(steps, 1))
     setattr(machine, f"{machine._regularizer}_", search.regularization)
 
-    function, frame = posed()
+    function, frame = posed(search)
     problem = evidence.resumed(machine.inner_problem(rows.targets, rows.weights))
     span = VectorSpan(function.kernel, frame, vectors, rows, problem, machine.unlimited)
     machine._store(machine._best_fit(span, rows, given))
 
 
-def _best_search(
-    fresh: WidthSearch, starts: list[Floats], random: np.random.RandomState, steps: int
+def _better(
+    best: WidthSearch,
+    vectors: Floats,
+    trial: WidthSearch,
+    start: Floats,
+    random: np.random.RandomState,
+    steps: int,
 ) -> tuple[WidthSearch, Floats]:
-    """The search that ends lowest, and its vectors. The later starts get half of the steps."""
-    best = copy(fresh)
-    vectors = best.minimise(starts[0], random, steps)
-    for start in starts[1:]:
-        trial = copy(fresh)
-        trial.iterations = best.iterations
-        found = trial.minimise(start, random, steps // 2)
-        best.iterations = trial.iterations
-        if trial.converged and trial.value < best.value - _CLEAR_GAIN:
-            best, vectors = trial, found
-    return best, vectors
+    """Run the trial, within half of the steps. Returns the search that wins, and its vectors."""
+    trial.iterations = best.iterations
+    if trial.iterations >= steps // 2:
+        return best, vectors
+    found = trial.minimise(start, random, steps // 2)
+    best.iterations = trial.iterations
+    wins = trial.converged and trial.value < best.value - _CLEAR_GAIN
+    return (trial, found) if wins else (best, vectors)
 
 
 def _width_search(machine: SparseKernelMachine, rows: Rows) -> WidthSearch:

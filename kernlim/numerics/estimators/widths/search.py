@@ -2,7 +2,9 @@
 
 import math
 import sys
+from copy import copy
 from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 
@@ -17,6 +19,7 @@ from kernlim.numerics.estimators.widths.complexity import DeterminantSampler
 from kernlim.numerics.estimators.widths.evidence import Evidence
 from kernlim.numerics.estimators.widths.natural import clipped, natural_widths
 from kernlim.numerics.estimators.widths.objective import WidthFunction, WidthPosition
+from kernlim.numerics.estimators.widths.overlooked import overlooked_widths
 
 # All empirical. The curvatures and the shrunk rows are renewed after a round of steps, and
 # progress is judged over a window.
@@ -48,8 +51,9 @@ class WidthSearch:
 
     def __post_init__(self) -> None:
         self._natural, self._shares = natural_widths(self.points, self.kernel)
-        self.sigma, self.amplitude = self._natural, self.evidence.likeliest_amplitude
+        self.sigma, self.amplitude = self._natural, self.evidence.first_amplitude()
         self._fixed = False
+        self._end: WidthPosition | None = None
 
     @property
     def regularization(self) -> float:
@@ -83,10 +87,24 @@ class WidthSearch:
         logs = np.log(self._natural / self.sigma)
         vectors = clipped(frame.enter(vectors), limits / np.exp(logs).clip(max=1))
         start = function(function.joined(vectors, logs, self.amplitude))
-        end = self._descend(start, random, max_iter)
+        self._end = end = self._descend(start, random, max_iter)
         self.sigma = (self._natural / end.stretches).clip(1 / LARGEST, LARGEST)
         self.amplitude, self.value = end.amplitude, end.value
         return frame.leave(function.split(end.variables)[0])
+
+    def narrowed(self, random: np.random.RandomState) -> Self | None:
+        """A search from widths that resolve what this one has left in the residuals, if any."""
+        if self._end is None:
+            return None
+        points, residuals = self._end.function.points, self._end.inner.solution.multipliers
+        widths = self._natural * overlooked_widths(points, self._shares, residuals, random)
+        if not (widths < self.sigma / 2).any():
+            return None
+        trial = copy(self)
+        trial.sigma = np.minimum(self.sigma, widths).clip(1 / LARGEST)
+        if not self._fixed:
+            trial.amplitude = self.evidence.first_amplitude()
+        return trial
 
     def _descend(
         self, at: WidthPosition, random: np.random.RandomState, max_iter: int
