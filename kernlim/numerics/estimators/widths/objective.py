@@ -85,6 +85,11 @@ class WidthPosition:
         """The nats beside which a gain is judged, as W is for fixed widths."""
         return float(self._misfit[1] * self.inner.value + self._complexity[-1])
 
+    @property
+    def freedom(self) -> float:
+        """How many directions the full machine is free to fit."""
+        return float(self._complexity[-2] / self.function.share)
+
     @cached_property
     def gradient(self) -> Floats:
         function = self.function

@@ -19,7 +19,7 @@ from kernlim.numerics.estimators.widths.complexity import DeterminantSampler
 from kernlim.numerics.estimators.widths.evidence import Evidence
 from kernlim.numerics.estimators.widths.natural import clipped, natural_widths
 from kernlim.numerics.estimators.widths.objective import WidthFunction, WidthPosition
-from kernlim.numerics.estimators.widths.overlooked import overlooked_widths
+from kernlim.numerics.estimators.widths.overlooked import joint_reach, reaches_by_feature
 
 # All empirical. The curvatures and the shrunk rows are renewed after a round of steps, and
 # progress is judged over a window.
@@ -29,6 +29,10 @@ _WINDOW = 5
 _FARTHEST = 1e4
 # A warm start's width is dropped if its log is farther than this from the natural one's.
 _FARTHEST_START = 12
+# The most rows whose residuals are searched for a pattern, and how much narrower some width must
+# then be, to be worth a second search.
+_RESIDUALS = 2000
+_NARROWER = 0.5
 # The search takes a given regularization as it is while a²N lies within this factor of 1.
 _AMPLITUDE_RANGE = 1e12
 
@@ -94,14 +98,22 @@ class WidthSearch:
 
     def narrowed(self, random: np.random.RandomState) -> Self | None:
         """A search from widths that resolve what this one has left in the residuals, if any."""
-        if self._end is None:
+        if (end := self._end) is None:
             return None
-        points, residuals = self._end.function.points, self._end.inner.solution.multipliers
-        widths = self._natural * overlooked_widths(points, self._shares, residuals, random)
-        if not (widths < self.sigma / 2).any():
-            return None
+        rows = random.permutation(self.points.shape[0])[:_RESIDUALS]
+        points = take_rows(end.function.points, rows)
+        residuals = end.inner.solution.multipliers[rows]
+        widths = self._natural * reaches_by_feature(points, self._shares, residuals)
+        if not (widths < _NARROWER * self.sigma).any():
+            # Vectors that are all in use leave a pattern at any widths.
+            if end.freedom >= len(end.inner.vectors):
+                return None
+            reach = joint_reach(take_rows(end.inner.function.points, rows), residuals)
+            if math.isinf(reach):
+                return None
+            widths = self.sigma * min(reach, _NARROWER)
         trial = copy(self)
-        trial.sigma = np.minimum(self.sigma, widths).clip(1 / LARGEST)
+        trial.sigma = np.where(self._shares > 0, widths.clip(1 / LARGEST, self.sigma), self.sigma)
         if not self._fixed:
             trial.amplitude = self.evidence.first_amplitude()
         return trial
