@@ -83,7 +83,8 @@ class Determinant:
             value, slopes = value * factor, slopes * ((1 + power) * factor)
             slopes[half, half] -= smaller_slopes * (power * factor * growth)
         terms = np.append(np.zeros(len(stretches)), [2 * np.vdot(slopes, gram), value])
-        for symbol, slope in kernel.slopes(points, points).items():
+        of_kernel = {r2: gram / -2} if kernel.kernel.is_gaussian else kernel.slopes(points, points)
+        for symbol, slope in of_kernel.items():
             terms[self.features] += stretch_term(symbol, slopes * slope, points, points)
         return self.times * terms
 
