@@ -73,3 +73,9 @@ def test_a_model_without_directions_says_how_to_get_them():
         model.transform(X)
     model.set_params(init=model.expansion_vectors_, max_iter=0).fit(X, y)
     np.testing.assert_allclose(model.transform(X), expected)
+
+
+@pytest.mark.parametrize(("C", "gamma"), [(1e-12, 1e-6), (1e-12, 1e-12), (1e-20, 0.3)])
+def test_faint_projections_have_the_mean_0(C, gamma):
+    best = Fisher(init=X[:4], max_iter=0, C=C, gamma=gamma).fit(X, y).transform(X)[:, 0]
+    assert abs(best.mean()) < 1e-6 * best.std()

@@ -166,11 +166,15 @@ def _least_squares(problem: RidgeProblem, features: LongFeatures, noise: Floats)
     if not least <= problem.alpha:
         change = rounded(solved(matrix + least * 1024, right) - fitted)
         settled = bool((column_norms(change) <= TOLERANCE**2 * column_norms(rounded(fitted))).all())
-    intercept = ball_matrix(means[:, size:-1]) - ball_matrix(means[:, :size]) * fitted
+    mean = ball_matrix(means[:, size:-1])
+    level = mean * int(not problem.standardised)
+    intercept = level - ball_matrix(means[:, :size]) * fitted
     fits, residuals = np.empty((2, *problem.targets.shape))
     for rows, block in features:
         values = shifted(block * fitted, intercept)
         fits[rows] = rounded(values)
-        residuals[rows] = rounded(ball_matrix(problem.targets[rows]) - values)
+        residuals[rows] = rounded(
+            shifted(ball_matrix(problem.targets[rows]) - values, level - mean)
+        )
     solution = problem.solution(rounded(fitted), rounded(intercept)[0], residuals)
     return LongSolution(fitted, intercept, solution, fits, settled=settled)

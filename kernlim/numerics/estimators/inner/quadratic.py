@@ -48,6 +48,8 @@ class RidgeProblem(InnerProblem):
     intercept: bool = True
     # The search has no use for the curvature.
     final: bool = True
+    # The targets' mean is 0 but for rounding, which would swamp a faint f.
+    standardised: bool = False
 
     def solve(self, features: Floats) -> InnerSolution:
         shares = self.weights / self.weights.sum() * self.intercept
@@ -60,7 +62,8 @@ class RidgeProblem(InnerProblem):
         if failed:
             weights = np.linalg.lstsq(matrix, right)[0]
         residuals = deviations - (features @ weights - centre @ weights)
-        solution = self.solution(weights, mean - centre @ weights, residuals)
+        level = 0 if self.standardised else mean
+        solution = self.solution(weights, level - centre @ weights, residuals)
         solution.converged = not failed
         if self.final and not failed:
             solution.curvature = Curvature(
@@ -108,7 +111,8 @@ class Fisher(InnerProblem):
     def __init__(self, signs: Floats, weights: Floats, mu: float) -> None:
         shares = weights / weights.sum()
         deviations = signs.T - shares @ signs.T
-        self.regression = RidgeProblem(deviations / np.sqrt(shares @ deviations**2), shares, mu)
+        targets = deviations / np.sqrt(shares @ deviations**2)
+        self.regression = RidgeProblem(targets, shares, mu, standardised=True)
 
     def stages(self) -> Sequence[InnerProblem]:
         # In a sum of many λ, the class that is best separated already would win every vector.
