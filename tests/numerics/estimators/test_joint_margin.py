@@ -180,3 +180,9 @@ def test_too_many_rows_and_classes_are_refused():
     rows = np.arange(300_000)
     with pytest.raises(kl.LimitError, match="unlimited"):
         SLMC(5).fit(rows[:, None], rows % 100_000)
+
+
+@pytest.mark.parametrize(("C", "gamma"), [(1e-9, 1e-6), (1e-9, 0.3), (1e-6, 1e-6)])
+def test_faint_scores_add_up_to_0(C, gamma):
+    model = SLMC(init=X[:4], max_iter=0, C=C, gamma=gamma, class_weight="balanced").fit(X, y)
+    np.testing.assert_allclose(model.decision_function(X).sum(axis=1), 0, atol=1e-14)

@@ -121,7 +121,8 @@ class JointFit:
     def finished(self, wanted: float) -> "JointFit":
         """With its `error`, and with the intercepts in the middle of the best ones."""
         error = self.bound if self.bound <= wanted else min(self.bound, self._estimate())
-        unknowns = self.unknowns.copy()
+        # A long step along a flat direction magnifies its rounding, which no difference shows.
+        unknowns = self.unknowns - self.unknowns.mean(axis=0)
         if self.converged:
             unknowns[:, -1] += middle_shift(
                 self.shortfalls, self.shares * self.loss.costs, self.loss.costs, self.loss.codes
