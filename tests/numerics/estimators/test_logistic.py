@@ -92,3 +92,24 @@ def test_classes_that_lie_apart_with_next_to_no_penalty(classes):
     np.testing.assert_allclose(
         whitened(Z, Z, gamma).T @ model.expansion_coef_.T, weights, atol=1e-4
     )
+
+
+@pytest.mark.parametrize(("C", "light"), [(1e-6, 1e-9), (1e-3, 1e-12), (1, 1e-6), (1e6, 1e-12)])
+@pytest.mark.parametrize("thinned", [False, True])
+def test_a_very_light_class_gets_its_share_of_the_probability(monkeypatch, C, light, thinned):
+    """That is the condition for its intercept to be optimal."""
+    if thinned:
+        monkeypatch.setattr(class_pairs, "_PAIRS_PER_UNKNOWN", 3)
+    weights = np.where(y == 4, light, 1)
+    model = kl.SparseLogisticRegression(init=X[:4], max_iter=0, C=C, gamma=0.3).fit(X, y, weights)
+    np.testing.assert_allclose(weights @ model.predict_proba(X), np.bincount(y, weights), rtol=1e-6)
+
+
+@pytest.mark.filterwarnings("ignore:The vectors were still moving")
+@pytest.mark.parametrize("seed", range(2))
+def test_a_heavy_class_does_not_send_the_steps_far_past_the_minimum(seed):
+    points, codes = make_blobs(30, 2, center_box=(-2, 2), random_state=seed)
+    weights = np.where(codes == 0, 1e5, 1)
+    model = kl.SparseLogisticRegression(5, C=1e6, gamma=0.5, max_iter=30, random_state=0)
+    shares = weights @ model.fit(points, codes, weights).predict_proba(points)
+    np.testing.assert_allclose(shares, np.bincount(codes, weights), rtol=1e-6)

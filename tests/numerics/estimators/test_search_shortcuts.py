@@ -5,6 +5,7 @@ import pytest
 from sklearn.datasets import make_blobs
 
 from kernlim.numerics.estimators.floats.kernel import float_kernel
+from kernlim.numerics.estimators.inner import class_problem
 from kernlim.numerics.estimators.inner.hinge import Hinge
 from kernlim.numerics.estimators.inner.joint_hinge import JointHinge
 from kernlim.numerics.estimators.inner.quadratic import RidgeProblem
@@ -28,7 +29,9 @@ def function(problem, tol, points=X):
 
 
 @pytest.mark.parametrize("name", PROBLEMS)
-def test_float32_keeps_w_and_its_gradient(name):
+def test_float32_keeps_w_and_its_gradient(monkeypatch, name):
+    # Where a rough solve happens to stop would change the gradient more than float32 does.
+    monkeypatch.setattr(class_problem, "_ROUGH", 1e-7)
     single, double = (function(PROBLEMS[name](), tol)(Z) for tol in (5e-4, 0))
     assert (single.single, double.single) == (True, False)
     assert single.value == pytest.approx(double.value, rel=5e-5)

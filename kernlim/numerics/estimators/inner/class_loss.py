@@ -44,6 +44,10 @@ class ClassLoss(ABC):
     def inverse(self, levels: Floats) -> Inverse:
         """That of the Newton matrix here, or of one near it."""
 
+    def first_length(self, levels: Floats, rates: Floats) -> float:
+        """The share to try first, of a step that changes the levels by `rates`."""
+        return 1.0
+
     def scores(self, unknowns: Floats) -> Floats:
         return unknowns.astype(self.design.dtype, copy=False) @ self.design.T
 

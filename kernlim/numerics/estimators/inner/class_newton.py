@@ -37,6 +37,9 @@ class Iterate:
         self.multipliers = self.loss.multipliers(self.slopes, self.loss.unit)
         self.pull = np.add(self.multipliers @ self.loss.design, self.loss.outer_pull, dtype=float)
         self.pull[:, :-1] -= self.weights
+        # The intercepts' pulls add up to 0. Shared out, their rounding would swamp a light class.
+        heaviest = np.vecdot(self.multipliers, self.multipliers).argmax()
+        self.pull[heaviest, -1] -= self.pull[:, -1].sum()
 
     @classmethod
     def at(cls, loss: ClassLoss, unknowns: Floats) -> Self:
@@ -122,7 +125,7 @@ def _along(at: Iterate, step: Floats) -> Iterate | None:
         tried[length] = levels, slopes
         return float(length * curvature - at.decrement + (np.vdot(slopes, rates) - before))
 
-    length = flat_length(slope, at.decrement, _FLATNESS)
+    length = flat_length(slope, at.decrement, _FLATNESS, at.loss.first_length(at.levels, rates))
     if length not in tried:
         return None
     return Iterate(at.loss, at.unknowns + length * step, *tried[length], at.decrement)

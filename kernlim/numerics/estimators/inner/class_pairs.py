@@ -64,13 +64,15 @@ class ClassPairs:
         wanted = _PAIRS_PER_UNKNOWN * self.classes * self.design.shape[1]
         if len(bends) <= 2 * wanted:
             return self, bends
-        least = bends.sum(dtype=float) / wanted
+        totals = np.bincount(self.lowers, bends)
+        # A light class keeps some pairs too, since nothing else holds its intercept.
+        least = np.minimum(totals.sum() / wanted, totals / _PAIRS_PER_UNKNOWN)[self.lowers]
         passed = np.floor(np.cumsum(np.minimum(bends / least, 1), dtype=float))
         kept = np.flatnonzero(np.diff(passed, prepend=0))
         fewer = replace(
             self, rows=self.rows[kept], uppers=self.uppers[kept], lowers=self.lowers[kept]
         )
-        return fewer, np.maximum(bends[kept], float(least))
+        return fewer, np.maximum(bends[kept], least[kept], dtype=bends.dtype)
 
     def inverse(self, bends: Floats, loose_bend: float) -> Inverse:
         """By the cheapest way. An intercept that no pair holds gets the curvature `loose_bend`."""
@@ -86,14 +88,21 @@ class ClassPairs:
         by_classes = 4 * count * size**2 + self.classes * (2 * size**3 + 5 * CALL_FLOPS)
         return Inverse(self._by_classes(bends, loose_bend), by_classes, 20 * order * size, False)
 
-    def _loose(self) -> Floats:
-        """The projection on those changes of the intercepts that change no pair's difference."""
+    def _anchors(self, bends: Floats, loose_bend: float) -> Floats:
+        """A diagonal matrix that holds each group of linked classes by its heaviest's intercept.
+
+        Moving a whole group changes no pair's difference.
+        """
         linked = np.eye(self.classes)
         linked[self.uppers, self.lowers] = linked[self.lowers, self.uppers] = 1
         for _ in range(self.classes.bit_length()):
             linked = np.sign(linked @ linked)
-        projection: Floats = linked / linked.sum(axis=0)
-        return projection
+        totals = np.bincount(np.r_[self.uppers, self.lowers], np.tile(bends, 2), self.classes)
+        heaviest = np.where(linked, totals, -1).argmax(axis=1)
+        anchors = np.bincount(heaviest, minlength=self.classes) * float(loose_bend)
+        # One group may as well be held fast, which keeps its anchor above the rounding.
+        anchors[totals.argmax()] += totals.max()
+        return np.diag(anchors)
 
     def _scatter(self, pairs: Indices, bends: Floats) -> Floats:
         scaled = self.design.take(self.rows[pairs], axis=0)
@@ -115,7 +124,7 @@ class ClassPairs:
             own[earlier] += scatter
             own[later] += scatter
         matrix[range(classes), :, range(classes)] = own
-        matrix[:, -1, :, -1] += loose_bend * self._loose()
+        matrix[:, -1, :, -1] += self._anchors(bends, loose_bend)
         solve = _cholesky(matrix.reshape(classes * size, -1))
         return lambda pull: solve(pull.ravel()).reshape(pull.shape)
 
@@ -127,7 +136,7 @@ class ClassPairs:
         gram.flat[:: len(gram) + 1] += 1 / bends
         solve = _cholesky(gram)
         responses = solve(signs)
-        solve_intercepts = _cholesky(signs.T @ responses + loose_bend * self._loose())
+        solve_intercepts = _cholesky(signs.T @ responses + self._anchors(bends, loose_bend))
 
         def step(pull: Floats) -> Floats:
             forces = solve(np.vecdot(signs @ pull[:, :-1], features))

@@ -7,12 +7,14 @@ import numpy as np
 _STEPS = 60
 
 
-def flat_length(slope: Callable[[float], float], decrement: float, flatness: float) -> float:
+def flat_length(
+    slope: Callable[[float], float], decrement: float, flatness: float, first: float = 1.0
+) -> float:
     """A length at which `slope`, which rises from −`decrement`, is within that share of it from 0.
 
     Failing that, it is the longest length that was seen to lead down.
     """
-    low, low_slope, high, high_slope, length = 0.0, -decrement, np.inf, 0.0, 1.0
+    low, low_slope, high, high_slope, length = 0.0, -decrement, np.inf, 0.0, first
     for _ in range(_STEPS):
         found = slope(length)
         if abs(found) <= flatness * decrement:

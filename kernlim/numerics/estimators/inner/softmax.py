@@ -20,6 +20,10 @@ from kernlim.numerics.estimators.inner.problem import TOLERANCE, InnerProblem, I
 _ROUNDS = 12
 _STEPS = 60
 _ROUND_GAIN = 1e-7
+# A step may change the scores by this much, or by their size.
+_SAFE_STEP = 20.0
+# A class that bends less than this share of the most would get a step that overflows.
+_LIGHTEST = 1e-16
 # The error that is aimed at, beside the one that is accepted, and the accepted share of W.
 _AIM = 1e-2
 _CONVERGED = 1e-9
@@ -73,9 +77,17 @@ class SoftmaxLoss(ClassLoss):
         likeliest = levels.argmax(axis=0)
         bends[likeliest, np.arange(len(likeliest))] = 0
         bends *= (1 - bends) * self.costs
-        # Beside the penalty, all the others together do not count.
-        chosen = bends > 0.01 * min(1, bends.max()) / len(likeliest)
+        # All the others together do not count beside the penalty, or for their class's intercept.
+        largest = np.minimum(1, bends.max(axis=1, keepdims=True))
+        chosen = bends > 0.01 * largest.clip(_LIGHTEST * largest.max()) / len(likeliest)
         return self.pairs(chosen, likeliest), bends[chosen]
+
+    def first_length(self, levels: Floats, rates: Floats) -> float:
+        """Where the loss hardly bends, Newton's step may be many powers of ten too long."""
+        longest = float(np.abs(rates).max())
+        if longest <= _SAFE_STEP:
+            return 1.0
+        return min(1.0, max(_SAFE_STEP, float(np.abs(levels).max())) / longest)
 
     def inverse(self, levels: Floats) -> Inverse:
         pairs, bends = self.bends(levels)
@@ -149,7 +161,11 @@ def _closely(loss: SoftmaxLoss, unknowns: Floats) -> tuple[Iterate, float]:
         noise = SUM_ROUNDING * np.linalg.norm(start.multipliers) * max(reach, 1)
         enough = wanted / max(_bound(start, reach), wanted) / 4
         small = max(noise, max(_ROUND_GAIN, enough) * np.abs(start.pull).max())
-        at = newton.minimise(loss, unknowns, partial(_is_flat, small), _STEPS)
+        allowed = np.full_like(unknowns, small)
+        # No penalty holds an intercept, so a light class's pull has to be smaller still.
+        lengths = np.linalg.norm(start.multipliers, axis=1)
+        allowed[:, -1] *= lengths / (lengths.max() or 1)
+        at = newton.minimise(loss, unknowns, partial(_is_flat, allowed), _STEPS)
         unknowns, before, error = at.unknowns, error, _bound(at, reach)
         if error <= wanted:
             return at, error
@@ -160,20 +176,24 @@ def _closely(loss: SoftmaxLoss, unknowns: Floats) -> tuple[Iterate, float]:
     inverse = pairs.inverse(bends, min(1, loss.costs.mean()))
     if inverse.whole:
         step = inverse(Iterate.at(loss, unknowns).pull)
-        error = min(error, 10 * float(np.abs(loss.differences(step)).max()))
+        error = min(error, 10 * float(np.abs(loss.differences(step)).max()) + _shift(at))
     return at, error
 
 
-def _is_flat(small: float, at: Iterate) -> bool:
-    return bool(np.abs(at.pull).max() <= small)
+def _is_flat(allowed: Floats, at: Iterate) -> bool:
+    return bool((np.abs(at.pull) <= allowed).all())
+
+
+def _shift(at: Iterate) -> float:
+    """The largest Newton step of an intercept that moves alone."""
+    powers = np.exp(at.levels - at.levels.max(axis=0))
+    chances = powers / powers.sum(axis=0)
+    imbalance = np.abs(at.pull[:, -1])
+    shifts = imbalance / ((chances * (1 - chances)) @ at.loss.costs)
+    return float(np.max(shifts, where=imbalance > 0, initial=0))
 
 
 def _bound(at: Iterate, reach: float) -> float:
     """The error of the scores, by ‖w − w*‖ ≤ ‖gradient‖ once b has been made optimal."""
-    powers = np.exp(at.levels - at.levels.max(axis=0))
-    chances = powers / powers.sum(axis=0)
-    imbalance = np.abs(at.pull[:, -1])
-    shift = np.max(
-        imbalance / ((chances * (1 - chances)) @ at.loss.costs), where=imbalance > 0, initial=0
-    )
-    return float(2 * shift + reach * (np.linalg.norm(at.pull[:, :-1]) + reach * imbalance.sum()))
+    gradient = np.linalg.norm(at.pull[:, :-1]) + reach * np.abs(at.pull[:, -1]).sum()
+    return float(2 * _shift(at) + reach * gradient)
