@@ -65,7 +65,9 @@ def estimate(convex: ConvexProblem, bits: int) -> FeaturePlan | None:
     seconds = rival.seconds / (1 if convex.curved else 3)
     seconds = seconds if rival.allowed else max(rival.seconds, MAX_SECONDS)
     tolerance = system.pivots.log2_height - depth
-    pivots = system.pivots.find(tolerance, lambda rank: work(rank).seconds, seconds)
+    pivots = system.pivots.find(
+        tolerance, lambda rank: work(rank).seconds, seconds, convex.unlimited
+    )
     if pivots is None or pivots.rank > convex.size / 2 or work(pivots.rank).seconds > seconds:
         return None
     return FeaturePlan(bits, work(pivots.rank), depth, pivots.rank, by_pivots=True)

@@ -14,6 +14,7 @@ import numpy as np
 import sympy
 from flint import arb, arb_mat
 
+from kernlim.core.bounds import MAX_SECONDS
 from kernlim.core.caching import cached_property
 from kernlim.core.context import working_precision
 from kernlim.core.errors import InputError
@@ -34,6 +35,8 @@ _HOPEFUL_SHARE = 0.15
 # A search that shows no promise may take this share of the rival's time, and these seconds.
 _IDLE_SHARE = 0.02
 _IDLE_SECONDS = 0.3
+# Work that will be refused is searched for so long, to give the refusal a fair estimate.
+_REFUSED_SECONDS = 1
 _ANGLE_SECONDS = 1e-5
 # No search is worth starting against a rival that takes less.
 LEAST_RIVAL_SECONDS = 0.06
@@ -138,7 +141,7 @@ class PivotSearch:
         return height if abs(height) < 1e9 else math.nan
 
     def find(
-        self, log2_tolerance: float, seconds: Callable[[int], float], rival: float
+        self, log2_tolerance: float, seconds: Callable[[int], float], rival: float, unlimited: bool
     ) -> Pivots | None:
         """Pivots that leave about so much on the diagonal, or None if they would not pay.
 
@@ -154,8 +157,8 @@ class PivotSearch:
             wanted = max(2.4 * rank + 10, 1.4 * tried)
             size = int(min(wanted, 8 * before + _FIRST_SAMPLE, 2 * n, 2 * cost.MAX_RANK))
             spent = self._hopeful_seconds + self._seconds(size, log2_tolerance)
-            is_hopeful = size > tried and rank <= cost.MAX_RANK and spent < _HOPEFUL_SHARE * rival
-            if is_hopeful and seconds(int(rank)) + spent < rival:
+            using = seconds(int(rank)) if size > tried and rank <= cost.MAX_RANK else math.inf
+            if spent < _patience(using, rival, unlimited) and using + spent < rival:
                 # At first, rows at random are enough to judge by, and save a pass over them all.
                 sample, tried = (self._spread(size), size) if last else (self._drawn(size), 0)
                 self._last = self._pivot(sample, log2_tolerance, size // 2)
@@ -172,7 +175,7 @@ class PivotSearch:
 
     def require(self, log2_tolerance: float) -> Pivots:
         """Those that an estimate has found, or else any that do."""
-        if pivots := self.find(log2_tolerance, lambda rank: 0, math.inf):
+        if pivots := self.find(log2_tolerance, lambda rank: 0, math.inf, unlimited=True):
             return pivots
         raise NeedsPrecisionError
 
@@ -248,6 +251,15 @@ class PivotSearch:
         signs = [1 if pivot > 0 else -1 for pivot in pivots[:-1]]
         lost = math.ceil(max(0, error + bits - max(sizes) - 4)) if places else 0
         return Pivots(sample, places, signs, sizes, lost) if places else None
+
+
+def _patience(using: float, rival: float, unlimited: bool) -> float:
+    """How long to search for pivots that would then take so long to use."""
+    if unlimited:
+        return _HOPEFUL_SHARE * rival
+    if using > MAX_SECONDS:
+        return min(_HOPEFUL_SHARE * rival, _REFUSED_SECONDS)
+    return _HOPEFUL_SHARE * min(rival, MAX_SECONDS)
 
 
 def _approx_pivots(

@@ -143,7 +143,7 @@ def _always_cheapest(monkeypatch):
     """Small problems stand in for large ones, in bands that are not kept."""
     estimate = LowRank.estimate
 
-    def free(system, request, accuracy, rival):
+    def free(system, request, accuracy, rival, unlimited):
         plan = estimate(system, request, accuracy)
         return plan and RoutePlan(plan.bits, Work(0), plan.depth)
 

@@ -71,7 +71,12 @@ class LowRank(Woodbury):
 
     @classmethod
     def estimate(
-        cls, system: System, request: Request, accuracy: int, rival: float = math.inf
+        cls,
+        system: System,
+        request: Request,
+        accuracy: int,
+        rival: float = math.inf,
+        unlimited: bool = False,
     ) -> RoutePlan | None:
         """The rank is measured, for as long as it might undercut the `rival`'s seconds."""
         if rival < LEAST_RIVAL_SECONDS or system.least_share == 0 or not system.pivots.inertia:
@@ -92,14 +97,14 @@ class LowRank(Woodbury):
         def seconds(rank: int) -> float:
             return work(rank, likely_bits).seconds
 
-        if not (pivots := system.pivots.find(tolerance, seconds, rival)):
+        if not (pivots := system.pivots.find(tolerance, seconds, rival, unlimited)):
             return None
         bits = _precision(system, pivots, depth)
         outside = np.flatnonzero((np.abs(system.in_box(request.at)) > 2).any(axis=1)).tolist()
         total = work(pivots.rank, bits, len(outside))
         if len(outside) > _COLUMNS_A_PASS and "weights" not in request.needs:
             search = system.pivots.toward(_sites(system, request.probes))
-            if wider := search.find(tolerance, seconds, min(rival, total.seconds)):
+            if wider := search.find(tolerance, seconds, min(rival, total.seconds), unlimited):
                 total = work(pivots.rank, bits) + work(wider.rank, bits)
         return RoutePlan(bits, total, depth)
 
@@ -235,6 +240,7 @@ class LowRank(Woodbury):
             self._tolerance,
             lambda rank: cost.ridge_by_pivots(n, rank, far, 1, bits).seconds,
             cost.columns_by_pivots(n, len(self._features), far, bits).seconds,
+            unlimited=True,  # The planner has already held this work to the limit.
         )
         if pivots is None:
             return None
