@@ -99,8 +99,7 @@ class Factor:
         start, stop, full = columns.start, columns.stop, ctx.prec
         rows = entries(panel.mid())
         # The error need only be small beside A, so a panel of small entries needs fewer bits.
-        size = max(map(_exponent, [*rows.diagonal(), *rows[-1], *rows[:, 0]]))
-        saved = min(max(0, self._scale - size - 8), bits - 64)
+        saved = min(max(0, self._scale - _exponent(absolute_sum(panel)) - 4), bits - 64)
         with working_precision(bits - saved):
             self._factor_block(rows[: stop - start], start)
             block = self._signed(columns, columns)
