@@ -10,6 +10,7 @@ Those precisions are searched for once, untimed, and kept in precisions.json.
 import argparse
 import functools
 import json
+import statistics
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -53,7 +54,7 @@ PROCESS = {
     ]
 }
 OTHERS = {
-    Case("other", kernel, n, dim, sigma, alpha=alpha): 0.8
+    Case("other", kernel, n, dim, sigma, alpha=alpha): 1
     for kernel in ("gaussian", "inverse_quadratic", "multiquadric", "matern32")
     for n, dim, sigma, alpha in [
         (50, 1, "0.1", None),
@@ -104,9 +105,10 @@ def baseline_time(case: Case, library: str) -> tuple[float, list]:
     return elapsed, known[key]
 
 
-def compare(cases: dict[Case, float], with_mpmath: bool) -> None:
+def compare(cases: dict[Case, float], with_mpmath: bool) -> list[float]:
     columns = "Case, Kernel, n, d, σ, Ridge, Route, kernlim, python-flint, Ratio, Target, To mpmath"
     print_header(columns.split(", "))
+    ratios = []
     for case, target in cases.items():
         fit = case.fit()
         fit.predict(case.data[2], case.digits)
@@ -115,6 +117,7 @@ def compare(cases: dict[Case, float], with_mpmath: bool) -> None:
         slow = (
             times(baseline_time(case, "mpmath")[0] / ours) if with_mpmath and case.n <= 300 else ""
         )
+        ratios.append(flint / ours)
         ridge = f"p = {case.p}" if case.p else f"α = {case.alpha}" if case.alpha else "none"
         print_row(
             [
@@ -126,6 +129,7 @@ def compare(cases: dict[Case, float], with_mpmath: bool) -> None:
                 slow,
             ]
         )
+    return ratios
 
 
 def process() -> None:
@@ -198,6 +202,7 @@ if __name__ == "__main__":
     if "targets" in options.parts:
         compare(TARGETS, not options.no_mpmath)
     if "others" in options.parts:
-        compare(OTHERS, with_mpmath=False)
+        mean = statistics.geometric_mean(compare(OTHERS, with_mpmath=False))
+        print(f"\nGeometric mean: {mean:.2f}×; target 2×" + ", missed" * (mean < 2))
     if "general" in options.parts:
         general()

@@ -123,6 +123,7 @@ FEATURES = [
     Feature("Audit at 4 widths", (20, 500), kernel_ridge,
             "audit kernel_ridge --data y.csv --at at.csv --alpha 1e-6 --sigma 1:1e3"),
     estimator("SparseLargeMarginClassifier"),
+    estimator("SparseLogisticRegression", method="predict_proba"),
     estimator("SparseFisherDiscriminant"),
     estimator("SparseOneClassSVM"),
     estimator("SparseKernelRidge", "y"),
