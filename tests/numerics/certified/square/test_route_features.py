@@ -43,7 +43,7 @@ def draw_problem(route, seed):
         "kernel": "gaussian" if is_gaussian else "inverse_quadratic",
         "sigma": draw.choice([10, 100, 10**4] if is_flat else [1, 2, 6]),
         "alpha": draw.choice(least + ridges * (Structure.ROW_RIDGES in takes)),
-        "degree": draw.choice([-1, 0, 1, 1, 3 - dim]),
+        "degree": draw.choice([-1, 0, 1, 1, 3 - dim]) if Structure.CONSTANT_TAIL in takes else -1,
         "amplitude": draw.choice([1, Fraction(1, 30), 20]),
     }
     weights = draw.choice([None, [draw.choice([1, 4, Fraction(1, 9)]) for _ in X]])

@@ -5,7 +5,7 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from flint import arb_mat
+from flint import arb, arb_mat, fmpq_mat
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -23,6 +23,7 @@ from kernlim.numerics.certified.square.routes.interpolation_expansion import Int
 from kernlim.numerics.certified.square.routes.refinement import Refinement
 from kernlim.numerics.certified.square.routes.ridge_expansion import RidgeExpansion
 from kernlim.numerics.certified.square.routes.symmetric import Symmetric
+from kernlim.numerics.certified.square.routes.vandermonde import Vandermonde
 from kernlim.numerics.certified.system import Probes, System
 
 SOLVES = ["departures", "variance", "products", "solution"]
@@ -116,7 +117,7 @@ def random_fit(n, dim, kernel="gaussian", **options):
         (RidgeExpansion, (150, 2), {"sigma": 1e4, "p": 2.5}),
         (InterpolationExpansion, (30, 2), {"sigma": 1e40}),
         (Symmetric, (140, 3, "inverse_quadratic"), {"sigma": 1e3}),
-        (Symmetric, (90, 1, "multiquadric"), {"sigma": 3}),
+        (Symmetric, (130, 2, "multiquadric"), {"sigma": 3}),
         (Refinement, (150, 4), {"sigma": 1, "alpha": 1e-8}),
         (Refinement, (100, 2, "multiquadric"), {"sigma": 0.2, "bias": True}),
     ],
@@ -173,6 +174,30 @@ def test_the_precision_of_interpolation_does_not_grow_with_sigma(points):
         return max(record["bits"] for record in fit.provenance.values())
 
     assert abs(bits("1e9000") - bits("1e30")) < 10
+
+
+@pytest.mark.parametrize("bits", [20, 60, 300])
+def test_the_vandermonde_matrix_of_a_line_is_that_of_exact_elimination(bits):
+    points = [Fraction(k**3, 7) for k in range(-4, 8)]
+    system = System(kl.Tikhonov(points, sigma=1).problem)
+    table = fmpq_mat([[x**k for k in range(17)] for (x,) in system.unit_points])
+    square = fmpq_mat([row[:12] for row in table.tolist()])
+    with working_precision(bits):
+        basis = Vandermonde(system, 16)
+        found = [*basis.inverse.flat, *basis.c.flat, basis.squared_det()]
+    c = [entry for row in square.solve(table).tolist() for entry in row[12:]]
+    with working_precision(3000):
+        for ball, true in zip(found, [*square.inv().entries(), *c, square.det() ** 2], strict=True):
+            assert ball.overlaps(arb(true))
+            assert ball.rad() < arb(2) ** (60 - bits) * max(1, abs(true))
+
+
+def test_the_symmetric_factor_keeps_its_bits_where_a_panels_largest_entry_is_inside_it():
+    rng = np.random.default_rng(0)
+    fit = kl.Tikhonov(rng.uniform(-1, 1, 200), np.ones(200), "inverse_quadratic", sigma=3)
+    fit.predict([0.5])
+    assert fit.provenance["predict"]["route"] == "symmetric"
+    assert fit.provenance["predict"]["attempts"] == 1
 
 
 def test_a_ridge_makes_large_problems_feasible():

@@ -80,6 +80,8 @@ class Route:
     supports: ClassVar[Structure] = Structure(0)
     serves: ClassVar[frozenset[Need]] = frozenset()
     differentiates: ClassVar[bool] = False
+    # If not, it starts afresh for each request, and so is offered only the first.
+    keeps_its_work: ClassVar[bool] = True
 
     def __init__(self, system: System, estimate: RoutePlan) -> None:
         require_structure(system.problem, self.supports, f"The {self.name} route")

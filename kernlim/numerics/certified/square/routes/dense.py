@@ -4,7 +4,7 @@ import itertools
 import math
 
 import numpy as np
-from flint import arb
+from flint import arb, arb_mat
 
 from kernlim.core.caching import cached_property
 from kernlim.core.progress import stage
@@ -41,7 +41,14 @@ class Dense(Route):
         if is_uneven and all(d > 0 for d in self._entries.diagonal()):
             # Pivoting goes astray where the diagonal spans many orders, as exp(dot)'s does.
             self._scales = np.array([[d.rsqrt().mid()] for d in self._entries.diagonal()])
-        self._matrix = ball_matrix(self._scaled(self._scaled(self._entries).T))
+
+    @cached_property
+    def _scaled_entries(self) -> Entries:
+        return self._scaled(self._scaled(self._entries).T)
+
+    @cached_property
+    def _matrix(self) -> arb_mat:
+        return ball_matrix(self._scaled_entries)
 
     def _scaled(self, rows: Entries) -> Entries:
         return rows if self._scales is None else rows * self._scales
@@ -53,15 +60,13 @@ class Dense(Route):
             bits = accuracy + condition + 48
             work = spectrum_work(n, bits)
         else:
-            # Empirical: elimination in balls loses the condition twice, and more with each row.
-            rough = 3 if system.dim == 1 else 8
-            rate = min(condition + 4, 12 if system.kernel.even else rough)
-            growth = rate * n * math.log2(n + 1) / 36
-            # A right-hand side k(x) falls with the pivots, and so loses the condition only once.
+            # Elimination in balls loses the condition twice. A right-hand side k(x) falls with
+            # the pivots, and so loses it only once.
             times = 1 if request.needs == {"weights"} and not system.tail_size else 2
             if request.needs == {"weights"} and _diverges(system):
                 times = 3
-            bits = accuracy + int((times + ("variance" in request.needs)) * condition + growth) + 16
+            times += "variance" in request.needs
+            bits = accuracy + times * condition + growth_bits(system)
             sides = system.targets + system.tail_size + request.solves
             sides += n if request.needs & {"inverse", "inverse_diagonal"} else 0
             work = cost.matrix_work(n * n * (n / 3 + sides), bits, n)
@@ -114,6 +119,13 @@ class Dense(Route):
 
     def eigenvalues(self) -> list[arb]:
         return self._eigenvalues
+
+
+def growth_bits(system: System) -> int:
+    """Empirical: what elimination in balls loses row by row, beside the condition number."""
+    n, rough = system.n, 3 if system.dim == 1 else 8
+    rate = min(system.condition_bits + 4, 12 if system.kernel.even else rough)
+    return int(rate * n * math.log2(n + 1) / 36) + 16
 
 
 def _diverges(system: System) -> bool:

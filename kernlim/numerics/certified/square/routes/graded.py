@@ -266,8 +266,8 @@ class Graded(Route):
         return paired(self._functionals, self._solved_functionals, joint=False)
 
     def logdet(self) -> tuple[arb, int]:
-        root = self._basis.matrix.det() * math.prod(self._scales)
-        determinant = root * root * self._matrix.det() * self._amplitude**self.system.n
+        scales = math.prod(self._scales * self._scales * self._amplitude)
+        determinant = self._basis.squared_det() * self._matrix.det() * scales
         if determinant.contains(0):
             raise NeedsPrecisionError
         return abs(determinant).log(), 1 if determinant > 0 else -1

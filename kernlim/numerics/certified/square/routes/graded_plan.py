@@ -21,6 +21,7 @@ from kernlim.numerics.certified.square.routes.taylor_matrix import (
 )
 from kernlim.numerics.certified.square.routes.vandermonde import (
     exact_work,
+    inverting_work,
     lost_bits,
     whole_degrees,
 )
@@ -49,7 +50,7 @@ def plan_graded(system: System, request: Request, accuracy: int) -> RoutePlan | 
         return None
     top = generic_degree(system.dim, system.n)
     extra = int((accuracy + 4 * top) / system.log2_width)
-    kindest = _Effort(accuracy + lost_bits(system.n, top), top + extra)
+    kindest = _Effort(accuracy + lost_bits(system, top), top + extra)
     rival = _rival_seconds(system, request, accuracy)
     if _work(system, request, kindest, 2**system.dim).seconds >= rival:
         return None
@@ -119,7 +120,9 @@ def _effort(
         accuracy + surveyed.lost_bits + surveyed.log2_gain + 2 * (log2_inverse + top * near) + 8
     )
     # V⁻¹'s radii reach B through the ridge, and else only with one power of σ.
-    bits = accuracy + lost_bits(system.n, log2_inverse + top) * (1 + bool(system.ridge)) + 32
+    lost = lost_bits(system, log2_inverse + top) * (1 + bool(system.ridge))
+    # On a line V⁻¹ loses so little that the elimination of B counts too.
+    bits = accuracy + (7 * lost // 5 if dim == 1 else lost) + 32
     bits += int(max(surveyed.lost_bits / 3, surveyed.lost_bits - gain))
     needed += 2 * order_of(request.probes.operator) if request.probes.operator else 0
     extra, short = math.ceil(needed / gain) - 1, top - whole_degrees(kept)
@@ -167,13 +170,14 @@ def _work(system: System, request: Request, effort: _Effort, blocks: int) -> Wor
     extra, block = size - n, size / min(blocks, size)
     columns = system.targets + system.tail_size + 2 * request.solves
     columns += n * (len(request.needs & {"inverse", "inverse_diagonal"}) + bool(system.ridge))
-    terms = n * n * (1.7 * n + 2 * extra + columns) + 2 * n * extra * tests
+    terms = n * n * (n / 3 + extra + columns) + 2 * n * extra * tests
     terms += (n + tests * ("variance" in request.needs)) * size * block
     operations = (
         size * (6 * n + 8 * tests + 3 * block) + 4 * n * n + 300 * min(blocks, size) + 10_000
     )
     return (
         cost.matrix_work(terms, effort.bits, n)
+        + inverting_work(system, extra, effort.bits)
         + cost.scalar_work(operations, effort.bits)
         + cost.storage(size * (8 * (n + tests) + 2 * block), effort.bits)
     )

@@ -26,9 +26,7 @@ from kernlim.model.structure import GENERAL_SQUARE_LOSS, Structure
 from kernlim.numerics.arithmetic import cost
 from kernlim.numerics.arithmetic.arrays import (
     Entries,
-    ball_matrix,
     each,
-    entries,
     product,
     widen,
 )
@@ -50,6 +48,7 @@ from kernlim.numerics.certified.square.routes.near_identity import NearIdentity
 from kernlim.numerics.certified.square.routes.vandermonde import (
     Vandermonde,
     exact_work,
+    inverting_work,
     lost_bits,
     whole_degrees,
 )
@@ -104,7 +103,7 @@ class InterpolationExpansion(Route):
         top, condition = sum(system.basis[-1]), system.condition_bits
         # What is left of the condition number without the powers of σ is that of V, twice.
         vandermonde = max(0, int(condition + log2_weight(system, top))) // 2 + top
-        log2_tail = -accuracy - condition - vandermonde - 16.0
+        log2_tail = -accuracy - condition - vandermonde * (0.6 if dim == 1 else 1) - 16
         if system.tail_size:
             # The series of p/e falls only as the square root of the kernel's.
             log2_tail -= accuracy + vandermonde + 16
@@ -118,11 +117,14 @@ class InterpolationExpansion(Route):
         if degree is None:
             return None
         extra, tests = count_monomials(dim, degree) - n, len(request.at)
-        bits = accuracy + lost_bits(n, vandermonde) + 32
+        bits = accuracy + lost_bits(system, vandermonde) + 32
         columns = 2 * n if request.needs & {"inverse", "inverse_diagonal"} else 0
         columns += 2 * (system.targets + system.tail_size - 1)
-        terms = n * (n * (1.7 * n + 2 * extra + columns + tests) + 2 * extra * tests)
-        work = cost.matrix_work(terms, bits, n) + cost.storage(8 * n * (n + extra + tests), bits)
+        rank = min(n, extra + 1)
+        terms = n * (rank * (rank / 3 + extra) + n * columns + 2 * extra * tests)
+        terms += n * n * tests * ("weights" in request.needs) + n**3 * ("det" in request.needs)
+        work = cost.matrix_work(terms, bits, n) + inverting_work(system, extra, bits)
+        work += cost.storage(8 * n * (n + extra + tests), bits)
         work += cost.scalar_work((n + extra) * (4 * n + 8 * tests) + 4 * n * n + 2000, bits)
         return RoutePlan(bits, work + exact_work(system, system.basis), degree)
 
@@ -176,7 +178,7 @@ class InterpolationExpansion(Route):
     def weights(self, probes: Probes) -> Entries:
         envelope, v, _, scaled, _, _ = self._remainders(probes)
         corrected = v + self._n.transposed.solve(scaled)
-        weights = entries(ball_matrix(corrected.T) * self._basis.from_values)
+        weights = product(corrected.T, self._basis.inverse)
         return np.asarray(weights * np.outer(envelope, 1 / self._envelope))
 
     def variance(self, probes: Probes, joint: bool = False) -> Entries:
@@ -203,8 +205,8 @@ class InterpolationExpansion(Route):
         return self._to_coefficients(self._solve(self._basis.sharp_inverse / self._envelope))
 
     def logdet(self) -> tuple[arb, int]:
-        root = self._basis.matrix.det() * math.prod(self._envelope)
-        determinant = root * root * self._n.matrix.det() * math.prod(self._w1 * self._amplitude)
+        scales = math.prod(self._envelope * self._envelope * self._w1 * self._amplitude)
+        determinant = self._basis.squared_det() * self._n.matrix.det() * scales
         if not determinant > 0:
             raise NeedsPrecisionError
         return determinant.log(), 1

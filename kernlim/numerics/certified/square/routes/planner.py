@@ -21,11 +21,13 @@ from kernlim.numerics.certified.square.routes.low_rank import LowRank
 from kernlim.numerics.certified.square.routes.refinement import Refinement
 from kernlim.numerics.certified.square.routes.residual import ResidualRoute
 from kernlim.numerics.certified.square.routes.ridge_expansion import RidgeExpansion
+from kernlim.numerics.certified.square.routes.schur import Schur
 from kernlim.numerics.certified.square.routes.symmetric import Symmetric
 from kernlim.numerics.certified.system import System
 
 ROUTES: tuple[type[Route], ...] = (
     Dense,
+    Schur,
     Symmetric,
     Refinement,
     BorderedRefinement,
@@ -77,6 +79,7 @@ class Planner:
             route
             for route in ROUTES
             if self.system.problem.structure in route.supports and request.needs <= route.serves
+            if route.keeps_its_work or not self._kept
             if route is not without and (route.differentiates or request.probes.operator is None)
         ]
         estimates = {
@@ -103,7 +106,7 @@ class Planner:
         if LowRank in able and not is_dense_turn:
             # Its estimate is a search, whose effort depends on what there is to gain.
             rival = max(seconds, MAX_SECONDS * is_refused)
-            if estimate := LowRank.estimate(self.system, request, accuracy, rival):
+            if estimate := LowRank.estimate(self.system, request, accuracy, rival, self.unlimited):
                 estimates[LowRank] = estimate
                 best = min(best, LowRank, key=price)
         return best, estimates[best]

@@ -6,10 +6,11 @@ magnify any doubt of that. So such columns are found in rationals.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
-from flint import arb, arb_mat
+from flint import arb, arb_mat, arb_poly
 
 from kernlim.core.bounds import Work
 from kernlim.core.caching import cached_property
@@ -26,7 +27,9 @@ from kernlim.numerics.arithmetic.arrays import (
     is_zero,
     product,
     solve_exactly,
+    zeros,
 )
+from kernlim.numerics.arithmetic.gram import finite
 from kernlim.numerics.arithmetic.matrices import multiply
 from kernlim.numerics.arithmetic.precision import NeedsPrecisionError
 from kernlim.numerics.certified.system import System
@@ -42,6 +45,14 @@ from kernlim.theory.operators import Operator
 _MAX_EXACT_BITS = 20_000
 
 
+class _Solved(NamedTuple):
+    """V⁻¹, C, and a function for (det V)²."""
+
+    inverse: Entries
+    c: Entries
+    squared_det: Callable[[], arb]
+
+
 class Vandermonde:
     """`monomials` lists all up to `degree`, the n kept ones first, and `degrees` has theirs."""
 
@@ -51,14 +62,11 @@ class Vandermonde:
             raise NeedsPrecisionError
         self.monomials = self.kept + _others(self.kept, degree)
         self.degrees = np.array(list(map(sum, self.monomials)))
-        axes, ones = each(arb, system.unit_points.T), np.full(n, arb(1))
-        table = np.array(monomial_values(list(axes), self.monomials, ones)).T
-        self.matrix = ball_matrix(table[:, :n])
+        axes = each(arb, system.unit_points.T)
         with stage("Inverting the Vandermonde matrix"):
-            self.from_values = self.matrix.solve(arb_mat(n, n) + 1, algorithm="lu")
-        self.inverse = entries(self.from_values)
+            solved = (_on_a_line if system.dim == 1 else _by_elimination)(axes, self.monomials)
+        self.inverse, self.c, self.squared_det = solved
         self.row_sums = each(arb.abs_upper, self.inverse).sum(axis=1)
-        self.c = entries(self.from_values * ball_matrix(table[:, n:]))
         self._skipped = _skipped(self.kept)
         if self._skipped:
             self.c[:, : len(self._skipped)] = each(arb, self._exact_c)
@@ -107,6 +115,38 @@ class Vandermonde:
         return found
 
 
+def _by_elimination(axes: Entries, basis: Sequence[Monomial]) -> _Solved:
+    n = axes.shape[1]
+    table = np.array(monomial_values(list(axes), basis, np.full(n, arb(1)))).T
+    matrix = ball_matrix(table[:, :n])
+    inverse = matrix.solve(arb_mat(n, n) + 1, algorithm="lu")
+    c = inverse * ball_matrix(table[:, n:])
+    return _Solved(entries(inverse), entries(c), lambda: matrix.det() ** 2)
+
+
+def _on_a_line(axes: Entries, basis: Sequence[Monomial]) -> _Solved:
+    """In quadratic time and with far fewer bits, from the polynomial P whose roots are the points.
+
+    Lagrange's polynomial for a root is P/(t − root), over its value there. C holds the
+    remainders of the higher powers on division by P.
+    """
+    x, n = axes[0], axes.shape[1]
+    p = np.array(arb_poly.from_roots(x.tolist()).coeffs()[:n], object)
+    quotients = np.full((n, n), arb(1))
+    for k in reversed(range(n - 1)):
+        quotients[k] = p[k + 1] + x * quotients[k + 1]
+    steps = np.subtract.outer(x, x)
+    np.fill_diagonal(steps, arb(1))
+    at_roots = steps.prod(axis=1)
+    reciprocals = 1 / at_roots
+    if not finite(reciprocals).all():
+        raise NeedsPrecisionError
+    c, power = np.empty((n, len(basis) - n), object), identity(n)[-1]
+    for k in range(c.shape[1]):
+        c[:, k] = power = np.concatenate([zeros(1), power[:-1]]) - p * power[-1]
+    return _Solved(quotients * reciprocals, c, lambda: abs(at_roots.prod()))
+
+
 def _others(kept: Sequence[Monomial], degree: int) -> list[Monomial]:
     chosen = set(kept)
     return [m for m in monomials(len(kept[0]), degree) if m not in chosen]
@@ -135,9 +175,19 @@ def skips(kept: Sequence[Monomial]) -> bool:
     return whole_degrees(kept) < sum(kept[-1])
 
 
-def lost_bits(n: int, log2_inverse: int) -> int:
+def lost_bits(system: System, log2_inverse: int) -> int:
     """About how many bits it costs to go through V⁻¹ and back, where ‖V⁻¹‖ has this size."""
-    return 2 * log2_inverse + int(n * math.log2(n + 1) / 3)
+    if system.dim == 1:
+        return 5 * log2_inverse // 4
+    return 2 * log2_inverse + int(system.n * math.log2(system.n + 1) / 3)
+
+
+def inverting_work(system: System, extra: int, bits: int) -> Work:
+    """Of V⁻¹, and of C with so many columns."""
+    n = system.n
+    if system.dim == 1:
+        return cost.scalar_work(n * (2 * n + extra), bits)
+    return cost.matrix_work(n * n * (4 * n / 3 + extra), bits, n)
 
 
 def exact_work(system: System, kept: Sequence[Monomial]) -> Work:
