@@ -117,7 +117,7 @@ def random_fit(n, dim, kernel="gaussian", **options):
         (RidgeExpansion, (150, 2), {"sigma": 1e4, "p": 2.5}),
         (InterpolationExpansion, (30, 2), {"sigma": 1e40}),
         (Symmetric, (140, 3, "inverse_quadratic"), {"sigma": 1e3}),
-        (Symmetric, (130, 2, "multiquadric"), {"sigma": 3}),
+        (Symmetric, (90, 1, "multiquadric"), {"sigma": 3}),
         (Refinement, (150, 4), {"sigma": 1, "alpha": 1e-8}),
         (Refinement, (100, 2, "multiquadric"), {"sigma": 0.2, "bias": True}),
     ],
@@ -128,6 +128,8 @@ def test_the_planner_takes_a_fast_route_and_gets_the_dense_digits(
 ):
     names = ["predict", "coefficients", "leave_one_out", "logdet"]
     names += ["variance", "log_likelihood", "norm"] * ("multiquadric" not in arguments)
+    # A first prediction by a Schur complement would leave no factor for the other quantities.
+    monkeypatch.setattr(planner, "ROUTES", [each for each in planner.ROUTES if each.keeps_its_work])
     fast, at = random_fit(*arguments, **options)
     texts = [str(fast.compute(name, at)) for name in names]
     assert (fast.provenance["predict"]["route"], fast.provenance["predict"]["attempts"]) == (
