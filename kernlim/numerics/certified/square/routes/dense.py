@@ -71,6 +71,9 @@ class Dense(Route):
             sides += n if request.needs & {"inverse", "inverse_diagonal"} else 0
             work = cost.matrix_work(n * n * (n / 3 + sides), bits, n)
             work += cost.scalar_work(n**3 * ("cholesky" in request.needs), bits)
+            if "det" in request.needs:
+                # Arb eliminates anew, and up to 10n bits it inverts the factors too.
+                work += cost.matrix_work(n**3 * (2 if bits <= 10 * n else 1 / 3), bits, n)
         work += cost.matrix_building(n, len(request.at), bits) + cost.storage(1.5 * n * n, bits)
         return RoutePlan(bits, work)
 
