@@ -106,8 +106,8 @@ class SparseLargeMarginClassifier(SparseClassifier):
 
     W(Z) = min ½βᵀKzβ + C Σ max(0, 1 − yᵢf(xᵢ)), with a free intercept. More than two classes share
     one margin (Weston and Watkins): W(Z) = min ½ Σ β_kᵀKzβ_k + C Σ max(0, 1 − f_yᵢ(xᵢ) + f_k(xᵢ)),
-    over the rows i and their other classes k. With at least 10 vectors a class, and at least 4 of
-    their coordinates a row, the vectors are placed for each class against the rest.
+    over the rows i and their other classes k. The vectors are placed for each class against the
+    rest if the width is fixed, there are at least 10 a class, and vectors × features ≥ 4 × rows.
 
     Parameters
     ----------
