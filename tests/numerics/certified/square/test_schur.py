@@ -64,3 +64,12 @@ def test_it_serves_any_rows_and_targets(kernel, options, operator, eliminations,
     monkeypatch.setattr("kernlim.numerics.certified.square.routes.schur._HANDICAP", 0)
     assert predict((Dense, Schur)) == expected
     assert eliminations
+
+
+@pytest.mark.parametrize("shape", [(60,), (7, 7), (4, 4, 4)])
+def test_points_in_order_take_one_attempt(shape, eliminations, monkeypatch):
+    monkeypatch.setattr(planner, "ROUTES", (Dense, Schur))
+    grid = np.indices(shape).reshape(len(shape), -1).T
+    fit = kl.Tikhonov(grid, np.sin(np.arange(len(grid))), "inverse_quadratic", sigma=1e4)
+    fit.predict([[0.3, 1.4, 2.2][: len(shape)]])
+    assert len(eliminations) == fit.provenance["predict"]["attempts"] == 1

@@ -23,6 +23,8 @@ from kernlim.numerics.certified.system import Probes, System
 _LOG2_SCALE = -(2**20)
 # Its rivals leave a factor or the coefficients for the next request, which is worth this much.
 _HANDICAP = 1.3
+# The condition number is only a guess, and a miss wastes the whole elimination.
+_SPARE_BITS = 24
 
 
 class Schur(Dense):
@@ -33,7 +35,7 @@ class Schur(Dense):
     @classmethod
     def estimate(cls, system: System, request: Request, accuracy: int) -> RoutePlan:
         n, tests = system.n, len(request.at)
-        bits = accuracy + system.condition_bits + growth_bits(system) // 2
+        bits = accuracy + system.condition_bits + growth_bits(system) // 2 + _SPARE_BITS
         size = n + tests
         work = cost.matrix_work(n * n * (n / 3 + tests / 2 + system.targets), bits, n)
         # Arb passes over the zeros quickly, though not for nothing.
@@ -44,10 +46,13 @@ class Schur(Dense):
     def cross(self, probes: Probes) -> Entries:
         n, tests, scale = self.system.n, len(probes.points), arb(2) ** _LOG2_SCALE
         matrix = np.full((n + tests, n + tests), arb(0))
-        matrix[:n, :n] = self._scaled_entries
-        matrix[n:, :n] = self._scaled(self.kernel_at(probes).T).T * scale
+        # Arb pivots on rows alone. With sorted points or a grid, its first columns would be those
+        # of near or collinear points, whose small pivots cost far more than the condition number.
+        order = np.random.default_rng(0).permutation(n)
+        matrix[:n, :n] = self._scaled_entries[np.ix_(order, order)]
+        matrix[n:, :n] = self._scaled(self.kernel_at(probes).T)[order].T * scale
         np.fill_diagonal(matrix[n:, n:], -scale)
-        sides = self._scaled(self.system.sides)
+        sides = self._scaled(self.system.sides)[order]
         sides = np.vstack([sides, np.full((tests, sides.shape[1]), arb(0))])
         with stage("Eliminating"):
             solved = ball_matrix(matrix).solve(ball_matrix(sides), algorithm="lu")
