@@ -73,3 +73,19 @@ def test_points_in_order_take_one_attempt(shape, eliminations, monkeypatch):
     fit = kl.Tikhonov(grid, np.sin(np.arange(len(grid))), "inverse_quadratic", sigma=1e4)
     fit.predict([[0.3, 1.4, 2.2][: len(shape)]])
     assert len(eliminations) == fit.provenance["predict"]["attempts"] == 1
+
+
+@pytest.mark.parametrize(
+    ("route", "kernel"),
+    [
+        (Schur, "inverse_quadratic"),
+        (planner.Graded, "inverse_quadratic"),
+        (planner.InterpolationExpansion, "gaussian"),
+    ],
+)
+def test_a_crowd_on_a_line_takes_one_attempt(route, kernel, monkeypatch):
+    monkeypatch.setattr(planner, "ROUTES", (route,))
+    points = np.append(np.linspace(0, 0.1, 39), 1)
+    fit = kl.Tikhonov(points, np.sin(np.arange(40)), kernel, sigma=1e12)
+    fit.predict([0.05, 0.07])
+    assert fit.provenance["predict"]["attempts"] == 1

@@ -20,6 +20,7 @@ from kernlim.numerics.certified.square.routes.taylor_matrix import (
     survey,
 )
 from kernlim.numerics.certified.square.routes.vandermonde import (
+    crowding_bits,
     exact_work,
     inverting_work,
     lost_bits,
@@ -115,10 +116,12 @@ def _effort(
     if gain < 1:
         return None
     # Empirical: what the terms left out lose, and then what the rounding does.
-    log2_inverse = _log2_inverse(system, top)
+    crowding = crowding_bits(system)
+    log2_inverse = _log2_inverse(system, top) + crowding
     needed = (
         accuracy + surveyed.lost_bits + surveyed.log2_gain + 2 * (log2_inverse + top * near) + 8
     )
+    needed += 3 * crowding // 2
     # V⁻¹'s radii reach B through the ridge, and else only with one power of σ.
     lost = lost_bits(system, log2_inverse + top) * (1 + bool(system.ridge))
     # On a line V⁻¹ loses so little that the elimination of B counts too.
