@@ -23,11 +23,11 @@ def least_rank(name: str, points: Collection[Sequence[float]], width: float, bit
     # Another spelling of the width may mean √2 times as much as it does for the Gaussian.
     width *= 1 if name == "gaussian" else 1.5
     sample = list(itertools.islice(points, _SAMPLE))
-    if name in _SMOOTH:
-        return _heavy_monomials(sample, width, bits)
     # Points that are this far apart on some axis each need a pivot.
-    step = max(4 * width * 2.0 ** -min(bits / _ROUGH[name], 40), 1e-300)
-    return max(_separated(axis, step) for axis in zip(*sample, strict=True))
+    halvings = min(bits / _ROUGH[name], 40) if name in _ROUGH else 0
+    step = max(4 * width * 2.0**-halvings, 1e-300)
+    apart = max(_separated(axis, step) for axis in zip(*sample, strict=True))
+    return max(apart, _heavy_monomials(sample, width, bits)) if name in _SMOOTH else apart
 
 
 def _separated(numbers: Sequence[float], step: float) -> int:
