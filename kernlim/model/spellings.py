@@ -73,10 +73,10 @@ def read_width(
 
 def width_factor(kernel: "Kernel", name: str) -> fmpq:
     if name not in kernel.width_factors:
-        kernels = "the Gaussian" if name == "gamma" else "SciPy's kernels"
+        kernels = "the Gaussian by its name" if name == "gamma" else "SciPy's kernels"
         raise InputError(
-            f"{name} has a meaning only for {kernels}, and formulas whose names agree on it; "
-            "give sigma."
+            f"{name} has a meaning only for {kernels}, and formulas in names that agree on it. "
+            "Any other formula fixes its own scale, so give sigma."
         )
     return kernel.width_factors[name]
 

@@ -29,9 +29,10 @@ def read_model(
         if type(model) is getattr(importlib.import_module(module), name):
             return pose(model, Given(name, X, y, sample_weight))
     *others, last = _CLASSES
-    raise InputTypeError(
-        f"from_model takes an {', '.join(others)} or {last}, not {describe(model)}."
-    )
+    given = describe(model)
+    if any(parent.__name__ in _CLASSES for parent in type(model).__mro__):
+        given += ", a class derived from one, which may compute something else"
+    raise InputTypeError(f"from_model takes an {', '.join(others)} or {last}, not {given}.")
 
 
 def describe(model: object) -> str:
@@ -39,8 +40,6 @@ def describe(model: object) -> str:
     name = type(model).__name__
     if isinstance(model, type):
         return f"the class {model.__name__}. Give a fitted object"
-    if any(parent.__name__ in _CLASSES for parent in type(model).__mro__):
-        return f"{name}, a class derived from one, which may compute something else"
     if hasattr(model, "best_estimator_"):
         return f"{name}. Give its best_estimator_"
     if hasattr(model, "refit"):

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
+from sklearn.svm import SVC, NuSVC
 from sklearn.utils import check_array, check_consistent_length
 
 from kernlim.core.columns import column_names, matched_columns
@@ -50,7 +51,8 @@ class Original:
         base = next((kind for kind in kinds if isinstance(model, kind)), None)
         if base is None:
             names = " or ".join(kind.__name__ for kind in kinds)
-            raise InputTypeError(f"{method} takes a fitted {names}, not {describe(model)}.")
+            hint = " Use ReducedSetClassifier.from_svc." * isinstance(model, SVC | NuSVC)
+            raise InputTypeError(f"{method} takes a fitted {names}, not {describe(model)}.{hint}")
         if not (hasattr(model, "dual_coef_") or hasattr(model, "alpha_")):
             raise InputError(f"The {self.name} is not fitted; call its fit first.")
         if isinstance(model.kernel, str) and model.kernel in _UNFIT_KERNELS:
