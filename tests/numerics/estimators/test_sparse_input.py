@@ -100,7 +100,9 @@ def test_w_and_its_gradient():
     assert gradient == pytest.approx(expected[1])
 
 
-def test_an_svc_that_was_fitted_on_sparse_rows_is_compressed():
+def test_an_svc_that_was_fitted_on_sparse_rows_is_compressed(monkeypatch):
+    # Only a dense search moves to float32, and it would then take a path of its own.
+    monkeypatch.setattr("kernlim.numerics.estimators.search.objective._SINGLE_FROM", np.inf)
     small = [
         kl.ReducedSetClassifier.from_svc(SVC().fit(points, y), 5, max_iter=4, random_state=0)
         for points in (X, sparse.csr_array(X))

@@ -244,8 +244,8 @@ FAULTS = {
     ),
     "a bordered solve without its residual": (
         f"{CERTIFIED}.square.routes.bordered",
-        "widen(product(rows, self._solved.guess), errors)",
-        "product(rows, self._solved.guess)",
+        "widen(entries(rows * ball_matrix(self._solved.guess)), errors)",
+        "entries(rows * ball_matrix(self._solved.guess))",
         "beyond.route-bordered",
     ),
     "a variance that takes the tail for known": (

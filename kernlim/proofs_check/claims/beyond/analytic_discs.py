@@ -36,7 +36,7 @@ _TERMS = 4
     "kernel differs from the first terms of its series by no more than Cauchy's estimate.",
     hypotheses="The kernels are radial, and their singularities known. The values are mpmath's.",
     source="kernlim",
-    evidence="sampled",
+    evidence="certified",
     cases=[{"formula": formula} for formula in _SINGULAR_WITHIN],
     note="graded",
     covers=["bounded", "declined"],
