@@ -4,7 +4,7 @@ import itertools
 import math
 
 from kernlim.core.bounds import Work
-from kernlim.numerics.arithmetic.sliced.sums import EXACT_TERMS
+from kernlim.numerics.arithmetic.sliced.sizes import EXACT_TERMS
 
 MAX_FEATURES = 5000
 MAX_RANK = 600

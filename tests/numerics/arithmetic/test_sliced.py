@@ -16,7 +16,7 @@ from kernlim.numerics.arithmetic.sliced import kernel_tables
 from kernlim.numerics.arithmetic.sliced.balls import to_balls, to_slices, total
 from kernlim.numerics.arithmetic.sliced.kernel_tables import KernelTables
 from kernlim.numerics.arithmetic.sliced.matrix import Sliced, power_of_two
-from kernlim.numerics.arithmetic.sliced.sums import HALF
+from kernlim.numerics.arithmetic.sliced.sizes import HALF
 from kernlim.proofs_check.claims.beyond.sliced_products import contains, midpoint
 from kernlim.proofs_check.runner.registry import select
 from kernlim.proofs_check.runner.run import run_claim

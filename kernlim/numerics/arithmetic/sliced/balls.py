@@ -9,7 +9,8 @@ from kernlim.core.context import working_precision
 from kernlim.numerics.arithmetic.arrays import Entries, ball_matrix, entries, plus_minus
 from kernlim.numerics.arithmetic.precision import NeedsPrecisionError
 from kernlim.numerics.arithmetic.sliced.matrix import Sliced, exponent_above, power_of_two
-from kernlim.numerics.arithmetic.sliced.sums import HALF, WIDTH, bands
+from kernlim.numerics.arithmetic.sliced.sizes import HALF, WIDTH
+from kernlim.numerics.arithmetic.sliced.sums import bands
 
 # So many entries share one long integer, and so many such integers one matrix.
 _GROUP = 32

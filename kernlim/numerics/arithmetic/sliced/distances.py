@@ -11,7 +11,7 @@ from kernlim.numerics.arithmetic.arrays import as_array
 from kernlim.numerics.arithmetic.gram import Gram
 from kernlim.numerics.arithmetic.sliced.balls import to_slices, top_exponent
 from kernlim.numerics.arithmetic.sliced.matrix import Sliced, power_of_two
-from kernlim.numerics.arithmetic.sliced.sums import WIDTH
+from kernlim.numerics.arithmetic.sliced.sizes import WIDTH
 
 
 def squared_distances(gram: Gram, bits: int) -> Sliced:

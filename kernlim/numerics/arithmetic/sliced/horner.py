@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from kernlim.numerics.arithmetic.arrays import Floats
 from kernlim.numerics.arithmetic.precision import NeedsPrecisionError
-from kernlim.numerics.arithmetic.sliced.sums import WIDTH, Slices, Sums
+from kernlim.numerics.arithmetic.sliced.sizes import WIDTH
+from kernlim.numerics.arithmetic.sliced.sums import Slices, Sums
 from kernlim.numerics.arithmetic.sliced.taylor import REACH
 
 # With more places, their units would near the end of float64's range.

@@ -21,7 +21,8 @@ from kernlim.numerics.arithmetic.sliced.balls import to_slices, top_exponent
 from kernlim.numerics.arithmetic.sliced.distances import squared_distances
 from kernlim.numerics.arithmetic.sliced.horner import Indices, Polynomial, Polynomials
 from kernlim.numerics.arithmetic.sliced.matrix import Sliced, power_of_two
-from kernlim.numerics.arithmetic.sliced.sums import WIDTH, Slices, bands, carried
+from kernlim.numerics.arithmetic.sliced.sizes import WIDTH
+from kernlim.numerics.arithmetic.sliced.sums import Slices, bands, carried
 from kernlim.numerics.arithmetic.sliced.taylor import REACH, has_series, taylor_polynomial
 from kernlim.theory.kernels import Kernel
 

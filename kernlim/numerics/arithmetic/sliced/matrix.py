@@ -13,10 +13,8 @@ from flint import arb
 from kernlim.core.caching import cached_property
 from kernlim.numerics.arithmetic.arrays import Floats
 from kernlim.numerics.arithmetic.precision import NeedsPrecisionError
+from kernlim.numerics.arithmetic.sliced.sizes import HALF, INTEGER_TERMS, WIDTH
 from kernlim.numerics.arithmetic.sliced.sums import (
-    HALF,
-    INTEGER_TERMS,
-    WIDTH,
     Pairs,
     Parts,
     Slices,

@@ -17,8 +17,8 @@ from kernlim.numerics.arithmetic.precision import dyadic
 from kernlim.numerics.arithmetic.sliced.balls import to_slices
 from kernlim.numerics.arithmetic.sliced.kernel_tables import KernelTables
 from kernlim.numerics.arithmetic.sliced.matrix import Sliced, power_of_two
+from kernlim.numerics.arithmetic.sliced.sizes import EXACT_TERMS, HALF, WIDTH
 from kernlim.numerics.arithmetic.sliced.solve import inverse_forms
-from kernlim.numerics.arithmetic.sliced.sums import EXACT_TERMS, HALF, WIDTH
 from kernlim.numerics.arithmetic.sliced.whitening import Whitening
 from kernlim.proofs_check.oracles.finite_width import context
 from kernlim.proofs_check.runner.registry import claim, require

@@ -6,7 +6,7 @@ from kernlim.core.bounds import Work
 from kernlim.core.exact import log2
 from kernlim.numerics.arithmetic import cost
 from kernlim.numerics.arithmetic.sliced.kernel_tables import is_tabulated
-from kernlim.numerics.arithmetic.sliced.sums import WIDTH
+from kernlim.numerics.arithmetic.sliced.sizes import WIDTH
 from kernlim.numerics.certified.square.routes.base import Request, RoutePlan
 from kernlim.numerics.certified.square.routes.residual import ResidualRoute
 from kernlim.numerics.certified.square.routes.sliced_system import filling_bits

@@ -20,7 +20,8 @@ from kernlim.numerics.arithmetic.sliced.balls import to_balls, to_slices, top_ex
 from kernlim.numerics.arithmetic.sliced.distances import squared_distances
 from kernlim.numerics.arithmetic.sliced.kernel_tables import KernelTables
 from kernlim.numerics.arithmetic.sliced.matrix import Sliced, exponent_above, power_of_two
-from kernlim.numerics.arithmetic.sliced.sums import WIDTH, Window, bands
+from kernlim.numerics.arithmetic.sliced.sizes import WIDTH
+from kernlim.numerics.arithmetic.sliced.sums import Window, bands
 from kernlim.numerics.certified.square.routes.components import Components, Mask, nonzeros
 from kernlim.numerics.certified.system import Probes, System
 from kernlim.numerics.certified.tiles import TILE_SIDE, Balls, Block, Tile, lower_tiles, tile_gram
