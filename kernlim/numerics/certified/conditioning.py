@@ -15,6 +15,9 @@ from kernlim.theory.kernels import KERNELS, Kernel
 
 _MAX_PROBED_DEGREE = 300
 _MAX_PAIRWISE = 3000
+# Crowding is measured around so many points, and float64 sees no smaller step between two.
+_SAMPLED_POINTS = 64
+_LEAST_STEP = 1e-17
 
 
 def log2_condition(
@@ -45,6 +48,22 @@ def log2_condition(
     gap = _log2_least_gap(unit_points) if n <= _MAX_PAIRWISE and bits < enough else 0
     bits += 2 * max(0, min(math.log2(2 / degree), log2_width) - gap)
     return bits + math.log2(n)
+
+
+def log2_crowding(line: NDArray[np.float64]) -> int:
+    """About how many bits the inverse Vandermonde matrix has beyond what `log2_condition` expects.
+
+    That knows only of the nearest two points. Where many crowd together, the product of a
+    point's distances to the others is far smaller than at the middle of an even grid.
+    """
+    x, degree = np.sort(line), len(line) - 1
+    rows = np.r_[0 : len(x) : len(x) // _SAMPLED_POINTS + 1, np.diff(x).argmin()]
+    steps = np.log2(np.maximum(abs(x[rows, None] - x), _LEAST_STEP))
+    steps[np.arange(len(rows)), rows] = 0
+    even_step = math.log2(2 / degree)
+    even = degree * even_step + 2 * math.lgamma(degree / 2 + 1) / math.log(2)
+    allowed = 0.4 * degree + max(0, even_step - steps.min())
+    return max(0, int(even - steps.sum(axis=1).min() - allowed))
 
 
 @functools.lru_cache(maxsize=64)

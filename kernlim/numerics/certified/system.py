@@ -20,7 +20,7 @@ from kernlim.numerics.arithmetic.arrays import Entries, column, each, product, z
 from kernlim.numerics.arithmetic.gram import Gram
 from kernlim.numerics.arithmetic.observed import observed_gram
 from kernlim.numerics.arithmetic.precision import NeedsPrecisionError, ball_log2
-from kernlim.numerics.certified.conditioning import log2_condition
+from kernlim.numerics.certified.conditioning import log2_condition, log2_crowding
 from kernlim.numerics.certified.low_rank.pivots import PivotSearch
 from kernlim.theory.constants import enclosures
 from kernlim.theory.monomials import (
@@ -269,7 +269,14 @@ class System:
                 bits = log2_condition(
                     self.kernel, self.log2_width, self.approx_points, actual, ceiling
                 )
-        return math.ceil(min(bits, ceiling))
+        return math.ceil(min(bits + 2 * self.crowding_bits, ceiling))
+
+    @cached_property
+    def crowding_bits(self) -> int:
+        """What a flat kernel loses where many points of a line crowd together."""
+        if self.dim > 1 or self.n < 3 or not self.kernel.even or self.log2_width < 0:
+            return 0
+        return log2_crowding(self.approx_points[:, 0])
 
 
 def _log2_constant(number: sympy.Expr) -> float:

@@ -202,6 +202,13 @@ def test_the_symmetric_factor_keeps_its_bits_where_a_panels_largest_entry_is_ins
     assert fit.provenance["predict"]["attempts"] == 1
 
 
+def test_points_that_crowd_on_a_line_are_factored_at_the_first_attempt():
+    points = np.random.default_rng(0).lognormal(size=60)
+    fit = kl.Tikhonov(points, range(60), "inverse_quadratic", sigma=30)
+    fit.leave_one_out()
+    assert fit.provenance["leave_one_out"]["attempts"] == 1
+
+
 def test_a_ridge_makes_large_problems_feasible():
     """The limit for p = 1.5 is the least-squares line."""
     x = np.random.default_rng(0).uniform(size=20_000)

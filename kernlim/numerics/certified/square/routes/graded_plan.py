@@ -20,7 +20,6 @@ from kernlim.numerics.certified.square.routes.taylor_matrix import (
     survey,
 )
 from kernlim.numerics.certified.square.routes.vandermonde import (
-    crowding_bits,
     exact_work,
     inverting_work,
     lost_bits,
@@ -116,7 +115,7 @@ def _effort(
     if gain < 1:
         return None
     # Empirical: what the terms left out lose, and then what the rounding does.
-    crowding = crowding_bits(system)
+    crowding = system.crowding_bits
     log2_inverse = _log2_inverse(system, top) + crowding
     needed = (
         accuracy + surveyed.lost_bits + surveyed.log2_gain + 2 * (log2_inverse + top * near) + 8

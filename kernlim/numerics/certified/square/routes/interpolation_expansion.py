@@ -47,7 +47,6 @@ from kernlim.numerics.certified.square.routes.features import (
 from kernlim.numerics.certified.square.routes.near_identity import NearIdentity
 from kernlim.numerics.certified.square.routes.vandermonde import (
     Vandermonde,
-    crowding_bits,
     exact_work,
     inverting_work,
     lost_bits,
@@ -101,7 +100,7 @@ class InterpolationExpansion(Route):
         n, dim = system.n, system.dim
         if system.log2_width < 1 or not system.basis:
             return None
-        top, condition = sum(system.basis[-1]), system.condition_bits + 3 * crowding_bits(system)
+        top, condition = sum(system.basis[-1]), system.condition_bits + system.crowding_bits
         # What is left of the condition number without the powers of σ is that of V, twice.
         vandermonde = max(0, int(condition + log2_weight(system, top))) // 2 + top
         log2_tail = -accuracy - condition - vandermonde * (0.6 if dim == 1 else 1) - 16

@@ -17,7 +17,6 @@ from kernlim.numerics.arithmetic import cost
 from kernlim.numerics.arithmetic.arrays import Entries, ball_matrix, entries
 from kernlim.numerics.certified.square.routes.base import Request, RoutePlan
 from kernlim.numerics.certified.square.routes.dense import Dense, growth_bits
-from kernlim.numerics.certified.square.routes.vandermonde import crowding_bits
 from kernlim.numerics.certified.system import Probes, System
 
 # The test points' rows are scaled down so far that pivoting passes them over.
@@ -36,10 +35,7 @@ class Schur(Dense):
     @classmethod
     def estimate(cls, system: System, request: Request, accuracy: int) -> RoutePlan:
         n, tests = system.n, len(request.at)
-        condition = system.condition_bits
-        if system.ridge_bits > condition:
-            condition = int(min(condition + 2 * crowding_bits(system), system.ridge_bits))
-        bits = accuracy + condition + growth_bits(system) // 2 + _SPARE_BITS
+        bits = accuracy + system.condition_bits + growth_bits(system) // 2 + _SPARE_BITS
         size = n + tests
         work = cost.matrix_work(n * n * (n / 3 + tests / 2 + system.targets), bits, n)
         # Arb passes over the zeros quickly, though not for nothing.

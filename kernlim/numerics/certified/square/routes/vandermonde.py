@@ -43,9 +43,6 @@ from kernlim.theory.operators import Operator
 
 # Points in general position are solved in rationals only if the results are about this short.
 _MAX_EXACT_BITS = 20_000
-# Crowding is measured around so many points, and float64 sees no smaller step between two.
-_SAMPLED_POINTS = 64
-_LEAST_STEP = 1e-17
 
 
 class _Solved(NamedTuple):
@@ -183,25 +180,6 @@ def lost_bits(system: System, log2_inverse: int) -> int:
     if system.dim == 1:
         return 5 * log2_inverse // 4
     return 2 * log2_inverse + int(system.n * math.log2(system.n + 1) / 3)
-
-
-def crowding_bits(system: System) -> int:
-    """About how many bits ‖V⁻¹‖ has on a line beyond what the guess of the condition allows for.
-
-    That guess knows only of the nearest two points. Where many crowd together, the product of a
-    point's distances to the others is far smaller than at the middle of an even grid.
-    """
-    degree = system.n - 1
-    if system.dim > 1 or degree < 2 or not system.kernel.even or system.log2_width < 0:
-        return 0
-    x = np.sort(system.approx_points[:, 0])
-    rows = np.r_[0 : system.n : system.n // _SAMPLED_POINTS + 1, np.diff(x).argmin()]
-    steps = np.log2(np.maximum(abs(x[rows, None] - x), _LEAST_STEP))
-    steps[np.arange(len(rows)), rows] = 0
-    even_step = math.log2(2 / degree)
-    even = degree * even_step + 2 * math.lgamma(degree / 2 + 1) / math.log(2)
-    allowed = 0.4 * degree + max(0, even_step - steps.min())
-    return max(0, int(even - steps.sum(axis=1).min() - allowed))
 
 
 def inverting_work(system: System, extra: int, bits: int) -> Work:
