@@ -22,7 +22,8 @@ import kernlim as kl
 
 # Vectors, then the targets: error in %, and the ratios of fit and predict time.
 AGAINST_SVC = {"ijcnn1": (50, 1.3, 5, 200), "adult": (10, 15.2, 30, None)}
-SEEDS = 9
+# The error on ijcnn1 varies by 0.13 points from seed to seed, so a median needs many.
+SEEDS = 31
 
 
 def timed(function, *arguments, **options):
