@@ -31,8 +31,10 @@ from kernlim.numerics.estimators.stable.rounding import (
 from kernlim.numerics.estimators.stable.split_kernel import Split, SplitKernel, Tile
 
 _MOST_STEPS = 12
-# Another step follows one that left less than this share of the residual.
+# Another step follows one that left less than this share of the residual's bound, unless that is
+# within the second factor of what rounding leaves in any case.
 _PROGRESS = 0.7
+_NEAR_LEAST = 1.5
 # The probes' residuals must be smaller than this.
 _SETTLED = 0.1
 # Below this α, repeated rows make A nearly singular.
@@ -80,29 +82,36 @@ class Refined:
         """The solutions for the targets and the probes, and bounds on their residuals' lengths."""
         system = self._system
         right = np.hstack([system.targets, probes(system.n)])
-        count = right.shape[1]
-        solved, residuals = Split.zeros(right.shape), right.copy()
-        lengths, unseen = np.full((2, count), np.inf)
+        count, reach = right.shape[1], _largest_row_sum(tiles, system.n)
         enough = np.repeat([0, _SETTLED / PROBES], [count - PROBES, PROBES])
-        reach, active = _largest_row_sum(tiles, system.n), np.arange(count)
+        c, residuals, misfits = Split.zeros(right.shape), right, np.full(count, np.inf)
         for _ in range(_MOST_STEPS):
-            rest = solved.rest[:, active] + factor.solve(residuals[:, active])
-            c = self._kernel.split_columns(Split(solved.head[:, active], rest))
-            solved.head[:, active], solved.rest[:, active] = c
-            residuals[:, active] = self._residuals(tiles, right[:, active], c)
-            before, lengths[active] = lengths[active], norms(residuals[:, active].T)
-            unseen[active] = self._residual_errors(c, reach)
-            too_long = lengths > np.maximum(enough, unseen / 4)
-            active = active[too_long[active] & (lengths[active] < _PROGRESS * before)]
-            if not len(active):
+            c = self._kernel.split_columns(Split(c.head, c.rest + factor.solve(residuals)))
+            least = self._residual_errors(c, reach)
+            c, residuals = self._completed(c.head, tiles, factor, right)
+            before, misfits = misfits, norms(residuals.T) + self._residual_errors(c, reach)
+            too_long = misfits > np.maximum(enough, _NEAR_LEAST * least)
+            if not (too_long & (misfits < _PROGRESS * before)).any():
                 break
-        return solved, lengths + unseen
+        return c, misfits
 
-    def _residuals(self, tiles: list[Tile], right: Floats, c: Split) -> Floats:
-        product = Split.zeros(right.shape)
+    def _completed(
+        self, head: Floats, tiles: list[Tile], factor: Factor, right: Floats
+    ) -> tuple[Split, Floats]:
+        """The head with the rest that its residual calls for, and the residual of both.
+
+        The sums are those of `Tile.add_product`, but the head's serve for both residuals.
+        """
+        ridges, of_head = self._ridges[:, None], Split.zeros(right.shape)
         for tile in tiles:
-            tile.add_product(c, product)
-        return (right - product.head) - product.rest - self._ridges[:, None] * c.whole
+            of_head.head[tile.rows] += tile.head @ head[tile.columns]
+            of_head.rest[tile.rows] += tile.rest @ head[tile.columns]
+        left = right - of_head.head
+        c = Split(head, factor.solve(left - of_head.rest - ridges * head))
+        of_rest = np.zeros(right.shape)
+        for tile in tiles:
+            of_rest[tile.rows] += tile.whole @ c.rest[tile.columns]
+        return c, left - (of_head.rest + of_rest) - ridges * c.whole
 
     def _residual_errors(self, c: Split, reach: float) -> Floats:
         """Bounds on the length of each residual's error. `reach` is at least ‖K‖."""

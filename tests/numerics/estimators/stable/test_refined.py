@@ -136,11 +136,17 @@ def test_the_estimate_needs_the_error_of_the_residual(monkeypatch):
 
 
 def test_and_the_residual_itself(monkeypatch):
+    """One step with the factor of another ridge leaves a residual far above its rounding."""
     X, Y, at = problem(30, 1)
+    system, truth = system_of(X, Y, 0.5, 1e-3), true_means(X, Y, at, 0.5, 1e-3)
+    factor, honest = refined.Factor(), Refined._completed
+    factor.factorize(np.exp(-2 * (X - X.T) ** 2), 1.001e-3)
     monkeypatch.setattr(refined, "_MOST_STEPS", 1)
-    assert share_of_the_estimate(X, Y, at, 0.5, 1e-9) <= 1
-    monkeypatch.setattr(Refined, "_residuals", lambda self, tiles, right, c: 0 * right)
-    assert share_of_the_estimate(X, Y, at, 0.5, 1e-9) > 1
+    values, errors = Refined(system, factor).mean(at)
+    assert (np.abs(values - truth) <= errors).all()
+    monkeypatch.setattr(Refined, "_completed", lambda *given: (honest(*given)[0], 0 * given[-1]))
+    values, errors = Refined(system, factor).mean(at)
+    assert (np.abs(values - truth) > errors).any()
 
 
 def test_and_the_error_of_the_sum_at_the_test_point(monkeypatch):
