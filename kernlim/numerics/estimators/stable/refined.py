@@ -34,7 +34,7 @@ _MOST_STEPS = 12
 # Another step follows one that left less than this share of the residual's bound, unless that is
 # within the second factor of what rounding leaves in any case.
 _PROGRESS = 0.7
-_NEAR_LEAST = 1.5
+_NEAR_LEAST = 1.25
 # The probes' residuals must be smaller than this.
 _SETTLED = 0.1
 # Below this α, repeated rows make A nearly singular.
