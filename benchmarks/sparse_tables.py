@@ -160,32 +160,38 @@ def digits(arguments):
 
 
 def curve(arguments):
-    """Nyström's method is the same SVM on vectors that stay where they start."""
+    """Medians of five seeds. Nyström's method is the same SVM on vectors that are never moved."""
     X, y, X_test, y_test = splits(arguments.data, "ijcnn1")[0]
     settings = parameters("ijcnn1")
     svc = SVC(**settings).fit(X, y)
     full = error(svc, X_test, y_test)
 
-    def centres(count):
-        return KMeans(count, n_init=1, random_state=0).fit(X).cluster_centers_
+    def direct(count, seed, **options):
+        return SLMC(count, random_state=seed, **settings, **options).fit(X, y)
+
+    def on_centres(count, seed):
+        centres = KMeans(count, n_init=1, random_state=seed).fit(X).cluster_centers_
+        return direct(count, seed, init=centres, max_iter=0)
+
+    def compressed(count, seed):
+        return kl.ReducedSetClassifier.from_svc(svc, count, random_state=seed)
+
+    def median_error(fit, count):
+        return np.median([error(fit(count, seed), X_test, y_test) for seed in range(5)])
 
     few, many = [5, 10, 20, 50, 100, 200], [5, 10, 20, 50, 100, 200, 500, 1000]
-    fixed = functools.partial(SLMC, max_iter=0, random_state=0, **settings)
     lines = {
-        "direct method": (few, lambda n: SLMC(n, random_state=0, **settings).fit(X, y)),
-        "compressed SVC, without data": (
-            few,
-            lambda n: kl.ReducedSetClassifier.from_svc(svc, n, random_state=0),
-        ),
-        "Nyström, k-means": (many, lambda n: fixed(init=centres(n)).fit(X, y)),
-        "Nyström, random": (many, lambda n: fixed(n, init="random").fit(X, y)),
+        "direct method": (few, direct),
+        "compressed SVC, without data": (few, compressed),
+        "Nyström, k-means": (many, on_centres),
+        "Nyström, random": (many, functools.partial(direct, init="random", max_iter=0)),
     }
     print(f"\n### ijcnn1: error in % by vectors. `SVC` has {full:.2f} with {len(svc.support_):,}")
     print_header(["Method", *many])
     with plots.drawing(6, 3.5) as figure:
         axes = figure.subplots()
         for (label, (counts, fit)), marker in zip(lines.items(), "oDs^", strict=True):
-            found = [error(fit(count), X_test, y_test) for count in counts]
+            found = [median_error(fit, count) for count in counts]
             print_row([label, *(f"{e:.2f}" for e in found), *"–" * (len(many) - len(counts))])
             axes.plot(counts, found, marker=marker, label=label)
         axes.axhline(full, color="black", linestyle=":", linewidth=1)

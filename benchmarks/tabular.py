@@ -1,6 +1,6 @@
 """Sparse machines with gamma="learn", beside a neural network of their size.
 
-    python benchmarks/tabular.py --data DIR [--only network others paper]
+    python benchmarks/tabular.py --data DIR [--only network defaults others paper]
 
 Every other parameter is at its default, so there are 50 vectors. The network is scikit-learn's,
 with 50 hidden units. Features are standardised on the training rows, and for the network the
@@ -22,6 +22,7 @@ from sklearn.metrics import log_loss, root_mean_squared_error
 from sklearn.model_selection import train_test_split
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
 from sparse_data import SMALL, argument_parser, budget, error, parameters, splits, verdict
 from threadpoolctl import threadpool_limits
 
@@ -141,6 +142,16 @@ def against_the_network(arguments):
         print_row([title, f"{found:.2f}", f"≤ {target}", verdict(found <= target)])
 
 
+def defaults(arguments):
+    print("\n### Many classes, with all defaults and so a fixed width")
+    print_header(["Data", "Error", "`SVC()`", "Target", "Verdict"])
+    makers = (lambda _, seed: kl.SparseLargeMarginClassifier(random_state=seed), lambda *_: SVC())
+    for name in ("letter", "vowel"):
+        parts = [standardised(*part) for part in splits(arguments.data, name)]
+        ours, full = (measured(make, name, parts).error for make in makers)
+        print_row([name, f"{ours:.3g}", f"{full:.3g}", "≤ 12", verdict(ours <= 12)])
+
+
 def other_splits(name):
     for seed in range(3):
         if name in GENERATED:
@@ -180,7 +191,7 @@ def paper(arguments):
 
 
 def main():
-    parts = {"network": against_the_network, "others": others, "paper": paper}
+    parts = {"network": against_the_network, "defaults": defaults, "others": others, "paper": paper}
     arguments = argument_parser(__doc__, list(parts)).parse_args()
     print_machine()
     # The first fit loads SymPy.
