@@ -164,7 +164,8 @@ def large() -> None:
 
 
 def growth() -> None:
-    cases = [replace(FLAT_RIDGE, kernel=kernel) for kernel in ("gaussian", "inverse_quadratic")]
+    kernels = "gaussian", "inverse_quadratic", "inverse_multiquadric"
+    cases = [replace(FLAT_RIDGE, kernel=kernel) for kernel in kernels]
     bases = {case: median_time(case.with_kernlim) for case in cases}
     print_header(["Kernel", "n", "Time", "Against n = 1,000", "Peak memory so far"])
     for n in (1000, 10_000, 100_000):

@@ -31,9 +31,9 @@ from kernlim.numerics.estimators.stable.rounding import (
 from kernlim.numerics.estimators.stable.split_kernel import Split, SplitKernel, Tile
 
 _MOST_STEPS = 12
-# Another step follows one that left less than this share of the residual's bound, unless that is
-# within the second factor of what rounding leaves in any case.
+# Another step follows one that left less than this share of the residual's bound.
 _PROGRESS = 0.7
+# None follows once the bound is within this factor of what rounding leaves in any case.
 _NEAR_LEAST = 1.25
 # The probes' residuals must be smaller than this.
 _SETTLED = 0.1
